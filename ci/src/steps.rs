@@ -30,6 +30,16 @@ pub(crate) const STEPS: &[Step] = &[
         about: "the workspace's tests, in debug",
         run: test,
     },
+    Step {
+        name: "exercises",
+        about: "starters and wrong answers fail, solutions pass and are tidy",
+        run: exercises,
+    },
+    Step {
+        name: "book",
+        about: "the book's listings, links, figures and outputs",
+        run: book,
+    },
 ];
 
 fn fmt(sh: &Shell) -> Result<()> {
@@ -48,4 +58,12 @@ fn doc(sh: &Shell) -> Result<()> {
 
 fn test(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "cargo test --locked --workspace").run()?)
+}
+
+fn book(sh: &Shell) -> Result<()> {
+    Ok(cmd!(sh, "cargo book check").run()?)
+}
+
+fn exercises(sh: &Shell) -> Result<()> {
+    Ok(cmd!(sh, "cargo learn verify").run()?)
 }

@@ -1,0 +1,265 @@
+//! Draws a trace with a column for each OS thread and a row for each step.
+//!
+//! The SVG is complete by itself, for print and for readers without scripts.
+//! Each row also carries its sentence and the threads' states, which is all
+//! that `theme/timeline.js` needs to let the reader step through it.
+
+use anyhow::{Context, Result, ensure};
+
+use super::WIDTH;
+use super::script::{Line, Script};
+use super::story::{self, Kind, State, Step, Thread};
+use super::svg::{Point, Rect, Svg, escape, round};
+use super::text::{Anchor, SMALL, Text};
+
+const ROW: f64 = 22.0;
+const LEFT: f64 = 22.0;
+const HUES: usize = 8;
+/// Lanes stand in this order, whichever of them the trace mentions first.
+const LANE_KINDS: &[&str] = &["main", "carrier", "spare", "poller", "timer", "compensator"];
+
+struct Timeline {
+    steps: Vec<Step>,
+    lanes: Vec<String>,
+    lane_width: f64,
+    /// Whether the lanes' names are too long to lie flat.
+    is_slanted: bool,
+    top: f64,
+}
+
+pub(super) fn draw(script: Script, trace: &str) -> Result<Svg> {
+    let mut steps = story::replay(trace)?;
+    script.each(|line| add_remark(line, &mut steps))?;
+    let timeline = Timeline::new(steps);
+    let mut svg = Svg::new("timeline");
+    let sentences = timeline.steps.iter().map(|step| escape(&step.sentence));
+    svg.push(
+        &format!("<desc>{}</desc>", sentences.collect::<Vec<_>>().join(" ")),
+        0.0,
+    );
+    timeline.draw_lanes(&mut svg);
+    timeline.draw_spans(&mut svg, "mount", |thread| thread.carrier.as_ref());
+    timeline.draw_spans(&mut svg, "job", |thread| thread.job.as_ref());
+    timeline.draw_spans(&mut svg, "stuck", |thread| {
+        thread
+            .carrier
+            .as_ref()
+            .filter(|_| thread.state == State::Pinned)
+    });
+    for index in 0..timeline.steps.len() {
+        timeline.draw_step(&mut svg, index)?;
+    }
+    Ok(svg)
+}
+
+/// `say THREAD EVENT [N] "remark"` adds to the sentence of that thread's Nth
+/// such event. Unlike a step's number, that survives a new recording.
+fn add_remark(line: &mut Line, steps: &mut [Step]) -> Result<()> {
+    ensure!(
+        line.command == "say",
+        "a timeline has no command `{}`",
+        line.command
+    );
+    let (thread, event) = (line.word("a thread")?, line.word("an event")?);
+    let kind: Kind = serde_json::from_value(event.as_str().into())?;
+    let nth = line
+        .next_if(|word| word.parse::<usize>().ok()?.checked_sub(1))
+        .unwrap_or(0);
+    let mut matches = steps
+        .iter_mut()
+        .filter(|s| s.event.thread == thread && s.event.kind == kind);
+    let step = matches
+        .nth(nth)
+        .with_context(|| format!("{thread} has no such `{event}`"))?;
+    let remark = line.label().context("expected a \"remark\"")?;
+    step.sentence = format!("{}. {remark}", step.sentence.trim_end_matches('.'));
+    Ok(())
+}
+
+impl Timeline {
+    fn new(steps: Vec<Step>) -> Self {
+        let events = || steps.iter().map(|step| &step.event);
+        let victims = events().filter(|e| e.kind == Kind::Steal && !e.detail.is_empty());
+        let mut lanes: Vec<_> = events().map(|event| event.lane.clone()).collect();
+        lanes.extend(victims.map(|event| event.detail.clone()));
+        let rank = |lane: &str| {
+            LANE_KINDS
+                .iter()
+                .take_while(|kind| !lane.starts_with(**kind))
+                .count()
+        };
+        lanes.sort_by_key(|lane| (rank(lane), lane.len(), lane.clone()));
+        lanes.dedup();
+
+        let lane_width = (228.0 / lanes.len() as f64).min(90.0).floor();
+        let longest = lanes
+            .iter()
+            .map(|lane| Text::new(lane, SMALL).width())
+            .fold(0.0, f64::max);
+        let is_slanted = longest + 6.0 > lane_width;
+        let top = if is_slanted {
+            (longest * 0.62 + 22.0).round()
+        } else {
+            24.0
+        };
+        Self {
+            steps,
+            lanes,
+            lane_width,
+            is_slanted,
+            top,
+        }
+    }
+
+    fn x(&self, lane: &str) -> f64 {
+        let index = self
+            .lanes
+            .iter()
+            .position(|known| known == lane)
+            .unwrap_or(0);
+        LEFT + (index as f64 + 0.5) * self.lane_width
+    }
+
+    fn y(&self, step: usize) -> f64 {
+        self.top + (step as f64 + 0.5) * ROW
+    }
+
+    fn point(&self, step: usize) -> Point {
+        (self.x(&self.steps[step].event.lane), self.y(step))
+    }
+
+    /// The class that gives a thread its colour.
+    fn hue(&self, name: &str) -> String {
+        let index = self.steps[0]
+            .threads
+            .iter()
+            .position(|thread| thread.name == name);
+        index.map_or("plain".into(), |index| format!("hue{}", index % HUES))
+    }
+
+    fn draw_lanes(&self, svg: &mut Svg) {
+        let size = (self.lane_width - 4.0, self.steps.len() as f64 * ROW);
+        for lane in &self.lanes {
+            svg.rect(
+                "lane",
+                Rect::new((self.x(lane) - size.0 / 2.0, self.top), size),
+                4.0,
+            );
+        }
+        svg.push(
+            &format!(r#"<g class="heads" data-height="{}">"#, self.top),
+            0.0,
+        );
+        for lane in &self.lanes {
+            let (name, x, y) = (Text::new(lane, SMALL), round(self.x(lane)), self.top - 11.0);
+            if self.is_slanted {
+                svg.push(&format!(r#"<g transform="rotate(-38 {x} {y})">"#), 0.0);
+                name.draw(svg, (x - 4.0, y), Anchor::Start);
+                svg.close();
+            } else {
+                name.draw(svg, (x, y), Anchor::Middle);
+            }
+        }
+        svg.close();
+    }
+
+    /// A bar for each unbroken run of steps in which `holds` names one lane.
+    fn draw_spans(&self, svg: &mut Svg, class: &str, holds: impl Fn(&Thread) -> Option<&String>) {
+        for (index, thread) in self.steps[0].threads.iter().enumerate() {
+            let held: Vec<_> = self
+                .steps
+                .iter()
+                .map(|step| holds(&step.threads[index]))
+                .collect();
+            let mut start = 0;
+            for run in held.chunk_by(|a, b| a == b) {
+                if let Some(lane) = run[0] {
+                    let end = (start + run.len()).min(self.steps.len() - 1);
+                    let width = (self.lane_width - 12.0).min(30.0);
+                    let corner = (self.x(lane) - width / 2.0, self.y(start) - 8.0);
+                    let size = (width, self.y(end) - self.y(start) + 16.0);
+                    svg.rect(
+                        &format!("{class} {}", self.hue(&thread.name)),
+                        Rect::new(corner, size),
+                        5.0,
+                    );
+                }
+                start += run.len();
+            }
+        }
+    }
+
+    fn draw_step(&self, svg: &mut Svg, index: usize) -> Result<()> {
+        let Step {
+            event,
+            verb,
+            sentence,
+            cause,
+            threads,
+        } = &self.steps[index];
+        let (x, y) = self.point(index);
+        let (hue, states) = (
+            self.hue(&event.thread),
+            escape(&serde_json::to_string(threads)?),
+        );
+        let elapsed = event.us - self.steps[0].event.us;
+        let data = format!(
+            r#"data-us="{elapsed}" data-thread="{}" data-threads="{states}""#,
+            escape(&event.thread)
+        );
+        svg.push(
+            &format!(
+                r#"<g class="step {hue}" {data}><title>{}</title>"#,
+                escape(sentence)
+            ),
+            0.0,
+        );
+        svg.rect("row", Rect::new((0.0, y - ROW / 2.0), (WIDTH, ROW)), 4.0);
+
+        if event.kind == Kind::Steal && !event.detail.is_empty() {
+            let victim = (self.x(&event.detail), y);
+            let tip = (x - 5_f64.copysign(x - victim.0), y);
+            svg.path("wire strong", 'L', &[victim, tip]);
+            svg.head(victim, tip);
+        } else if let Some(from) = cause
+            .map(|cause| self.point(cause))
+            .filter(|from| from.0 != x)
+        {
+            // Work waits on the edge of its new lane, clear of the bars in it.
+            let side = |by: f64| x - by.copysign(x - from.0);
+            let (edge, tip) = (side(self.lane_width / 2.0), (side(5.0), y));
+            svg.path("wire link", 'L', &[from, (edge, from.1), (edge, y), tip]);
+            svg.head((edge, y), tip);
+        }
+        match event.kind {
+            Kind::Park | Kind::Yield | Kind::Note => svg.circle("hollow", (x, y), 3.5),
+            Kind::Finish | Kind::JobEnd => {
+                svg.rect("solid", Rect::new((x - 3.5, y - 3.5), (7.0, 7.0)), 0.0)
+            }
+            _ => svg.circle("solid", (x, y), 3.5),
+        }
+
+        svg.open("number");
+        Text::new(&(index + 1).to_string(), SMALL).draw(svg, (LEFT - 5.0, y), Anchor::End);
+        svg.close();
+        let start = LEFT + self.lanes.len() as f64 * self.lane_width + 6.0;
+        let words = match event.kind {
+            Kind::Note => event.detail.clone(),
+            Kind::JobStart | Kind::JobEnd => format!("{}’s {verb}", event.thread),
+            _ => format!("{} {verb}", event.thread),
+        };
+        shortened(&words, WIDTH - start - 4.0).draw(svg, (start, y), Anchor::Start);
+        svg.close();
+        Ok(())
+    }
+}
+
+/// `words` on one line, cut short if need be: the sentence has them in full.
+fn shortened(words: &str, room: f64) -> Text {
+    let mut kept = words.replace('\n', " ");
+    let mut text = Text::new(&kept, SMALL);
+    while text.width() > room && kept.pop().is_some() {
+        text = Text::new(&format!("{}…", kept.trim_end()), SMALL);
+    }
+    text
+}

@@ -1,0 +1,102 @@
+//! Each test breaks a correct book in one way, and expects `check` to say how.
+
+use crate::fixture::Fixture;
+
+const PAGE: &str = "book/src/one.md";
+const BOXES: &str = "book/figures/one/boxes.svg";
+const HELLO: &str = "book/outputs/one/hello.txt";
+
+macro_rules! faults {
+    ($($name:ident: $file:expr, $old:expr => $new:expr, $message:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            let book = Fixture::new();
+            book.replace($file, $old, $new);
+            book.fails("check", $message);
+        }
+    )*};
+}
+
+faults! {
+    missing_include: PAGE, "part.rs" => "gone.rs", "src/one.md:6: cannot read";
+    missing_anchor: PAGE, ":answer" => ":question", "has no anchor `question`";
+    unclosed_anchor: "src/part.rs", "ANCHOR_END" => "", "open anchor `answer` once";
+    lines_past_the_end: PAGE, "hello.txt" => "hello.txt:1:9", "has no line 9";
+    rust_by_line_number: PAGE, ":answer" => ":2", "by anchor";
+    typed_rust: PAGE, "```rust\n" => "```rust,ignore\nlet x = 1;\n", "may hold only";
+    unlabelled_block: PAGE, "```rust" => "```", "must name its language";
+    orphaned_source: "src/lib.rs", "mod part;" => "// mod part;", "is not compiled";
+    typed_output: PAGE, "```console\n" => "```console\n$ true\n", "only include files from outputs/";
+    dead_link: PAGE, "two.md#details" => "three.md", "dead link `three.html`";
+    dead_fragment: PAGE, "#details" => "#summary", "no such heading";
+    dead_own_fragment: PAGE, "two.md#" => "#", "dead link `#details`";
+    dead_image: PAGE, "See" => "![a cat](cat.png)", "dead link `cat.png`";
+    unclosed_tag: PAGE, "See" => "An Arc<Mutex>", "unclosed HTML tag";
+    unlisted_page: "book/src/SUMMARY.md", "- [One](one.md)\n" => "", "not listed in SUMMARY.md";
+    unused_figure: PAGE, "{{#include ../figures/one/boxes.svg}}" => "", "boxes.svg: unused";
+    unused_output: PAGE, "{{#include ../outputs/one/hello.txt}}" => "", "hello.txt: unused";
+    empty_caption: PAGE, "Two boxes." => "", "<figcaption> below";
+    caption_without_command: PAGE, "`cat cost.csv`" => "a run", "must give the command";
+    malformed_svg: BOXES, "</g>" => "", "malformed SVG";
+    untitled_svg: BOXES, "<title>Boxes</title>" => "<g/>", "no <title>";
+    wide_svg: BOXES, "0 0 400" => "0 0 900", "the viewBox must be";
+    blank_line_in_svg: BOXES, "</g>" => "</g>\n", "a blank line";
+    stale_diagram: "book/figures/one/boxes.fig", "200,10" => "210,10", "boxes.fig: its .svg is stale";
+    stale_plot: "book/outputs/one/cost.measured.txt", "10,100" => "10,200", "cost.fig: its .svg is stale";
+    stale_timeline: "book/outputs/one/trace.measured.txt", "yield" => "park", "trace.fig: its .svg is stale";
+    stale_output: "hello", "hello" => "goodbye", "recorded: hello\n  printed:  goodbye";
+    output_without_command: HELLO, "$ " => "", "must be `$ COMMAND`";
+    failing_command: HELLO, "cat hello" => "cat hello; false", "name the file .fails.txt";
+    checked_release_build: HELLO, "cat hello" => "cargo run --release", "debug profile";
+}
+
+#[test]
+fn a_correct_book_passes_without_rerunning_measurements() {
+    let book = Fixture::new();
+    book.replace("cost.csv", "10,100", "10,200");
+    book.passes("check");
+    assert_eq!(book.read(HELLO), "$ cat hello\nhello\n");
+}
+
+#[test]
+fn a_filter_hides_other_pages_faults_but_not_its_own() {
+    let book = Fixture::new();
+    book.replace(PAGE, "part.rs", "gone.rs");
+    book.write("hello", "goodbye\n");
+    book.passes("check two");
+    book.fails("check one", "gone.rs");
+    book.fails("check one", "stale at line 2");
+    book.fails("check three", "no page matches `three`");
+}
+
+#[test]
+fn a_command_that_is_meant_to_fail_must_fail() {
+    let book = Fixture::new();
+    let file = "book/outputs/two/boom.fails.txt";
+    book.write(
+        "book/src/two.md",
+        "```console\n{{#include ../outputs/two/boom.fails.txt}}\n```\n",
+    );
+    // The id in a panic message varies, as the shell's own id does here.
+    book.write(file, "$ echo out; echo \"thread 'main' ($$)\" >&2; exit 3");
+    book.passes("record boom");
+    let recorded = book.read(file);
+    assert!(recorded.contains("\nout\nthread 'main' ("), "{recorded}");
+    assert!(recorded.ends_with(")\n[exit status 3]\n"), "{recorded}");
+    book.passes("check two");
+    book.replace(file, "exit 3", "exit 0");
+    book.fails("check two", "was meant to fail");
+}
+
+#[test]
+fn building_never_erases_a_folder_that_is_not_a_built_book() {
+    let book = Fixture::new();
+    book.fails("build --dest-dir src", "would erase it");
+    assert!(book.path("src/lib.rs").exists());
+    book.passes("build");
+    book.passes("build");
+    assert!(
+        book.read("target/book/one.html")
+            .contains("const ANSWER: u8 = 42;")
+    );
+}
