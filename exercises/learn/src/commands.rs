@@ -1,0 +1,189 @@
+//! What the learner's commands do.
+
+use std::num::NonZero;
+use std::sync::Mutex;
+use std::thread;
+
+use anyhow::{Result, ensure};
+
+use crate::catalog::{Catalog, Exercise, Tier};
+use crate::compile::Compiler;
+use crate::grade::{self, Program, Report};
+use crate::progress::Progress;
+use crate::run::Verdict;
+use crate::work::Work;
+use crate::{files, ui};
+
+pub(crate) struct Session {
+    pub(crate) catalog: Catalog,
+    pub(crate) exercises: Vec<Exercise>,
+    pub(crate) work: Work,
+    compiler: Compiler,
+}
+
+impl Session {
+    pub(crate) fn new(catalog: Catalog, work: Work) -> Result<Self> {
+        Ok(Self {
+            exercises: catalog.load_all()?,
+            catalog,
+            work,
+            compiler: Compiler::default(),
+        })
+    }
+
+    pub(crate) fn find(&self, typed: &str) -> Result<&Exercise> {
+        let id = self.catalog.resolve(typed)?;
+        let found = self.exercises.iter().find(|exercise| exercise.id == id);
+        Ok(found.expect("every ID was loaded"))
+    }
+
+    /// Reads the progress, then creates whatever the work folder lacks.
+    pub(crate) fn open(&self) -> Result<Progress> {
+        let progress = Progress::load(&self.work.progress())?;
+        self.work.prepare(&self.exercises)?;
+        Ok(progress)
+    }
+
+    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut Progress) -> T) -> Result<T> {
+        Progress::update(&self.work.progress(), change)
+    }
+
+    /// The exercises from `id` to the end, then those before it.
+    pub(crate) fn from(&self, id: Option<&str>) -> impl Iterator<Item = &Exercise> + use<'_> {
+        let start = self.exercises.iter().position(|e| Some(&*e.id) == id);
+        let (before, after) = self.exercises.split_at(start.unwrap_or(0));
+        after.iter().chain(before)
+    }
+
+    /// The first unsolved exercise from where the learner left off.
+    pub(crate) fn next(&self, progress: &Progress) -> Option<&Exercise> {
+        let mut exercises = self.from(progress.current.as_deref());
+        exercises.find(|exercise| !progress.passed(&exercise.id))
+    }
+
+    /// `cargo learn` without a terminal: one round of what the watcher does.
+    pub(crate) fn check_next(&self) -> Result<bool> {
+        let Some(exercise) = self.next(&self.open()?) else {
+            ui::all_done();
+            return Ok(true);
+        };
+        self.show(exercise)?;
+        self.check(exercise)
+    }
+
+    pub(crate) fn list(&self) -> Result<()> {
+        ui::list(self, &self.open()?);
+        Ok(())
+    }
+
+    pub(crate) fn show(&self, exercise: &Exercise) -> Result<()> {
+        self.open()?;
+        ui::statement(exercise, &self.work.answer(exercise));
+        Ok(())
+    }
+
+    pub(crate) fn check(&self, exercise: &Exercise) -> Result<bool> {
+        let report = self.grade(exercise)?;
+        ui::report(exercise, &report);
+        Ok(report.passed())
+    }
+
+    /// Grades the learner's file as it is now, and records the score.
+    pub(crate) fn grade(&self, exercise: &Exercise) -> Result<Report> {
+        self.open()?;
+        let report = grade::grade(&self.compiler, exercise, &self.work.answer(exercise))?;
+        self.update(|progress| {
+            let entry = progress.entry(&exercise.id);
+            (entry.score, entry.passed) = (report.score, report.passed());
+        })?;
+        Ok(report)
+    }
+
+    pub(crate) fn replay(&self, exercise: &Exercise, name: &str, release: bool) -> Result<bool> {
+        self.open()?;
+        let answer = self.work.answer(exercise);
+        let program = match Program::build(&self.compiler, exercise, &answer, release)? {
+            Ok(program) => program,
+            Err(failure) => {
+                ui::failure(exercise, &failure);
+                return Ok(false);
+            }
+        };
+        let test = program.find(name)?;
+        let runnable = release || test.tier != Tier::Release;
+        ensure!(runnable, "`{name}` runs only with --release");
+        let outcome = program.run(test)?;
+        ui::replay(name, &outcome);
+        Ok(matches!(outcome.verdict, Verdict::Passed))
+    }
+
+    pub(crate) fn hint(&self, exercise: &Exercise) -> Result<()> {
+        self.hint_on(exercise, &self.grade(exercise)?)
+    }
+
+    pub(crate) fn hint_on(&self, exercise: &Exercise, report: &Report) -> Result<()> {
+        let Some(failure) = &report.failure else {
+            ui::note("No test fails, so there is nothing to hint at.");
+            return Ok(());
+        };
+        let test = failure.test.as_deref();
+        let hint = exercise.hint_for(test);
+        let key = hint.tests.first().map_or("general", String::as_str);
+        let level = self.update(|progress| {
+            let hints = &mut progress.entry(&exercise.id).hints;
+            let seen = hints.entry(key.into()).or_default();
+            *seen = seen.saturating_add(1).min(hint.levels.len());
+            *seen
+        })?;
+        ui::hints(exercise, test, &hint.levels[..level]);
+        Ok(())
+    }
+
+    pub(crate) fn reset(&self, exercise: &Exercise) -> Result<()> {
+        self.open()?;
+        let backup = self.work.reset(exercise)?;
+        self.update(|progress| progress.exercises.remove(&exercise.id))?;
+        let answer = files::shown(&self.work.answer(exercise));
+        ui::note(&match backup {
+            Some(path) => format!("Reset {answer}. Yours is kept in {}.", files::shown(&path)),
+            None => format!("{answer} is the starter already."),
+        });
+        Ok(())
+    }
+
+    /// Writes nothing in the work folder, which may be a student's submission.
+    pub(crate) fn grade_all(&self, json: bool) -> Result<()> {
+        let folder = &self.work.folder;
+        let missing = "does not exist: `cargo learn` creates it";
+        ensure!(folder.is_dir(), "{} {missing}", files::shown(folder));
+        let reports = in_parallel(&self.exercises, |exercise| {
+            if self.work.is_started(exercise) {
+                grade::grade(&self.compiler, exercise, &self.work.answer(exercise))
+            } else {
+                Ok(Report::skipped(exercise, "not started"))
+            }
+        });
+        let reports = reports.into_iter().collect::<Result<Vec<_>>>()?;
+        ui::grades(self, &reports, json);
+        Ok(())
+    }
+}
+
+/// Maps `items` in order. There are more workers than processors, because a job
+/// that waits for a deadlock to show itself uses none.
+pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let workers = thread::available_parallelism().map_or(1, NonZero::get) + 2;
+    let mut results: Vec<_> = items.iter().map(|_| None).collect();
+    let queue = Mutex::new(items.iter().zip(&mut results));
+    let next = || queue.lock().expect("no holder panics").next();
+    thread::scope(|scope| {
+        for _ in 0..workers {
+            scope.spawn(|| {
+                while let Some((item, result)) = next() {
+                    *result = Some(job(item));
+                }
+            });
+        }
+    });
+    results.into_iter().flatten().collect()
+}

@@ -1,0 +1,62 @@
+//! Reading and writing files, and naming them to the learner.
+
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+/// The top of the checkout.
+pub(crate) fn root() -> &'static Path {
+    let mut above = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    above.nth(2).expect("this crate is in exercises/learn")
+}
+
+/// `path` as it can be typed from the current folder.
+pub(crate) fn shown(path: &Path) -> String {
+    let here = env::current_dir().unwrap_or_default();
+    let short = path.strip_prefix(here).unwrap_or(path);
+    short.display().to_string()
+}
+
+/// Reads text as rustc does: UTF-8, less a byte-order mark and carriage returns.
+pub(crate) fn read(path: &Path) -> Result<String> {
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", shown(path)))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// Replaces a file in one step, so that a crash leaves the old or the new.
+pub(crate) fn replace(path: &Path, contents: &str) -> Result<()> {
+    // Left alone if unchanged, or Cargo and the editor would stir for nothing.
+    if fs::read(path).is_ok_and(|old| old == contents.as_bytes()) {
+        return Ok(());
+    }
+    let write = || anyhow::Ok(draft(path, contents.as_bytes())?.persist(path)?);
+    write().with_context(|| format!("cannot write {}", shown(path)))?;
+    Ok(())
+}
+
+/// Creates a file in one step unless it exists, and says whether it did.
+pub(crate) fn create(path: &Path, contents: &[u8]) -> Result<bool> {
+    if path.symlink_metadata().is_ok() {
+        return Ok(false);
+    }
+    let write = || match draft(path, contents)?.persist_noclobber(path) {
+        Err(lost) if lost.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        result => anyhow::Ok(result.map(|_| true)?),
+    };
+    write().with_context(|| format!("cannot write {}", shown(path)))
+}
+
+fn draft(path: &Path, contents: &[u8]) -> Result<NamedTempFile> {
+    let folder = path.parent().context("a file has a folder")?;
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}

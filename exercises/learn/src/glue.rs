@@ -1,0 +1,101 @@
+//! Writes the crate root that joins an answer to the project's tests.
+//!
+//! The answer is included once in each *world*: a module that decides what
+//! `super::sync` and `super::given` mean. So one small compilation covers the
+//! ordinary tests, the loom models and every planted fault, with no `cfg`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::catalog::{Exercise, Tier};
+use crate::files;
+
+/// The tests that the grader runs on either side of the real one. The harness
+/// goes in alphabetical order.
+pub(crate) const BRACKETS: [&str; 2] = ["a_begin", "z_end"];
+
+const PLAIN_SHIM: &str = "use support::plain::{cell, hint, sync, thread};";
+const LOOM_SHIM: &str = "use learn_model::{cell, hint, model, model_bounded, sync, thread};";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The learner's own `cargo test` and editor.
+    Cargo,
+    Debug,
+    /// Leaves out the models, which gain nothing from optimisation.
+    Release,
+}
+
+/// The crate's files, as pairs of a name and a text. The root is `lib.rs`.
+pub(crate) fn generate(
+    exercise: &Exercise,
+    answer: &Path,
+    purpose: Purpose,
+    folder: &Path,
+) -> Result<Vec<(String, String)>> {
+    let mut generated = Vec::new();
+    let mut root = String::from("//! Written by `cargo learn`. Edits here are lost.\n");
+    root += "#![allow(clippy::duplicate_mod)]\n";
+    let given = exercise.file("given.rs");
+    let world = |name: &str, shim: &str, given: Option<&Path>, tests: &str| {
+        let given = given.map_or_else(String::new, |path| include("pub mod given", path));
+        let answer = include("pub mod exercise", answer);
+        format!("pub mod {name} {{\n#[allow(unused_imports)]\n{shim}\n{given}{answer}{tests}}}\n")
+    };
+
+    if let Some(tests) = exercise.file("tests.rs") {
+        let tests = include("#[cfg(test)] mod tests", &tests);
+        root += &world("plain", PLAIN_SHIM, given.as_deref(), &tests);
+    }
+    if exercise.uses_loom() && purpose != Purpose::Release {
+        let models = exercise.file("models.rs");
+        let mut tests = models.map_or_else(String::new, |m| include("#[cfg(test)] mod models", &m));
+        if !exercise.meta.fault.is_empty() {
+            tests += "#[test] fn passes_on_the_right_code() { exercise::models() }\n";
+        }
+        root += &world("modelled", LOOM_SHIM, given.as_deref(), &tests);
+
+        for fault in &exercise.meta.fault {
+            let (name, why) = (&fault.name, &fault.why);
+            let right = files::read(given.as_deref().context("[[fault]] needs a given.rs")?)?;
+            let faulty = fault.edits.apply(&right);
+            let faulty = faulty.with_context(|| format!("in the fault `{name}`"))?;
+            let file = format!("{name}.given.rs");
+            let test = format!(
+                "#[test] fn catches_{name}() {{ learn_model::catches({why:?}, exercise::models) }}\n"
+            );
+            // A fault may well leave something unused.
+            root += "#[allow(warnings)]\n";
+            let module = format!("fault_{name}");
+            root += &world(&module, LOOM_SHIM, Some(&folder.join(&file)), &test);
+            generated.push((file, faulty));
+        }
+    }
+    if purpose != Purpose::Cargo {
+        let [begin, end] = BRACKETS;
+        root += &format!("#[test] fn {begin}() {{ support::grader::begin() }}\n");
+        root += &format!("#[test] fn {end}() {{ support::grader::end() }}\n");
+    }
+    generated.push(("lib.rs".into(), root));
+    Ok(generated)
+}
+
+fn include(declaration: &str, path: &Path) -> String {
+    format!("#[path = {:?}]\n{declaration};\n", path.to_string_lossy())
+}
+
+/// The first tier that runs the test at this path. `None` for a test that earns
+/// nothing, such as one that the learner wrote.
+pub(crate) fn tier_of(path: &str) -> Result<Option<Tier>> {
+    Ok(match path.split("::").collect::<Vec<_>>()[..] {
+        ["plain", "tests", "behaviour", _] => Some(Tier::Behaviour),
+        ["plain", "tests", "edge", _] => Some(Tier::Edge),
+        ["plain", "tests", "release", _] => Some(Tier::Release),
+        ["plain", "tests", ..] => {
+            anyhow::bail!("`{path}` must be directly in `mod behaviour`, `edge` or `release`")
+        }
+        [_, "models", ..] | [_, _] => Some(Tier::Loom),
+        _ => None,
+    })
+}

@@ -1,0 +1,131 @@
+//! `cargo learn`: shows, grades and verifies the exercises.
+//!
+//! An exercise is a folder in the [`catalog`]. Its starter goes to the learner's
+//! [`work`] folder. To grade a file, [`glue`] joins it to the project's tests,
+//! [`compile`] builds that, [`run`] supervises one test at a time and names its
+//! failure, and [`grade`] adds up the tiers. [`verify`] grades the starter, the
+//! solution and the wrong answers in just the same way.
+
+mod catalog;
+mod commands;
+mod compile;
+mod files;
+mod glue;
+mod grade;
+mod progress;
+mod run;
+mod ui;
+mod verify;
+mod work;
+
+use std::path::{self, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use catalog::Catalog;
+use commands::Session;
+
+/// Graded exercises on building virtual threads.
+///
+/// With no command, shows the next exercise and regrades it on each save.
+/// An ID may be shortened to any part that only one exercise has.
+#[derive(Parser)]
+#[command(name = "learn", bin_name = "cargo learn", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Keep the answers in this folder [default: exercises/work]
+    #[arg(long, global = true, value_name = "DIR")]
+    work: Option<PathBuf>,
+    /// Take the exercises from this folder [default: exercises/catalog]
+    #[arg(long, global = true, value_name = "DIR")]
+    catalog: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Regrade on each save, starting at an exercise or a chapter (ch04)
+    Watch { start: Option<String> },
+    /// List the exercises, with the points of their last check
+    List,
+    /// Print an exercise's statement
+    Show { id: String },
+    /// Grade one exercise; the exit status is 0 only for full marks
+    Check {
+        id: String,
+        /// Replay only this test, with all its output
+        #[arg(long, value_name = "NAME")]
+        test: Option<String>,
+        /// Build that test with optimisation, as the release tier does
+        #[arg(long, requires = "test")]
+        release: bool,
+    },
+    /// Give the next of three hints for the test that fails
+    Hint { id: String },
+    /// Print the reference solution; your file is left alone
+    Solution { id: String },
+    /// Start an exercise afresh, keeping a backup of your file
+    Reset { id: String },
+    /// Regrade everything, and give points by chapter and in total
+    Grade {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// For authors: prove that starters and wrong answers fail and solutions pass
+    Verify {
+        /// Exercises or chapters (ch04) [default: all]
+        ids: Vec<String>,
+        /// Also print each expected failure, as a learner would see it
+        #[arg(long)]
+        show: bool,
+    },
+}
+
+fn main() -> ExitCode {
+    match dispatch(Arguments::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            ui::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Runs the command, and says whether what it checked passed.
+fn dispatch(arguments: Arguments) -> Result<bool> {
+    let folder = |given: Option<PathBuf>, default| {
+        path::absolute(given.unwrap_or_else(|| files::root().join(default)))
+    };
+    let catalog = Catalog::open(folder(arguments.catalog, "exercises/catalog")?)?;
+    let work = work::Work::new(folder(arguments.work, "exercises/work")?);
+    if let Some(Command::Verify { ids, show }) = &arguments.command {
+        // Before the rest is loaded, which may be half written.
+        return verify::verify(&catalog, ids, *show);
+    }
+
+    let session = Session::new(catalog, work)?;
+    match arguments.command {
+        None if !ui::is_interactive() => return session.check_next(),
+        None => ui::watch(&session, None)?,
+        Some(Command::Watch { start }) => ui::watch(&session, start.as_deref())?,
+        Some(Command::List) => session.list()?,
+        Some(Command::Show { id }) => session.show(session.find(&id)?)?,
+        Some(Command::Check { id, test, release }) => {
+            let exercise = session.find(&id)?;
+            return match test {
+                Some(test) => session.replay(exercise, &test, release),
+                None => session.check(exercise),
+            };
+        }
+        Some(Command::Hint { id }) => session.hint(session.find(&id)?)?,
+        Some(Command::Solution { id }) => ui::solution(session.find(&id)?),
+        Some(Command::Reset { id }) => session.reset(session.find(&id)?)?,
+        Some(Command::Grade { json }) => session.grade_all(json)?,
+        Some(Command::Verify { .. }) => unreachable!("handled above"),
+    }
+    Ok(true)
+}

@@ -1,0 +1,8 @@
+//! `cargo learn`, end to end, on the example exercises in AUTHORING.md.
+
+mod course;
+mod failures;
+mod keeping_work;
+mod processes;
+mod usage;
+mod verifying;

@@ -1,0 +1,123 @@
+//! Loom's atomics, noting the value that each operation saw.
+
+use std::sync::atomic::Ordering::{self, Relaxed};
+
+use crate::account::step;
+
+/// As `std::sync::atomic::fence`.
+#[track_caller]
+pub fn fence(order: Ordering) {
+    loom::sync::atomic::fence(order);
+    step(format!("passes a {order:?} fence"));
+}
+
+macro_rules! atomic {
+    ($name:ident $(<$generic:ident>)?, $value:ty, $($update:ident),*) => {
+        #[doc = concat!("As `std::sync::atomic::", stringify!($name), "`.")]
+        #[derive(Debug, Default)]
+        pub struct $name$(<$generic>)? {
+            model: loom::sync::atomic::$name$(<$generic>)?,
+            /// What was written last, which a load is not always shown.
+            newest: std::sync::atomic::$name$(<$generic>)?,
+        }
+
+        #[expect(missing_docs, reason = "each method is std's")]
+        impl$(<$generic>)? $name$(<$generic>)? {
+            pub fn new(value: $value) -> Self {
+                Self {
+                    model: loom::sync::atomic::$name::new(value),
+                    newest: value.into(),
+                }
+            }
+
+            #[track_caller]
+            pub fn load(&self, order: Ordering) -> $value {
+                let value = self.model.load(order);
+                step(match self.newest.load(Relaxed) {
+                    newest if newest == value => format!("loads {value:?}"),
+                    newest => format!("loads a stale {value:?}, not {newest:?}"),
+                });
+                value
+            }
+
+            #[track_caller]
+            pub fn store(&self, value: $value, order: Ordering) {
+                self.model.store(value, order);
+                self.newest.store(value, Relaxed);
+                step(format!("stores {value:?}"));
+            }
+
+            #[track_caller]
+            pub fn compare_exchange(
+                &self,
+                current: $value,
+                new: $value,
+                success: Ordering,
+                failure: Ordering,
+            ) -> Result<$value, $value> {
+                let result = self.model.compare_exchange(current, new, success, failure);
+                if result.is_ok() {
+                    self.newest.store(new, Relaxed);
+                }
+                step(match result {
+                    Ok(_) => format!("changes {current:?} to {new:?}"),
+                    Err(found) => format!("expects {current:?}, but finds {found:?}"),
+                });
+                result
+            }
+
+            #[track_caller]
+            pub fn compare_exchange_weak(
+                &self,
+                current: $value,
+                new: $value,
+                success: Ordering,
+                failure: Ordering,
+            ) -> Result<$value, $value> {
+                self.compare_exchange(current, new, success, failure)
+            }
+
+            #[track_caller]
+            pub fn fetch_update(
+                &self,
+                set: Ordering,
+                fetch: Ordering,
+                mut update: impl FnMut($value) -> Option<$value>,
+            ) -> Result<$value, $value> {
+                let mut seen = self.load(fetch);
+                while let Some(new) = update(seen) {
+                    match self.compare_exchange(seen, new, set, fetch) {
+                        Ok(old) => return Ok(old),
+                        Err(found) => seen = found,
+                    }
+                }
+                Err(seen)
+            }
+
+            $(
+                #[track_caller]
+                pub fn $update(&self, value: $value, order: Ordering) -> $value {
+                    let old = self.model.$update(value, order);
+                    self.newest.store(old, Relaxed);
+                    self.newest.$update(value, Relaxed);
+                    step(format!("{}({value:?}) finds {old:?}", stringify!($update)));
+                    old
+                }
+            )*
+        }
+    };
+}
+
+macro_rules! integers {
+    ($($name:ident: $value:ty),*) => {
+        $(atomic!(
+            $name, $value, swap, fetch_and, fetch_or, fetch_xor, fetch_add, fetch_sub, fetch_max,
+            fetch_min
+        );)*
+    };
+}
+
+atomic!(AtomicBool, bool, swap, fetch_and, fetch_or, fetch_xor);
+atomic!(AtomicPtr<T>, *mut T, swap);
+integers!(AtomicU8: u8, AtomicU32: u32, AtomicU64: u64, AtomicUsize: usize);
+integers!(AtomicI32: i32, AtomicI64: i64, AtomicIsize: isize);

@@ -1,0 +1,24 @@
+//! What the exercises' tests use to talk to the grader.
+//!
+//! Tests are ordinary `#[test]` functions, and most need nothing from here.
+//! One that can hang says who waits for what, so that the grader can explain
+//! the hang:
+//!
+//! ```
+//! let (sender, receiver) = std::sync::mpsc::channel();
+//! let producer = support::spawn("producer", move || sender.send(7));
+//! let item = support::waiting("consumer", "an item", || receiver.recv());
+//! assert_eq!(item, Ok(7));
+//! assert!(producer.join().is_ok());
+//! ```
+
+mod fault;
+#[doc(hidden)]
+pub mod grader;
+pub mod plain;
+#[doc(hidden)]
+pub mod record;
+mod waits;
+
+pub use grader::skip;
+pub use waits::{Spawned, on_hang, spawn, track, waiting};
