@@ -22,6 +22,14 @@
         return make("li", attributes, make("b", {}, name), " ", words);
     }
 
+    // Splits a sentence so that each quoted name can wear its thread's colour.
+    function colourNames(sentence, names) {
+        return sentence.split(/(“[^”]*”)/).map((part) => {
+            const index = names.indexOf(part);
+            return index < 0 ? part : make("b", { class: `hue${index % HUES}` }, part.slice(1, -1));
+        });
+    }
+
     // Moves the lanes' names to an SVG of their own, which stays put while the
     // rows scroll beneath it.
     function detachHeads(svg) {
@@ -48,10 +56,12 @@
     function enhance(svg) {
         const steps = [...svg.querySelectorAll(".step")];
         const last = steps.length - 1;
-        const sentence = (index) => steps[index].querySelector("title").textContent;
+        const states = (index) => JSON.parse(steps[index].dataset.threads);
+        const names = states(0).map(({ name }) => `“${name}”`);
+        const sentence = (index) => colourNames(steps[index].querySelector("title").textContent, names);
         const narration = (index) => {
             const time = index ? `${duration(Number(steps[index].dataset.us))} in` : "try the ← and → keys";
-            return [make("small", {}, `Step ${index + 1} of ${steps.length} · ${time}`), " ", sentence(index)];
+            return [make("small", {}, `Step ${index + 1} of ${steps.length} · ${time}`), " ", ...sentence(index)];
         };
 
         const button = (label, attributes = {}) => make("button", { type: "button", ...attributes }, label);
@@ -93,7 +103,7 @@
             back.setAttribute("aria-disabled", current === 0);
             next.setAttribute("aria-disabled", current === last);
             say.replaceChildren(...narration(current));
-            threads.replaceChildren(...JSON.parse(steps[current].dataset.threads).map(threadCard));
+            threads.replaceChildren(...states(current).map(threadCard));
 
             const row = steps[current].querySelector(".row");
             const bottom = row.y.baseVal.value + row.height.baseVal.value;

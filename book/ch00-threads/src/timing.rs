@@ -15,22 +15,26 @@ pub(crate) fn throughput_scene() -> Result<()> {
     println!("threads,requests_per_second");
     for threads in [1, 4, 16, 64, 256, 1024] {
         let started = Instant::now();
-        // ANCHOR: requests
-        thread::scope(|scope| {
-            for _ in 0..threads {
-                scope.spawn(|| {
-                    for _ in 0..REQUESTS_EACH {
-                        thread::sleep(REQUEST_WAIT); // "Ask the database."
-                    }
-                });
-            }
-        });
-        // ANCHOR_END: requests
+        serve_requests(threads);
         let rate = f64::from(threads * REQUESTS_EACH) / started.elapsed().as_secs_f64();
         println!("{threads},{rate:.0}");
     }
     Ok(())
 }
+
+// ANCHOR: requests
+fn serve_requests(threads: u32) {
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| {
+                for _ in 0..REQUESTS_EACH {
+                    thread::sleep(REQUEST_WAIT); // "Ask the database."
+                }
+            });
+        }
+    });
+}
+// ANCHOR_END: requests
 
 pub(crate) fn time_scene() -> Result<()> {
     println!("operation,ns");

@@ -4,6 +4,7 @@
 mod arrow;
 mod axis;
 mod diagram;
+mod narration;
 mod plot;
 mod script;
 mod story;

@@ -4,6 +4,8 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::narration;
+
 /// One line of a trace.
 #[derive(Deserialize)]
 pub(super) struct Event {
@@ -59,6 +61,9 @@ pub(super) struct Thread {
     place: String,
     #[serde(skip)]
     pub(super) carrier: Option<String>,
+    /// The carrier of its latest mount, even if that has ended.
+    #[serde(skip)]
+    pub(super) last_carrier: Option<String>,
     /// The compensator that is running its job.
     #[serde(skip)]
     pub(super) job: Option<String>,
@@ -85,7 +90,8 @@ pub(super) fn replay(trace: &str) -> Result<Vec<Step>> {
         let in_order = events.last().is_none_or(|last| last.us <= event.us);
         ensure!(in_order, "event {number} is earlier than the one before it");
         let is_new = threads.iter().all(|thread| thread.name != event.thread);
-        if is_new && event.kind != Kind::Note {
+        // Notes and unparks may concern an OS thread, which has no state to show.
+        if is_new && !matches!(event.kind, Kind::Note | Kind::Unpark) {
             ensure!(!event.thread.is_empty(), "event {number} names no thread");
             threads.push(Thread {
                 name: event.thread.clone(),
@@ -109,12 +115,18 @@ pub(super) fn replay(trace: &str) -> Result<Vec<Step>> {
                 "event {number} is a mount, but {clash} is still mounted"
             );
         }
+        let mounted_here = |thread: &&Thread| thread.carrier.as_ref() == Some(&event.lane);
+        let actor = threads
+            .iter()
+            .find(mounted_here)
+            .map(|thread| thread.name.clone());
         let mut nobody = Thread::default();
         let thread = threads
             .iter_mut()
             .find(|thread| thread.name == event.thread);
         let thread = thread.unwrap_or(&mut nobody);
-        let (verb, sentence) = describe(&event, thread);
+        let verb = narration::verb(event.kind);
+        let sentence = narration::sentence(&event, thread, actor.as_deref());
         thread.apply(&event);
         let cause = cause(&event, &steps);
         steps.push(Step {
@@ -142,6 +154,7 @@ impl Thread {
             Kind::Mount => {
                 (self.state, self.place) = (State::Mounted, format!("on {lane}"));
                 (self.carrier, self.awaits) = (Some(lane.clone()), "");
+                self.last_carrier = Some(lane.clone());
             }
             // A watchdog may report a pin, so the event's lane need not be the carrier.
             Kind::Pin | Kind::Unpin => {
@@ -162,92 +175,6 @@ impl Thread {
 
     fn unmount(&mut self, state: State, place: &str) {
         (self.state, self.place, self.carrier) = (state, place.into(), None);
-    }
-}
-
-/// The verb and the sentence for an event, given its thread as it was before.
-fn describe(event: &Event, before: &Thread) -> (&'static str, String) {
-    let Event {
-        lane,
-        thread,
-        detail,
-        ..
-    } = event;
-    let aside = if detail.is_empty() {
-        String::new()
-    } else {
-        format!(" ({detail})")
-    };
-    let carrier = before.carrier.as_deref().unwrap_or("its carrier");
-    match event.kind {
-        Kind::Spawn => (
-            "is spawned",
-            format!(
-                "{thread} is spawned from {lane}{aside}. It waits in a run queue for a carrier."
-            ),
-        ),
-        Kind::Mount => (
-            "mounts",
-            format!("{lane} mounts {thread}{aside} and runs its code."),
-        ),
-        Kind::Yield => (
-            "yields",
-            format!("{thread} yields{aside}. It leaves {lane}, but stays runnable."),
-        ),
-        Kind::Park => (
-            "parks",
-            format!("{thread} parks{aside}. Its stack is set aside, and {lane} is free."),
-        ),
-        Kind::Unpark if before.state == State::Parked => (
-            "is unparked",
-            format!("{lane} unparks {thread}{aside}, which goes back into a run queue."),
-        ),
-        Kind::Unpark => (
-            "gets a permit",
-            format!(
-                "{lane} unparks {thread}{aside}. It is not parked, so this only leaves a permit."
-            ),
-        ),
-        Kind::Finish => (
-            "finishes",
-            format!("{thread} finishes{aside}, and {lane} is free."),
-        ),
-        Kind::Steal => (
-            "is stolen",
-            format!("{lane} has run out of work, and steals {thread} from {detail}."),
-        ),
-        Kind::Register => (
-            "registers",
-            format!("{thread} would block, so it asks the poller to wake it{aside}."),
-        ),
-        Kind::Ready => (
-            "has I/O ready",
-            format!("{lane} hears from the kernel that {thread} can try again{aside}."),
-        ),
-        Kind::Offload => (
-            "offloads",
-            format!("{thread} hands a blocking job to the compensator pool{aside}."),
-        ),
-        Kind::JobStart => (
-            "job starts",
-            format!("{lane} starts the job for {thread}{aside}, and blocks in its place."),
-        ),
-        Kind::JobEnd => (
-            "job ends",
-            format!("{lane} completes the job for {thread}{aside}."),
-        ),
-        Kind::Pin => (
-            "is pinned",
-            format!(
-                "{thread} is pinned{aside}. It cannot unmount, so nothing else can run on {carrier}."
-            ),
-        ),
-        Kind::Unpin => (
-            "is unpinned",
-            format!("{thread} is no longer pinned{aside}."),
-        ),
-        Kind::Note if thread.is_empty() => ("", format!("On {lane}: {detail}")),
-        Kind::Note => ("", format!("{thread}, on {lane}: {detail}")),
     }
 }
 
@@ -307,6 +234,16 @@ mod tests {
             story("m a spawn, c a mount, c a park, p a unpark, m b spawn, c a mount").unwrap();
         let causes: Vec<_> = steps.iter().map(|step| step.cause).collect();
         assert_eq!(causes, [None, Some(0), None, None, None, Some(3)]);
+    }
+
+    #[test]
+    fn sentences_say_who_acted_and_what_came_before() {
+        let events = "c a mount, c a park, c b mount, c a unpark, d a mount, d a pin, t a unpark";
+        let steps = story(events).unwrap();
+        assert!(steps[0].sentence.contains("for the first time"));
+        assert!(steps[3].sentence.starts_with("“b” unparks “a”"));
+        assert!(steps[4].sentence.contains("last ran on c"));
+        assert!(steps[6].sentence.contains("wakes d itself"));
     }
 
     #[test]

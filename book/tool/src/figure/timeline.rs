@@ -72,7 +72,7 @@ fn add_remark(line: &mut Line, steps: &mut [Step]) -> Result<()> {
         .nth(nth)
         .with_context(|| format!("{thread} has no such `{event}`"))?;
     let remark = line.label().context("expected a \"remark\"")?;
-    step.sentence = format!("{}. {remark}", step.sentence.trim_end_matches('.'));
+    step.sentence = format!("{} {remark}", step.sentence);
     Ok(())
 }
 
@@ -203,10 +203,7 @@ impl Timeline {
             escape(&serde_json::to_string(threads)?),
         );
         let elapsed = event.us - self.steps[0].event.us;
-        let data = format!(
-            r#"data-us="{elapsed}" data-thread="{}" data-threads="{states}""#,
-            escape(&event.thread)
-        );
+        let data = format!(r#"data-us="{elapsed}" data-threads="{states}""#);
         svg.push(
             &format!(
                 r#"<g class="step {hue}" {data}><title>{}</title>"#,

@@ -152,7 +152,7 @@ fn a_timeline_steps_by_keyboard_and_stands_without_scripts() {
     browser.press(&[LEFT]);
     browser.assert_shows(
         1,
-        "reader is spawned",
+        "main spawns reader",
         "reader runnable in a run queue\nhog not spawned yet",
     );
     browser.press(&[RIGHT; 4]);
