@@ -1,0 +1,122 @@
+//! A recorder of what the runtime does. The book's timelines are drawn from it.
+
+use std::fmt;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+// ANCHOR: event
+/// Something that happens to a thread. Later chapters record the later ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// It was created.
+    Spawn,
+    /// It got a carrier, and has it until its next yield, park or finish.
+    Mount,
+    /// It left its carrier, still runnable.
+    Yield,
+    /// It left its carrier, to wait.
+    Park,
+    /// It was given the permit.
+    Unpark,
+    /// Its body returned.
+    Finish,
+    /// It was taken from the queue of the carrier named in the detail.
+    Steal,
+    /// It asked the poller to wake it.
+    Register,
+    /// The poller saw what it was waiting for.
+    Ready,
+    /// It handed a job to the compensator pool.
+    Offload,
+    /// Its job began.
+    JobStart,
+    /// Its job ended.
+    JobEnd,
+    /// It began to wait without leaving its carrier.
+    Pin,
+    /// That wait ended.
+    Unpin,
+    /// Free text.
+    Note,
+}
+// ANCHOR_END: event
+
+// ANCHOR: entry
+/// One line of a trace. It displays as JSON.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// The time since the recording began.
+    pub at: Duration,
+    /// The OS thread on which it happened.
+    pub lane: String,
+    /// The thread to which it happened.
+    pub thread: String,
+    /// What happened.
+    pub event: Event,
+    /// Anything more there is to say.
+    pub detail: String,
+}
+// ANCHOR_END: entry
+
+// ANCHOR: record
+static RECORDING: AtomicBool = AtomicBool::new(false);
+static LOG: Mutex<Option<(Instant, Vec<Entry>)>> = Mutex::new(None);
+
+/// Notes an event, if a recording is under way.
+#[inline(never)] // It reads a thread-local.
+pub fn record(thread: &str, event: Event, detail: &str) {
+    if RECORDING.load(Relaxed)
+        && let Some((start, entries)) = &mut *LOG.lock().unwrap()
+    {
+        entries.push(Entry {
+            at: start.elapsed(), // Read under the lock, so entries are in time order.
+            lane: std::thread::current().name().unwrap_or("os").to_owned(),
+            thread: thread.to_owned(),
+            event,
+            detail: detail.to_owned(),
+        });
+    }
+}
+// ANCHOR_END: record
+
+// ANCHOR: capture
+/// Records the whole process while `scene` runs. Recordings take turns, and so must
+/// not be nested.
+pub fn capture(scene: impl FnOnce()) -> Vec<Entry> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = TURN.lock().unwrap();
+    *LOG.lock().unwrap() = Some((Instant::now(), Vec::new()));
+    RECORDING.store(true, Relaxed);
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(scene));
+    RECORDING.store(false, Relaxed);
+    let (_, entries) = LOG.lock().unwrap().take().expect("set above");
+    drop(turn);
+    outcome.unwrap_or_else(|payload| std::panic::resume_unwind(payload));
+    entries
+}
+
+/// Records `scene`, and prints the trace as JSON lines.
+pub fn print(scene: impl FnOnce()) {
+    capture(scene).iter().for_each(|entry| println!("{entry}"));
+}
+// ANCHOR_END: capture
+
+// ANCHOR: json
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let event = match self.event {
+            Event::JobStart => "job-start".to_owned(),
+            Event::JobEnd => "job-end".to_owned(),
+            one_word => format!("{one_word:?}").to_lowercase(),
+        };
+        let [lane, thread, event, detail] =
+            [&self.lane, &self.thread, &event, &self.detail].map(|s| Value::from(&**s));
+        let us = self.at.as_micros();
+        write!(f, r#"{{"us":{us},"lane":{lane},"thread":{thread},"#)?;
+        write!(f, r#""event":{event},"detail":{detail}}}"#)
+    }
+}
+// ANCHOR_END: json

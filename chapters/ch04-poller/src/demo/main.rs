@@ -1,0 +1,146 @@
+//! Chapter 4's demo.
+
+use std::io::{self, Read, Write};
+use std::net::{self, Ipv4Addr};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use ch04_poller as vt;
+use chapter_support::Output::{Exact, OnRequest, Trace};
+use chapter_support::{compute_for, play, room_for_connections};
+use vt::net::{TcpListener, TcpStream};
+use vt::trace::{self, Event};
+
+fn main() -> ExitCode {
+    play(&[
+        ("stall", Exact, stall),
+        ("would-block", Exact, would_block),
+        ("no-stall", Exact, no_stall),
+        ("echo", Exact, || vt::run(echo).unwrap()),
+        ("serve", OnRequest, || vt::run(serve).unwrap()),
+        ("trace", Trace, story),
+    ])
+}
+
+// ANCHOR: slow_peer
+/// A connection whose other end, an OS thread, says hello after `delay`.
+fn slow_peer(delay: Duration) -> net::TcpStream {
+    let listener = net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let stream = net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let (mut peer, _) = listener.accept().unwrap();
+    std::thread::spawn(move || {
+        std::thread::sleep(delay);
+        peer.write_all(b"hello").unwrap();
+    });
+    stream
+}
+
+const SLOW: Duration = Duration::from_millis(500);
+// ANCHOR_END: slow_peer
+
+// ANCHOR: stall
+fn read_beside_a_neighbour(stream: impl Read + Send + 'static) {
+    vt::run(|| {
+        vt::spawn(|| {
+            println!("reader:    reading");
+            println!("reader:    got {:?}", io::read_to_string(stream).unwrap());
+        });
+        vt::spawn(|| {
+            for step in 1..=3 {
+                println!("neighbour: step {step}");
+                vt::yield_now();
+            }
+        });
+    });
+}
+
+fn stall() {
+    read_beside_a_neighbour(slow_peer(SLOW));
+}
+// ANCHOR_END: stall
+
+// ANCHOR: no_stall
+fn no_stall() {
+    read_beside_a_neighbour(TcpStream::from_std(slow_peer(SLOW)).unwrap());
+}
+// ANCHOR_END: no_stall
+
+// ANCHOR: would_block
+fn would_block() {
+    let mut stream = slow_peer(SLOW);
+    stream.set_nonblocking(true).unwrap();
+    let mut attempt = || stream.read(&mut [0; 16]).map_err(|error| error.kind());
+    println!("at once: {:?}", attempt());
+    std::thread::sleep(2 * SLOW);
+    println!("later:   {:?}", attempt());
+}
+// ANCHOR_END: would_block
+
+// ANCHOR: server
+/// A thread for each connection, in plain blocking style.
+fn echo_server(listener: &TcpListener, connections: usize) -> io::Result<()> {
+    for _ in 0..connections {
+        let (stream, _) = listener.accept()?;
+        vt::try_spawn("echo", move || io::copy(&mut &stream, &mut &stream))?;
+    }
+    Ok(())
+}
+// ANCHOR_END: server
+
+// ANCHOR: echo
+fn echo() -> io::Result<()> {
+    let count = room_for_connections(5_000);
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let address = listener.local_addr()?;
+    vt::spawn(move || echo_server(&listener, count).unwrap());
+
+    let mut clients = Vec::new();
+    for _ in 0..count {
+        clients.push(TcpStream::connect(address)?);
+        vt::yield_now(); // Let the server accept, so that its backlog never fills.
+    }
+    println!("{count} connections are open at once, on one carrier");
+
+    for (number, mut client) in clients.iter().enumerate() {
+        client.write_all(&number.to_be_bytes())?;
+    }
+    let mut correct = 0;
+    for (number, mut client) in clients.iter().enumerate() {
+        let mut reply = [0; 8];
+        client.read_exact(&mut reply)?;
+        correct += usize::from(reply == number.to_be_bytes());
+    }
+    println!("{correct} of them got their own number back");
+    Ok(())
+}
+// ANCHOR_END: echo
+
+// ANCHOR: serve
+fn serve() -> io::Result<()> {
+    room_for_connections(5_000);
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let port = listener.local_addr()?.port();
+    println!("try `nc 127.0.0.1 {port}`; Ctrl-C stops the server");
+    echo_server(&listener, usize::MAX)
+}
+// ANCHOR_END: serve
+
+// ANCHOR: story
+fn story() {
+    let mut stream = TcpStream::from_std(slow_peer(Duration::from_millis(40))).unwrap();
+    let root = || {
+        vt::spawn_named("reader", move || {
+            trace::record("reader", Event::Note, "calls read");
+            let count = stream.read(&mut [0; 16]).unwrap();
+            trace::record("reader", Event::Note, &format!("read gave {count} bytes"));
+        });
+        vt::spawn_named("neighbour", || {
+            for _ in 0..2 {
+                compute_for(Duration::from_millis(5));
+                vt::yield_now();
+            }
+        });
+    };
+    trace::print(|| vt::run(root));
+}
+// ANCHOR_END: story

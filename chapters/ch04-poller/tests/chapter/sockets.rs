@@ -1,0 +1,88 @@
+//! How sockets behave under any scheduler.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{Ipv4Addr, Shutdown};
+use std::sync::Arc;
+
+use crate::vt::net::{TcpListener, TcpStream};
+use crate::vt::state::State;
+use crate::{run, vt};
+
+fn pair() -> (TcpStream, TcpStream) {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    (client, listener.accept().unwrap().0)
+}
+
+#[test]
+fn every_parked_reader_wakes_when_the_peer_closes() {
+    run(|| {
+        let (client, server) = pair();
+        let server = Arc::new(server);
+        let readers = [Arc::clone(&server), server]
+            .map(|server| vt::spawn(move || (&*server).read(&mut [0]).unwrap()));
+        while readers.iter().any(|reader| reader.thread().state() != State::Parked) {
+            vt::yield_now();
+        }
+        drop(client);
+        assert_eq!(readers.map(|reader| reader.join().unwrap()), [0, 0]);
+    });
+}
+
+#[test]
+fn more_than_the_buffers_hold_flows_both_ways_at_once() {
+    run(|| {
+        let sent = Vec::from_iter(0..=250).repeat(64 * 1024);
+        let (client, server) = pair();
+        let client = Arc::new(client);
+        vt::spawn(move || io::copy(&mut &server, &mut &server).unwrap());
+        let (writer, bytes) = (Arc::clone(&client), sent.clone());
+        vt::spawn(move || {
+            (&*writer).write_all(&bytes).unwrap();
+            writer.shutdown(Shutdown::Write).unwrap();
+        });
+        let mut received = Vec::new();
+        (&*client).read_to_end(&mut received).unwrap();
+        assert!(received == sent);
+    });
+}
+
+#[test]
+fn many_conversations_do_not_mix() {
+    run(|| {
+        let talk = |number: u8| {
+            let (mut client, server) = pair();
+            vt::spawn(move || io::copy(&mut &server, &mut &server));
+            (0..20).all(|round| {
+                let mut reply = [0; 2];
+                client.write_all(&[number, round]).unwrap();
+                client.read_exact(&mut reply).unwrap();
+                reply == [number, round]
+            })
+        };
+        let talkers: Vec<_> = (0..40).map(|n| vt::spawn(move || talk(n))).collect();
+        assert!(talkers.into_iter().all(|talker| talker.join().unwrap()));
+    });
+}
+
+#[test]
+fn a_refused_connection_is_an_error() {
+    run(|| {
+        // A connection keeps the port ours after its listener has gone.
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let deaf = listener.local_addr().unwrap();
+        let _ends = (TcpStream::connect(deaf).unwrap(), listener.accept().unwrap());
+        drop(listener);
+        let error = TcpStream::connect(deaf).err().unwrap();
+        assert_eq!(error.kind(), ErrorKind::ConnectionRefused);
+    });
+}
+
+#[test]
+fn sockets_work_on_a_plain_os_thread() {
+    chapter_support::must_finish(|| {
+        let (mut client, server) = pair();
+        std::thread::spawn(move || client.write_all(b"hello"));
+        assert_eq!(io::read_to_string(server).unwrap(), "hello");
+    });
+}

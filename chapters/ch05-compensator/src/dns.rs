@@ -1,0 +1,14 @@
+//! Name look-ups. The C library's `getaddrinfo` blocks, and has no descriptor to poll.
+
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use crate::blocking;
+
+// ANCHOR: lookup
+/// Finds the addresses of `host`, on the compensator pool.
+pub fn lookup(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+    let name = (host.to_owned(), port);
+    blocking(move || Ok(name.to_socket_addrs()?.collect()))
+}
+// ANCHOR_END: lookup

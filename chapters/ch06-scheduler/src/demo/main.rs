@@ -1,0 +1,139 @@
+//! Chapter 6's demo.
+
+mod eviction;
+
+use std::cell::Cell;
+use std::hint::black_box;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use ch06_scheduler as vt;
+use chapter_support::Output::{Csv, Exact, Trace, Varies};
+use chapter_support::{compute_for, play};
+use eviction::evict;
+use vt::trace;
+
+fn main() -> ExitCode {
+    play(&[
+        ("one-carrier", Exact, || overlap(1)),
+        ("four-carriers", Exact, || overlap(4)),
+        ("steals", Varies, steals),
+        ("speedup", Csv, speedup),
+        ("hazard", Exact, hazard),
+        ("resident", Exact, resident),
+        ("shared-local", Exact, shared_local),
+        ("trace", Trace, || trace::print(|| vt::run_on(2, story))),
+        ("trace-migration", Trace, || trace::print(|| _ = evict(LONG, migrant))),
+    ])
+}
+
+// ANCHOR: overlap
+/// Four threads compute for half a second each. How many are ever at it together?
+fn overlap(carriers: usize) {
+    let most = vt::run_on(carriers, || {
+        let computing = Arc::new(AtomicUsize::new(0));
+        let threads = [(); 4].map(|()| {
+            let computing = Arc::clone(&computing);
+            vt::spawn(move || {
+                let together = computing.fetch_add(1, SeqCst) + 1;
+                compute_for(Duration::from_millis(500));
+                computing.fetch_sub(1, SeqCst);
+                together
+            })
+        });
+        threads.into_iter().map(|thread| thread.join().unwrap()).fold(0, usize::max)
+    });
+    println!("carriers: {carriers}; most threads computing at once: {most} of 4");
+}
+// ANCHOR_END: overlap
+
+// ANCHOR: steals
+/// One thread spawns all the work, so it all starts in one local queue.
+fn fan_out() -> vt::Observer {
+    let work = || (0..200_000_u64).fold(0, |sum, n| black_box(sum ^ n));
+    (0..400).for_each(|_| _ = vt::spawn(work));
+    vt::Observer::current()
+}
+
+fn steals() {
+    for (index, carrier) in vt::run_on(4, fan_out).carriers().iter().enumerate() {
+        println!(
+            "carrier-{index}: {:>3} mounts, {:>3} stolen",
+            carrier.mounts, carrier.steals
+        );
+    }
+}
+// ANCHOR_END: steals
+
+// ANCHOR: speedup
+fn speedup() {
+    println!("carriers,milliseconds");
+    for carriers in [1, 2, 4, 8] {
+        let start = Instant::now();
+        vt::run_on(carriers, fan_out);
+        println!("{carriers},{:.1}", start.elapsed().as_secs_f64() * 1e3);
+    }
+}
+// ANCHOR_END: speedup
+
+// ANCHOR: user
+thread_local! {
+    static USER: Cell<&'static str> = const { Cell::new("nobody") };
+}
+
+/// Out of line and by value, so the wrong answer below is not undefined behaviour.
+#[inline(never)]
+fn replace_user(user: &'static str) -> &'static str {
+    USER.replace(user)
+}
+
+/// Logs in, parks, and says who it is afterwards.
+fn request(user: &'static str, park: impl FnOnce()) -> &'static str {
+    replace_user(user);
+    park();
+    replace_user("nobody")
+}
+// ANCHOR_END: user
+
+const LONG: Duration = Duration::from_secs(60);
+
+// ANCHOR: hazard
+fn migrant(park: Box<dyn FnOnce() + Send>) -> vt::JoinHandle<&'static str> {
+    // SAFETY: `request` holds nothing across the park, and reaches its thread-local
+    // only through `replace_user`.
+    unsafe { vt::spawn_migrating("traveller", || request("alice", park)) }
+}
+
+fn hazard() {
+    println!("a migrating thread parked as alice, and woke as {}", evict(LONG, migrant));
+}
+// ANCHOR_END: hazard
+
+// ANCHOR: resident
+/// A resident waits for its own carrier, though the other one is idle.
+fn resident() {
+    let patience = Duration::from_millis(200);
+    let user = evict(patience, |park| vt::spawn(|| request("alice", park)));
+    println!("a resident thread parked as alice, and woke as {user}");
+}
+// ANCHOR_END: resident
+
+// ANCHOR: shared_local
+/// Staying put is safe, but a carrier's residents still share its thread-locals.
+fn shared_local() {
+    let user = vt::run(|| {
+        request("alice", || _ = vt::spawn(|| replace_user("bob")).join().unwrap())
+    });
+    println!("a resident with a neighbour parked as alice, and woke as {user}");
+}
+// ANCHOR_END: shared_local
+
+// ANCHOR: story
+fn story() {
+    for (name, millis) in [("a", 12), ("b", 4), ("c", 4), ("d", 8), ("e", 4), ("f", 4)] {
+        vt::spawn_named(name, move || compute_for(Duration::from_millis(millis)));
+    }
+}
+// ANCHOR_END: story

@@ -1,0 +1,104 @@
+//! Whether a thread stays with its first carrier, and so where its continuation is kept.
+//!
+//! Short cut: a resident stays wherever it happened to start, however crowded that
+//! carrier becomes. `final-runtime` spreads residents out.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, OnceLock};
+
+use crate::carrier::Continuation;
+use crate::{JoinHandle, Thread, ThreadId, join, scheduler};
+
+// ANCHOR: residence
+pub(crate) enum Residence {
+    /// Tied to the carrier with this index, from its first mount on.
+    Resident(OnceLock<usize>),
+    /// Free to move, so its continuation travels in its record.
+    Migrating(Mutex<Option<Luggage>>),
+}
+
+impl Residence {
+    pub(crate) fn resident() -> Self {
+        Self::Resident(OnceLock::new())
+    }
+
+    /// The only carrier that may run the thread, if there is such a one.
+    pub(crate) fn home(&self) -> Option<usize> {
+        match self {
+            Self::Resident(home) => home.get().copied(),
+            Self::Migrating(_) => None,
+        }
+    }
+}
+// ANCHOR_END: residence
+
+// ANCHOR: luggage
+pub(crate) struct Luggage(Continuation);
+
+// SAFETY: only `spawn_migrating` makes a thread with luggage, and its caller promises
+// that the suspended frames hold nothing that is tied to an OS thread.
+unsafe impl Send for Luggage {}
+// ANCHOR_END: luggage
+
+// ANCHOR: spawn_migrating
+/// Starts a thread that may be on another carrier after any park or yield.
+///
+/// # Safety
+///
+/// Across any call that may park or yield, `work` and all that it calls must hold
+/// nothing tied to an OS thread: no `Rc`, no `std::sync::MutexGuard`, no other `!Send`
+/// value, and no reference to a `thread_local!`. The compiler makes such references of
+/// its own accord, so thread-locals may be used only inside `#[inline(never)]`
+/// functions that do not park, and that return values rather than addresses.
+pub unsafe fn spawn_migrating<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> JoinHandle<T> {
+    let residence = Residence::Migrating(Mutex::new(None));
+    join::launch(work, |body| scheduler::start_as(residence, name, body))
+        .unwrap_or_else(|error| panic!("cannot spawn {name}: {error}"))
+}
+// ANCHOR_END: spawn_migrating
+
+// ANCHOR: house
+/// One carrier's suspended residents. It is not `Send`, so they cannot leave.
+pub(crate) struct House {
+    carrier: usize,
+    residents: HashMap<ThreadId, Continuation>,
+}
+
+impl House {
+    pub(crate) fn new(carrier: usize) -> Self {
+        Self { carrier, residents: HashMap::new() }
+    }
+}
+// ANCHOR_END: house
+
+// ANCHOR: fetch
+impl House {
+    /// Finds the continuation of a thread that is about to be mounted here.
+    pub(crate) fn fetch(&mut self, thread: &Thread) -> Continuation {
+        let task = thread.task();
+        let suspended = match &task.residence {
+            Residence::Resident(home) => {
+                home.get_or_init(|| self.carrier);
+                self.residents.remove(&thread.id())
+            }
+            Residence::Migrating(luggage) => luggage.lock().unwrap().take().map(|l| l.0),
+        };
+        suspended.unwrap_or_else(|| task.seed.sprout())
+    }
+
+    /// Puts it where the next carrier to mount the thread will look.
+    pub(crate) fn store(&mut self, thread: &Thread, continuation: Continuation) {
+        match &thread.task().residence {
+            Residence::Resident(_) => {
+                _ = self.residents.insert(thread.id(), continuation)
+            }
+            Residence::Migrating(luggage) => {
+                *luggage.lock().unwrap() = Some(Luggage(continuation));
+            }
+        }
+    }
+}
+// ANCHOR_END: fetch

@@ -1,0 +1,75 @@
+//! A line of parked threads: what a futex is to OS threads.
+//!
+//! A waiter checks its reason to wait and joins the line under one lock. A waker removes
+//! the reason and then takes that lock. So the waiter either sees the change or is seen.
+//! The lock is an OS lock, held for a few instructions and never across a park.
+//! Chapter 10's `mutex_excludes` checks this.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use crate::primitives::{AtomicBool, Mutex};
+use crate::{Thread, current, park};
+
+// ANCHOR: types
+/// Threads that wait for the same thing, in order of arrival.
+#[derive(Default)]
+pub struct WaitQueue(Mutex<VecDeque<Arc<Waiter>>>);
+
+struct Waiter {
+    thread: Thread,
+    /// Tells a real wake-up from any other return of `park`.
+    woken: AtomicBool,
+}
+
+/// A place in the line.
+#[must_use = "a place that nobody waits in swallows a wake-up"]
+pub struct Ticket(Arc<Waiter>);
+// ANCHOR_END: types
+
+// ANCHOR: enqueue
+impl WaitQueue {
+    /// Joins the line if `must_wait`, which runs under the lock and must not park.
+    pub fn enqueue_if(&self, must_wait: impl FnOnce() -> bool) -> Option<Ticket> {
+        let mut line = self.0.lock().unwrap();
+        must_wait().then(|| {
+            let waiter =
+                Arc::new(Waiter { thread: current(), woken: AtomicBool::new(false) });
+            line.push_back(Arc::clone(&waiter));
+            Ticket(waiter)
+        })
+    }
+}
+
+impl Ticket {
+    /// Parks the thread that took this place until it is woken.
+    pub fn wait(self) {
+        while !self.0.woken.load(Acquire) {
+            park();
+        }
+    }
+}
+// ANCHOR_END: enqueue
+
+// ANCHOR: wake
+impl WaitQueue {
+    /// Wakes the thread that has waited longest, if any.
+    pub fn wake_one(&self) {
+        let first = self.0.lock().unwrap().pop_front();
+        first.into_iter().for_each(wake);
+    }
+
+    /// Wakes every thread in the line.
+    pub fn wake_all(&self) {
+        let all = mem::take(&mut *self.0.lock().unwrap());
+        all.into_iter().for_each(wake);
+    }
+}
+
+fn wake(waiter: Arc<Waiter>) {
+    waiter.woken.store(true, Release);
+    waiter.thread.unpark();
+}
+// ANCHOR_END: wake

@@ -1,0 +1,108 @@
+//! Structured concurrency: threads that cannot outlive the block that forked them.
+//!
+//! Short cut: a scope remembers every subtask until it ends, so one that forks for ever
+//! grows for ever.
+
+use std::marker::PhantomData;
+use std::mem;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex};
+
+use crate::cancel::Group;
+use crate::scoped_value::Bindings;
+use crate::{Cancelled, JoinHandle, oneshot, spawn_named};
+
+// ANCHOR: types
+/// Forks subtasks, which may borrow anything that outlives the scope.
+pub struct TaskScope<'scope, 'env: 'scope, E> {
+    group: Arc<Group>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+    first_error: Mutex<Option<E>>,
+    /// As in `std::thread::Scope`, neither lifetime may be shrunk or stretched.
+    lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
+}
+
+/// The right to a subtask's value.
+pub struct Subtask<T>(oneshot::Receiver<Option<T>>);
+
+impl<T> Subtask<T> {
+    /// Parks until the subtask ends. If it failed, its error goes to the scope instead.
+    pub fn join(self) -> Result<T, Cancelled> {
+        self.0.receive().ok_or(Cancelled)
+    }
+}
+// ANCHOR_END: types
+
+// ANCHOR: task_scope
+/// Runs `body`, and waits for every subtask that it forks.
+///
+/// The first error or panic, in `body` or in a subtask, cancels the rest. When all have
+/// ended, a panic is passed on; failing that, the first error is returned.
+pub fn task_scope<'env, T, E: Send>(
+    body: impl for<'scope> FnOnce(&'scope TaskScope<'scope, 'env, E>) -> Result<T, E>,
+) -> Result<T, E> {
+    let (threads, first_error, lifetimes) = Default::default();
+    let scope = TaskScope { group: Group::new(), threads, first_error, lifetimes };
+    let outcome = scope.supervise(|| body(&scope));
+
+    // Nothing may return or unwind before this loop ends: subtasks are borrowing.
+    // One of them may fork another, so look at the list afresh each time.
+    let next = || scope.threads.lock().unwrap().pop();
+    let endings: Vec<_> = std::iter::from_fn(next).map(JoinHandle::join).collect();
+
+    let outcome = endings.into_iter().collect::<Result<(), _>>().and(outcome);
+    let value = outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
+    let first_error = scope.first_error.lock().unwrap().take();
+    first_error.map_or_else(|| Ok(value.expect("there was no error")), Err)
+}
+// ANCHOR_END: task_scope
+
+impl<'scope, E: Send> TaskScope<'scope, '_, E> {
+    // ANCHOR: fork
+    /// Starts a subtask, which inherits this thread's scoped values.
+    pub fn fork<T: Send + 'scope>(
+        &'scope self,
+        name: &str,
+        work: impl FnOnce() -> Result<T, E> + Send + 'scope,
+    ) -> Subtask<T> {
+        let (sender, receiver) = oneshot::channel();
+        let bindings = Bindings::current();
+        let body: Box<dyn FnOnce() + Send + 'scope> = Box::new(move || {
+            self.group.enter();
+            match self.supervise(|| bindings.during(work)) {
+                Ok(value) => sender.send(value),
+                Err(payload) => {
+                    sender.send(None);
+                    panic::resume_unwind(payload);
+                }
+            }
+        });
+        // SAFETY: only the lifetime changes. `task_scope` joins this thread before
+        // `'scope` ends, and by then `body` has returned and dropped all that it owns.
+        let body: Box<dyn FnOnce() + Send + 'static> = unsafe { mem::transmute(body) };
+        let thread = spawn_named(name, body);
+        self.threads.lock().unwrap().push(thread);
+        Subtask(receiver)
+    }
+    // ANCHOR_END: fork
+
+    // ANCHOR: supervise
+    /// Runs `work` and never unwinds. If it fails, keeps the first error and cancels.
+    fn supervise<T>(
+        &self,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> std::thread::Result<Option<T>> {
+        let keep_first = |error| {
+            let mut first = self.first_error.lock().unwrap();
+            // A later error is handed back, to be dropped without the lock.
+            if first.is_none() { first.replace(error) } else { Some(error) }
+        };
+        let outcome =
+            panic::catch_unwind(AssertUnwindSafe(|| work().map_err(keep_first).ok()));
+        if !matches!(outcome, Ok(Some(_))) {
+            self.group.cancel();
+        }
+        outcome
+    }
+    // ANCHOR_END: supervise
+}

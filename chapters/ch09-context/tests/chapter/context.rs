@@ -1,0 +1,123 @@
+//! Thread-locals, scoped values and scopes.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use crate::vt::{Cancelled, ScopedValue, ThreadLocal, task_scope};
+use crate::{run, vt};
+
+fn wait_for_cancellation() -> Result<(), Cancelled> {
+    vt::try_sleep(Duration::MAX)
+}
+
+#[test]
+fn each_thread_has_its_own_local_even_across_a_yield() {
+    static NUMBER: ThreadLocal<u32> = ThreadLocal::new(|| 100);
+    let add = |n| {
+        NUMBER.with(|number| {
+            *number += n;
+            vt::yield_now();
+        });
+        NUMBER.with(|number| *number)
+    };
+    let numbers = run(move || {
+        [1, 2, 3].map(|n| vt::spawn(move || add(n))).map(|t| t.join().unwrap())
+    });
+    assert_eq!(numbers, [101, 102, 103]);
+}
+
+#[test]
+fn a_local_is_dropped_before_join_returns() {
+    static HELD: ThreadLocal<Option<(Arc<()>, vt::Thread)>> = ThreadLocal::new(|| None);
+    run(|| {
+        let shared = Arc::new(());
+        let copy = Arc::clone(&shared);
+        vt::spawn(|| HELD.with(|held| *held = Some((copy, vt::current()))))
+            .join()
+            .unwrap();
+        assert_eq!(Arc::strong_count(&shared), 1);
+    });
+}
+
+#[test]
+#[should_panic(expected = "already in use")]
+fn a_local_cannot_be_borrowed_twice() {
+    static LOCAL: ThreadLocal<u8> = ThreadLocal::new(|| 0);
+    LOCAL.with(|_| LOCAL.with(|_| ()));
+}
+
+#[test]
+fn bindings_nest_survive_panics_and_reach_only_subtasks() {
+    static A: ScopedValue<u8> = ScopedValue::new("same");
+    static B: ScopedValue<u8> = ScopedValue::new("same");
+    let both = || (A.get().map(|a| *a), B.get().map(|b| *b));
+    run(move || {
+        A.bind(1, || {
+            assert_eq!(B.bind(2, || A.bind(3, both)), (Some(3), Some(2)));
+            catch_unwind(|| A.bind(4, || panic!("boom"))).unwrap_err();
+            let inherited = task_scope(|scope| scope.fork("child", || Ok(both())).join());
+            assert_eq!(inherited, Ok((Some(1), None)));
+            assert_eq!(vt::spawn(both).join().unwrap(), (None, None));
+        });
+        assert_eq!(both(), (None, None));
+    });
+}
+
+#[test]
+fn a_scope_waits_for_subtasks_that_borrow_and_fork() {
+    run(|| {
+        let mut numbers = [0; 10];
+        let result = task_scope(|scope| {
+            for number in &mut numbers {
+                let late =
+                    move || vt::try_sleep(Duration::from_millis(2)).map(|()| *number = 7);
+                scope.fork("child", move || Ok(scope.fork("grandchild", late)));
+            }
+            Ok("done")
+        });
+        assert_eq!((result, numbers), (Ok("done"), [7; 10]));
+    });
+}
+
+#[test]
+fn the_first_error_wins_and_cancels_nested_and_later_subtasks() {
+    run(|| {
+        let nested =
+            || task_scope(|inner| inner.fork("deep", wait_for_cancellation).join());
+        let result = task_scope(|scope| {
+            scope.fork("early", || nested().map_err(|_| "cancelled"));
+            let failing = scope.fork::<()>("failing", || {
+                vt::sleep(Duration::from_millis(5));
+                Err("the cause")
+            });
+            assert_eq!(failing.join(), Err(Cancelled));
+            scope.fork("late", || nested().map_err(|_| "cancelled"));
+            Ok(())
+        });
+        assert_eq!(result, Err("the cause"));
+        assert_eq!(vt::checkpoint(), Ok(()));
+    });
+}
+
+#[test]
+fn a_panic_on_either_side_cancels_waits_and_is_passed_on() {
+    for in_subtask in [false, true] {
+        run(move || {
+            let ended = AtomicUsize::new(0);
+            let scope = || {
+                task_scope(|scope| {
+                    scope.fork("sibling", || {
+                        wait_for_cancellation()
+                            .inspect_err(|_| _ = ended.fetch_add(1, SeqCst))
+                    });
+                    let fail = || -> Result<(), Cancelled> { panic!("boom") };
+                    if in_subtask { scope.fork("failing", fail).join() } else { fail() }
+                })
+            };
+            let payload = catch_unwind(AssertUnwindSafe(scope)).unwrap_err();
+            assert_eq!((payload.downcast_ref(), ended.load(SeqCst)), (Some(&"boom"), 1));
+        });
+    }
+}

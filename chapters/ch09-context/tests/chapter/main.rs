@@ -1,0 +1,22 @@
+//! Chapter 9's tests, and the earlier ones on its runtime.
+
+use ch09_context as vt;
+
+mod context;
+
+#[path = "../../../ch07-locks/tests/chapter/locks.rs"]
+mod locks;
+#[path = "../../../ch05-compensator/tests/chapter/offloading.rs"]
+mod offloading;
+#[path = "../../../ch08-pinning/tests/chapter/pins.rs"]
+mod pins;
+#[path = "../../../ch06-scheduler/tests/chapter/scheduling.rs"]
+mod scheduling;
+#[path = "../../../ch04-poller/tests/chapter/sockets.rs"]
+mod sockets;
+#[path = "../../../ch03-virtual-threads/tests/chapter/threads.rs"]
+mod threads;
+
+fn run<T: Send + 'static>(root: impl FnOnce() -> T + Send + 'static) -> T {
+    chapter_support::must_finish(|| vt::run_on(3, root))
+}

@@ -1,0 +1,48 @@
+//! Chapter 10's demo.
+
+mod races;
+
+use std::process::ExitCode;
+
+use ch10_loom::{explore, models};
+use chapter_support::Output::{Exact, Varies};
+use chapter_support::play;
+use races::{Version, with_loom, with_std};
+
+fn main() -> ExitCode {
+    play(&[
+        ("stress", Varies, stress),
+        ("lost-wake-up", Exact, || check(Version::NoSecondLook)),
+        ("no-fence", Exact, || check(Version::NoFence)),
+        ("correct", Exact, || check(Version::Correct)),
+        ("models", Exact, all_models),
+    ])
+}
+
+// ANCHOR: stress
+/// The window is nanoseconds wide, so this nearly always passes. It proves nothing.
+fn stress() {
+    let lost = with_std::stress(Version::NoSecondLook, 2_000);
+    println!("2000 races with the broken protocol lost {lost} wake-ups");
+}
+// ANCHOR_END: stress
+
+// ANCHOR: check
+fn check(version: Version) {
+    match with_loom::check(version) {
+        (runs, None) => println!("{version:?}: none of {runs} runs loses the wake-up"),
+        (runs, Some(steps)) => {
+            println!("{version:?}: among {runs} runs, this one loses the wake-up:");
+            steps.iter().for_each(|step| println!("  {step}"));
+        }
+    }
+}
+// ANCHOR_END: check
+
+// ANCHOR: models
+fn all_models() {
+    for (name, model) in models::ALL {
+        println!("{name:<32} holds in all {:>5} runs", explore(model));
+    }
+}
+// ANCHOR_END: models

@@ -1,0 +1,23 @@
+//! Running a model, and counting the runs.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+// ANCHOR: explore
+/// Runs `model` in every order that has at most three preemptions, or as many as
+/// `LOOM_MAX_PREEMPTIONS` says, and returns how many runs that took. Panics if one of
+/// them panics, deadlocks or has a data race.
+pub fn explore(model: impl Fn() + Send + Sync + 'static) -> usize {
+    let mut loom = loom::model::Builder::new();
+    loom.preemption_bound.get_or_insert(3);
+
+    // std's types are invisible to loom, so this count outlasts each run.
+    let runs = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&runs);
+    loom.check(move || {
+        counter.fetch_add(1, Relaxed);
+        model();
+    });
+    runs.load(Relaxed)
+}
+// ANCHOR_END: explore
