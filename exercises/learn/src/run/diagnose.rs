@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use super::meter::{Budget, MAX_OUTPUT, Stop};
 use super::process::Remains;
 use super::{Class, Outcome, Verdict, record};
+use crate::ui::WIDTH;
 
 const OVERFLOW: &str = "The code ran off the end of a stack, into its guard page. Look for \
     recursion that never ends, or a large array in a local variable.";
@@ -34,7 +35,7 @@ fn verdict(remains: &Remains, budget: Budget) -> Verdict {
     let announced = announced.iter().any(|text| remains.output.contains(text));
     let killed = remains.stop.is_none() && remains.status.signal().is_some();
     if first(record::OVERFLOW).is_some() || (announced && killed) {
-        return Verdict::Failed(Class::StackOverflow, OVERFLOW.into());
+        return Verdict::Failed(Class::StackOverflow, textwrap::fill(OVERFLOW, WIDTH));
     }
 
     let mut panics = remains.all(record::PANIC);
@@ -55,6 +56,9 @@ fn verdict(remains: &Remains, budget: Budget) -> Verdict {
             (Class::WrongResult, last.to_owned())
         }
     };
+    if class != Class::WrongResult {
+        text = textwrap::fill(&text, WIDTH);
+    }
     text += &list("Who waits for what:", &remains.all(record::WAITS));
     if class == Class::Deadlock {
         text += &list("The OS threads:", &remains.sleepers);

@@ -17,6 +17,9 @@ pub(crate) use result::{claim, failure, headline, replay, report};
 pub(crate) use tables::{grades, list};
 pub(crate) use watch::watch;
 
+/// Prose is wrapped to this many columns.
+pub(crate) const WIDTH: usize = 78;
+
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -65,7 +68,8 @@ pub(crate) fn solution(exercise: &Exercise) {
 pub(crate) fn hints(exercise: &Exercise, test: Option<&str>, seen: &[String]) {
     println!("For {}:", test.unwrap_or(&exercise.id));
     for (level, text) in (1..).zip(seen) {
-        println!("\n{BOLD}Hint {level} of 3.{BOLD:#} {}", text.trim());
+        println!("\n{BOLD}Hint {level} of 3{BOLD:#}");
+        println!("{}", textwrap::fill(text.trim(), WIDTH));
     }
     if seen.len() == 3 {
         let id = &exercise.id;

@@ -65,7 +65,7 @@ fn hints_deepen_and_follow_the_failing_test() {
     assert!(!hint().expect(0, &["How large"]).contains("Hint 2"));
     hint().expect(0, &["33 bits"]);
     for _ in 0..2 {
-        hint().expect(0, &["Hint 3 of 3. Add in `u64`."]);
+        hint().expect(0, &["Hint 3 of 3\nAdd in `u64`."]);
     }
 }
 
