@@ -1,1 +1,70 @@
-//! Virtual threads for Rust.
+//! Virtual threads for Rust: std's blocking API, on a few OS threads.
+//!
+//! Write one thread for each connection, with ordinary blocking calls. When a call
+//! would block, its virtual thread **parks** and the OS thread that was **carrying**
+//! it runs another. Porting from std is changing imports.
+//!
+//! ```
+//! use final_runtime as vt;
+//! use std::io::{Read, Write};
+//! use vt::net::{TcpListener, TcpStream};
+//!
+//! let listener = TcpListener::bind("127.0.0.1:0")?;
+//! let address = listener.local_addr()?;
+//! vt::spawn(move || {
+//!     for stream in listener.incoming().flatten() {
+//!         vt::spawn(move || std::io::copy(&mut &stream, &mut &stream));
+//!     }
+//! });
+//!
+//! let mut client = TcpStream::connect(address)?;
+//! client.write_all(b"echo")?;
+//! let mut reply = [0; 4];
+//! client.read_exact(&mut reply)?;
+//! assert_eq!(&reply, b"echo");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! | here | as in |
+//! |---|---|
+//! | [`spawn`], [`scope`], [`sleep`], [`park`], [`Builder`] and the rest | [`std::thread`] |
+//! | [`net`] | [`std::net`] |
+//! | [`sync`] | [`std::sync`] |
+//! | [`time`] | [`std::time`] |
+//!
+//! Every call also works on a plain OS thread, which it blocks. [`blocking`] runs any
+//! other call that may block. [`Runtime`] holds the settings.
+//!
+//! Read [`spawn`] for what the threads of one carrier share.
+
+#[cfg(not(all(
+    any(target_os = "linux", target_os = "macos"),
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+)))]
+compile_error!(
+    "final-runtime runs on Linux and macOS, on x86-64 and aarch64; on Windows use WSL 2"
+);
+
+mod compensator;
+mod continuation;
+pub mod net;
+mod poller;
+mod runtime;
+mod scheduler;
+mod shim;
+mod spawn;
+mod stack;
+mod stamp;
+pub mod sync;
+mod sys;
+mod thread;
+pub mod time;
+mod timers;
+mod wait_queue;
+
+pub use compensator::blocking;
+pub use continuation::pin;
+pub use runtime::{Handle, Runtime, RuntimeBuilder};
+pub use spawn::{Builder, JoinHandle, Scope, ScopedJoinHandle, scope, spawn};
+pub use std::thread::{Result, available_parallelism, panicking};
+pub use thread::{Thread, ThreadId, current, is_virtual, park, park_timeout, sleep, yield_now};

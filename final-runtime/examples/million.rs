@@ -1,0 +1,107 @@
+//! Puts a million virtual threads to sleep at once, and measures what each costs.
+//!
+//! ```text
+//! cargo run --release --example million [THREADS]
+//! VT_STACK_GUARD=mprotect cargo run --release --example million
+//! ```
+//!
+//! It needs about 5 GiB. The second form guards stacks as kernels before Linux 6.13
+//! must, and stops at the limit that this brings.
+
+use std::error::Error;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use final_runtime as vt;
+
+/// Threads are started in batches, so that a failure stops the rest.
+const BATCH: usize = 10_000;
+
+static ASLEEP: AtomicUsize = AtomicUsize::new(0);
+
+fn main() -> ExitCode {
+    let Err(error) = run() else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
+}
+
+fn run() -> Result<(), Box<dyn Error>> {
+    let threads = match std::env::args().nth(1) {
+        Some(text) => text
+            .parse()
+            .map_err(|_| format!("{text:?} is not a number of threads"))?,
+        None => 1_000_000,
+    };
+    let runtime = vt::Runtime::new()?;
+    let before = Memory::now();
+    let started = Instant::now();
+
+    let mut sleepers = Vec::new();
+    while sleepers.len() < threads {
+        let batch = sleepers.len()..threads.min(sleepers.len() + BATCH);
+        sleepers.extend(batch.clone().map(|_| runtime.spawn(sleep_for_an_hour)));
+        while ASLEEP.load(Relaxed) < batch.end {
+            // A thread that has ended already is one that could not get a stack.
+            if let Some(index) = batch.clone().find(|&index| sleepers[index].is_finished()) {
+                let failure = sleepers.swap_remove(index).join().unwrap_err();
+                return Err(failure
+                    .downcast_ref::<String>()
+                    .map_or("a panic", |why| why)
+                    .into());
+            }
+            vt::sleep(Duration::from_millis(1));
+        }
+    }
+    println!(
+        "{threads} threads are asleep after {:.1?}",
+        started.elapsed()
+    );
+
+    if let (Some(before), Some(after)) = (before, Memory::now()) {
+        let each = |before: usize, after: usize| after.saturating_sub(before) / threads.max(1);
+        let resident = each(before.resident, after.resident);
+        let page_tables = each(before.page_tables, after.page_tables);
+        println!("resident memory  {resident:>5} bytes each");
+        println!("page tables      {page_tables:>5} bytes each");
+        println!("together         {:>5} bytes each", resident + page_tables);
+        println!(
+            "mappings         {:>5} in the whole process",
+            after.mappings
+        );
+    }
+    // Returning from `main` ends the sleepers, as it would end OS threads.
+    Ok(())
+}
+
+fn sleep_for_an_hour() {
+    ASLEEP.fetch_add(1, Relaxed);
+    vt::sleep(Duration::from_secs(3600));
+}
+
+/// The process's memory in bytes, as Linux reports it.
+struct Memory {
+    resident: usize,
+    page_tables: usize,
+    mappings: usize,
+}
+
+impl Memory {
+    fn now() -> Option<Self> {
+        let status = std::fs::read_to_string("/proc/self/status").ok()?;
+        let bytes = |field: &str| {
+            let line = status.lines().find_map(|line| line.strip_prefix(field))?;
+            Some(line.split_whitespace().next()?.parse::<usize>().ok()? << 10)
+        };
+        Some(Self {
+            resident: bytes("VmRSS:")?,
+            page_tables: bytes("VmPTE:")?,
+            mappings: std::fs::read_to_string("/proc/self/maps")
+                .ok()?
+                .lines()
+                .count(),
+        })
+    }
+}

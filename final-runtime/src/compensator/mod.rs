@@ -1,0 +1,93 @@
+//! The compensator pool: OS threads that block so that carriers need not.
+//!
+//! A poller cannot say when a file, a name lookup or a C library is ready. Such a
+//! call runs on a pool thread while its virtual thread parks.
+
+mod pool;
+
+use std::io;
+use std::panic;
+use std::sync::Arc;
+
+use crate::continuation;
+use crate::runtime::{self, Core};
+use crate::spawn::Packet;
+use crate::thread::{BlockerKind, Task, Wait};
+pub(crate) use pool::Pool;
+use pool::Staff;
+
+/// A task that has not run. Having one is the right to run it.
+pub(crate) struct Job(Arc<dyn Task>);
+
+impl Staff<Job> for Arc<Core> {
+    fn start_worker(&self) -> io::Result<()> {
+        self.start_os_thread("vt-compensator".into(), |core| core.compensator.work(core))
+            .map(drop)
+    }
+
+    fn run(&self, job: Job) {
+        // SAFETY: a task is wrapped in one `Job`, which this consumes.
+        unsafe {
+            job.0.run();
+            job.0.finish();
+        }
+    }
+}
+
+/// Runs `f` where it may block an OS thread, and returns its result.
+///
+/// A virtual thread parks while `f` runs on the compensator pool, so its carrier
+/// stays free. Anywhere else, and under [`pin`](crate::pin), there is no carrier to
+/// free, and `f` runs in place. `f` may borrow from the caller.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// vt::spawn(|| {
+///     let path = std::env::temp_dir();
+///     let metadata = vt::blocking(|| std::fs::metadata(&path)).unwrap();
+///     assert!(metadata.is_dir());
+/// })
+/// .join()
+/// .unwrap();
+/// ```
+///
+/// # Panics
+/// With `f`'s panic. Also if the pool has no thread and the OS refuses it one.
+#[track_caller]
+pub fn blocking<F, T>(f: F) -> T
+where
+    F: FnOnce() -> T + Send,
+    T: Send,
+{
+    match try_blocking(f) {
+        Ok(result) => result,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// [`blocking`], with the OS's refusal of a thread as an error.
+pub(crate) fn try_blocking<F, T>(f: F) -> io::Result<T>
+where
+    F: FnOnce() -> T + Send,
+    T: Send,
+{
+    if !continuation::can_suspend() {
+        return Ok(f());
+    }
+    let packet = Arc::new(Packet::new(f));
+    let task: Arc<dyn Task + '_> = packet.clone();
+    // SAFETY: only the lifetime changes. A refused job is dropped at once. Otherwise
+    // this function waits for the closure to be gone and takes the result, so what
+    // the worker may hold for longer has nothing borrowed in it.
+    let job = Job(unsafe { std::mem::transmute::<Arc<dyn Task + '_>, Arc<dyn Task>>(task) });
+    runtime::with_current(|core| core.compensator.submit(job, core))??;
+
+    let wait = Wait::on(BlockerKind::Compensator);
+    // SAFETY: this function is the completion's only owner.
+    let result = unsafe {
+        packet.completion.wait(&wait).expect("there is no deadline");
+        packet.completion.take_result().expect("it has finished")
+    };
+    Ok(result.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+}

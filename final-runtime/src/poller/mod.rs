@@ -1,0 +1,127 @@
+//! The poller: it turns "this descriptor is ready" into an unpark.
+//!
+//! Each carrier has a [`Poller`] and sleeps in it, so an event wakes its thread
+//! with no hand-off between OS threads. A descriptor is wrapped in a [`Source`],
+//! which registers it with a carrier's poller when a call there would block.
+
+mod readiness;
+mod source;
+
+use std::io;
+use std::os::fd::RawFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Token};
+use slab::Slab;
+
+use crate::shim::Lock;
+use readiness::Readiness;
+pub(crate) use source::{Patience, Source, zero_timeout};
+
+const DOORBELL: Token = Token(usize::MAX);
+
+/// The part of a poller that only its carrier uses.
+pub(crate) struct Poller {
+    poll: mio::Poll,
+    events: Events,
+    registry: Arc<Registry>,
+}
+
+/// The part that any thread may use.
+pub(crate) struct Registry {
+    os: mio::Registry,
+    doorbell: mio::Waker,
+    /// Indexed by token. An event can outlive its descriptor and reach the next
+    /// one with that token. That costs one needless attempt and nothing else, so
+    /// tokens carry no generation.
+    sources: Lock<Slab<Arc<Interests>>>,
+}
+
+/// A descriptor's readiness in each direction.
+#[derive(Default)]
+struct Interests {
+    read: Readiness,
+    write: Readiness,
+}
+
+impl Poller {
+    pub(crate) fn new() -> io::Result<Self> {
+        let poll = mio::Poll::new()?;
+        let registry = Arc::new(Registry {
+            os: poll.registry().try_clone()?,
+            doorbell: mio::Waker::new(poll.registry(), DOORBELL)?,
+            sources: Lock::default(),
+        });
+        let events = Events::with_capacity(1024);
+        Ok(Self {
+            poll,
+            events,
+            registry,
+        })
+    }
+
+    pub(crate) fn registry(&self) -> &Arc<Registry> {
+        &self.registry
+    }
+
+    /// Wakes the threads whose descriptors are ready, without waiting for any.
+    pub(crate) fn poll_now(&mut self) {
+        if !self.registry.sources.lock().is_empty() {
+            self.poll(Some(Duration::ZERO));
+        }
+    }
+
+    /// Sleeps until a descriptor is ready, the doorbell rings or `timeout` passes,
+    /// and wakes the threads concerned. It can return early.
+    pub(crate) fn poll(&mut self, timeout: Option<Duration>) {
+        match self.poll.poll(&mut self.events, timeout) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
+            Err(error) => panic!("the poller failed: {error}"),
+        }
+        let sources = self.registry.sources.lock();
+        for event in &self.events {
+            let Some(source) = sources.get(event.token().0) else {
+                continue;
+            };
+            // After any of these, a short read no longer shows that nothing is left.
+            let unusual = event.is_error() || event.is_read_closed() || event.is_priority();
+            if event.is_readable() || unusual {
+                source.read.notify(unusual);
+            }
+            if event.is_writable() || event.is_write_closed() || event.is_error() {
+                source.write.notify(false);
+            }
+        }
+    }
+}
+
+impl Registry {
+    /// Ends the carrier's sleep, or its next one.
+    pub(crate) fn ring_doorbell(&self) {
+        self.doorbell.wake().expect("the doorbell is open");
+    }
+
+    /// Registration is edge-triggered, and reports what is ready already.
+    fn add(&self, fd: RawFd, interest: Interest, source: Arc<Interests>) -> io::Result<Token> {
+        let token = Token(self.sources.lock().insert(source));
+        if let Err(error) = self.os.register(&mut SourceFd(&fd), token, interest) {
+            self.sources.lock().remove(token.0);
+            return Err(error);
+        }
+        Ok(token)
+    }
+
+    fn change(&self, fd: RawFd, token: Token, interest: Interest) -> io::Result<()> {
+        self.os.reregister(&mut SourceFd(&fd), token, interest)
+    }
+
+    fn remove(&self, fd: RawFd, token: Token) {
+        // Closing is not enough: a duplicate of the descriptor would keep the
+        // registration firing. If this fails, there is none left to fire.
+        let _ = self.os.deregister(&mut SourceFd(&fd));
+        self.sources.lock().remove(token.0);
+    }
+}

@@ -1,0 +1,59 @@
+//! Which runtime the free functions use.
+
+use std::cell::Cell;
+use std::sync::{Arc, OnceLock};
+use std::{io, ptr};
+
+use super::{Core, Runtime};
+use crate::shim::Lock;
+
+thread_local! {
+    /// Set on a runtime's own OS threads.
+    static CURRENT: Cell<*const Arc<Core>> = const { Cell::new(ptr::null()) };
+}
+
+/// Runs `body` with `core` as this OS thread's runtime.
+pub(super) fn enter(core: &Arc<Core>, body: impl FnOnce()) {
+    struct Leave;
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            CURRENT.set(ptr::null());
+        }
+    }
+
+    CURRENT.set(core);
+    let _leave = Leave;
+    body();
+}
+
+/// Not inlined, so that no caller keeps the thread-local's address over a switch.
+#[inline(never)]
+fn current() -> *const Arc<Core> {
+    CURRENT.get()
+}
+
+/// Calls `f` with the caller's runtime, or else the default one.
+#[inline]
+pub(crate) fn with_current<R>(f: impl FnOnce(&Arc<Core>) -> R) -> io::Result<R> {
+    // SAFETY: the pointer is set only while `enter` borrows the `Arc`, and a carrier
+    // leaves `enter` only after all its threads have ended.
+    match unsafe { current().as_ref() } {
+        Some(core) => Ok(f(core)),
+        None => Ok(f(&default_runtime()?.handle.core)),
+    }
+}
+
+/// A failure to start is not remembered, since its cause may pass.
+fn default_runtime() -> io::Result<&'static Runtime> {
+    static DEFAULT: OnceLock<Runtime> = OnceLock::new();
+    static STARTING: Lock<()> = Lock::new(());
+
+    if let Some(runtime) = DEFAULT.get() {
+        return Ok(runtime);
+    }
+    let _alone = STARTING.lock();
+    match DEFAULT.get() {
+        Some(runtime) => Ok(runtime),
+        None => Runtime::new().map(|runtime| DEFAULT.get_or_init(|| runtime)),
+    }
+}

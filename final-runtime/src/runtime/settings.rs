@@ -1,0 +1,134 @@
+//! Settings: from the builder, else the environment, else the defaults.
+
+use std::fmt::Display;
+use std::io;
+use std::ops::RangeInclusive;
+
+use crate::stack::{GuardKind, MAX_STACK_SIZE, MIN_STACK_SIZE};
+
+const DEFAULT_STACK_SIZE: usize = 256 << 10;
+const DEFAULT_MAX_COMPENSATORS: usize = 512;
+const CARRIERS: RangeInclusive<usize> = 1..=4096;
+const STACK_SIZES: RangeInclusive<usize> = MIN_STACK_SIZE..=MAX_STACK_SIZE;
+const POSITIVE: RangeInclusive<usize> = 1..=usize::MAX;
+
+/// What the program has asked for.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Choices {
+    pub(super) parallelism: Option<usize>,
+    pub(super) stack_size: Option<usize>,
+    pub(super) max_threads: Option<usize>,
+    pub(super) max_compensators: Option<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Settings {
+    pub(crate) parallelism: usize,
+    pub(crate) stack_size: usize,
+    pub(crate) stack_guard: GuardKind,
+    pub(crate) max_threads: Option<usize>,
+    pub(crate) max_compensators: usize,
+}
+
+impl Choices {
+    pub(super) fn resolve(&self) -> io::Result<Settings> {
+        let parallelism = match chosen("parallelism", self.parallelism, CARRIERS)? {
+            Some(count) => count,
+            None => from_env("VT_PARALLELISM", "a number from 1 to 4096", |text| {
+                text.parse().ok().filter(|count| CARRIERS.contains(count))
+            })?
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+        };
+        let stack_size = match chosen("stack_size", self.stack_size, STACK_SIZES)? {
+            Some(size) => size,
+            None => from_env(
+                "VT_STACK_SIZE",
+                "a size from 32K to 1G, such as 512K",
+                |text| parse_size(text).filter(|size| STACK_SIZES.contains(size)),
+            )?
+            .unwrap_or(DEFAULT_STACK_SIZE),
+        };
+        let guard = from_env(
+            "VT_STACK_GUARD",
+            "`auto` or `mprotect`",
+            |text| match text {
+                "auto" => Some(None),
+                "mprotect" => Some(Some(GuardKind::Mprotect)),
+                _ => None,
+            },
+        )?;
+        Ok(Settings {
+            parallelism,
+            stack_size,
+            stack_guard: guard.flatten().map_or_else(GuardKind::best, Ok)?,
+            max_threads: chosen("max_threads", self.max_threads, POSITIVE)?,
+            max_compensators: chosen("max_compensators", self.max_compensators, POSITIVE)?
+                .unwrap_or(DEFAULT_MAX_COMPENSATORS),
+        })
+    }
+}
+
+fn chosen(
+    name: &str,
+    value: Option<usize>,
+    allowed: RangeInclusive<usize>,
+) -> io::Result<Option<usize>> {
+    match (value, allowed.start(), allowed.end()) {
+        (Some(value), least, _) if value < *least => {
+            Err(invalid(name, value, format!("{least} or more")))
+        }
+        (Some(value), _, most) if value > *most => {
+            Err(invalid(name, value, format!("{most} or less")))
+        }
+        _ => Ok(value),
+    }
+}
+
+/// An empty variable counts as unset. Case and surrounding spaces do not matter.
+fn from_env<T>(
+    name: &str,
+    expected: &str,
+    parse: impl FnOnce(&str) -> Option<T>,
+) -> io::Result<Option<T>> {
+    let value = std::env::var_os(name).unwrap_or_default();
+    match value.to_string_lossy().trim().to_lowercase().as_str() {
+        "" => Ok(None),
+        text => parse(text)
+            .map(Some)
+            .ok_or_else(|| invalid(name, format!("{value:?}"), expected)),
+    }
+}
+
+fn invalid(name: &str, value: impl Display, expected: impl Display) -> io::Error {
+    let message = format!("{name} = {value} makes no sense: it must be {expected}");
+    io::Error::new(io::ErrorKind::InvalidInput, message)
+}
+
+/// Bytes, or a multiple of a power of 1024: `65536`, `64k`, `1 mb`, `1gib`.
+fn parse_size(text: &str) -> Option<usize> {
+    let (digits, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
+    let unit: usize = match unit.trim_start() {
+        "" | "b" => 1,
+        "k" | "kb" | "kib" => 1 << 10,
+        "m" | "mb" | "mib" => 1 << 20,
+        "g" | "gb" | "gib" => 1 << 30,
+        _ => return None,
+    };
+    unit.checked_mul(digits.parse().ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_size;
+
+    #[test]
+    fn sizes_take_binary_units() {
+        let sizes = ["65536", "64k", "1 mb", "1gib"].map(parse_size);
+        assert_eq!(sizes, [1 << 16, 1 << 16, 1 << 20, 1 << 30].map(Some));
+        let nonsense = ["k", "-1", "1.5m", "1t", "99999999999999g"].map(parse_size);
+        assert_eq!(nonsense, [None; 5]);
+    }
+}

@@ -1,0 +1,115 @@
+//! Whose turn it is on a carrier.
+//!
+//! A carrier works in rounds. A round runs every resident that was ready when it
+//! began, and then gives one turn either to new threads or to a chain.
+//!
+//! A **chain** is a stack of joiners, each of which lent the carrier to the next.
+//! It runs ahead of everything else, like nested calls, until the slice ends. Then
+//! it is set aside whole. The new threads that wait beside a chain are usually its
+//! siblings, and each would start a chain of its own, with a stack for every level.
+//! So new threads get one turn for every turn of *all* the chains together. Nothing
+//! starves, and the chains grow only with the square root of the time they take.
+
+use std::collections::VecDeque;
+
+/// However few residents are ready, a turn may start this many new threads.
+const LEAST_STARTS: usize = 256;
+
+pub(super) enum Turn<T> {
+    Resume(T),
+    /// The first of the ready residents.
+    Ready,
+    /// A new thread. If there is none, the caller ends the round.
+    Start,
+    RoundIsOver,
+}
+
+pub(super) struct Agenda<T> {
+    chain: Vec<T>,
+    set_aside: VecDeque<Vec<T>>,
+    /// How many more rounds end with a chain before new threads have their turn.
+    chain_turns: usize,
+    ready_left: usize,
+    starts_left: usize,
+    phase: Phase,
+}
+
+#[derive(PartialEq)]
+enum Phase {
+    Residents,
+    Starting,
+    Over,
+}
+
+impl<T> Agenda<T> {
+    pub(super) fn new() -> Self {
+        Self {
+            chain: Vec::new(),
+            set_aside: VecDeque::new(),
+            chain_turns: 0,
+            ready_left: 0,
+            starts_left: 0,
+            phase: Phase::Over,
+        }
+    }
+
+    #[inline]
+    pub(super) fn begin_round(&mut self, ready: usize) {
+        self.ready_left = ready;
+        self.starts_left = ready.max(LEAST_STARTS);
+        self.phase = Phase::Residents;
+    }
+
+    #[inline]
+    pub(super) fn next(&mut self) -> Turn<T> {
+        if let Some(lender) = self.chain.pop() {
+            return Turn::Resume(lender);
+        }
+        if self.ready_left > 0 {
+            self.ready_left -= 1;
+            return Turn::Ready;
+        }
+        if self.phase == Phase::Residents {
+            if self.chain_turns > 0 {
+                return self.resume_chain();
+            }
+            self.chain_turns = self.set_aside.len();
+            self.phase = Phase::Starting;
+        }
+        if self.phase == Phase::Starting && self.starts_left > 0 {
+            self.starts_left -= 1;
+            return Turn::Start;
+        }
+        Turn::RoundIsOver
+    }
+
+    fn resume_chain(&mut self) -> Turn<T> {
+        self.chain_turns -= 1;
+        self.phase = Phase::Over;
+        self.chain = self
+            .set_aside
+            .pop_front()
+            .expect("counted in `chain_turns`");
+        Turn::Resume(self.chain.pop().expect("empty chains are not set aside"))
+    }
+
+    /// `lender` runs next, after the thread to which it lends the carrier.
+    #[inline]
+    pub(super) fn push_lender(&mut self, lender: T) {
+        self.chain.push(lender);
+    }
+
+    pub(super) fn end_slice(&mut self) {
+        if !self.chain.is_empty() {
+            self.set_aside.push_back(std::mem::take(&mut self.chain));
+            if self.phase == Phase::Starting {
+                self.phase = Phase::Over;
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_chains(&self) -> bool {
+        !self.set_aside.is_empty()
+    }
+}

@@ -1,0 +1,80 @@
+//! Makes a thread yield when its blocking calls never need to block.
+//!
+//! There is no time slicing, so a thread whose socket always has data would keep
+//! its carrier for ever. Instead each blocking call spends a unit of budget. When
+//! the budget is gone the thread reads the clock, and yields if it has been mounted
+//! for a whole quantum.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use super::local::{Pause, pause, with_local};
+
+/// How long a thread may stay mounted before a call makes it yield.
+#[derive(Clone, Copy)]
+pub(crate) struct Quantum(Duration);
+
+impl Quantum {
+    pub(crate) const NORMAL: Self = Self(Duration::from_millis(1));
+    /// An acceptor competes with every connection that it has accepted. On the
+    /// normal quantum, a burst of clients would overflow the listen queue.
+    pub(crate) const ACCEPT: Self = Self(Duration::from_millis(10));
+}
+
+/// Most threads park within this many calls, and never read the clock.
+const FIRST_GRANT: u32 = 8;
+/// Grants double up to this, which makes the clock's cost vanish in a tight loop.
+const LARGEST_GRANT: u32 = 128;
+
+#[derive(Default)]
+pub(super) struct Budget {
+    left: Cell<u32>,
+    /// When the first grant ran out, and the size of the latest.
+    streak: Cell<Option<(Instant, u32)>>,
+}
+
+impl Budget {
+    #[inline]
+    pub(super) fn reset(&self) {
+        self.left.set(FIRST_GRANT);
+        self.streak.set(None);
+    }
+
+    #[inline]
+    fn try_spend(&self) -> bool {
+        let left = self.left.get().checked_sub(1);
+        left.inspect(|&left| self.left.set(left)).is_some()
+    }
+
+    /// Grants more, and says whether the thread should yield first.
+    fn renew(&self, quantum: Quantum) -> bool {
+        let now = Instant::now();
+        let (since, grant) = self.streak.get().unwrap_or((now, FIRST_GRANT / 2));
+        let grant = LARGEST_GRANT.min(grant * 2);
+        self.streak.set(Some((since, grant)));
+        self.left.set(grant);
+        now - since >= quantum.0
+    }
+}
+
+#[inline]
+pub(crate) fn spend_budget() {
+    spend_budget_within(Quantum::NORMAL);
+}
+
+#[inline]
+pub(crate) fn spend_budget_within(quantum: Quantum) {
+    if with_local(|local| local.budget.try_spend()) == Some(false) {
+        yield_if_overdue(quantum);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn yield_if_overdue(quantum: Quantum) {
+    // Suspending during a panic is slow, so it is done only when it is needed.
+    if with_local(|local| local.budget.renew(quantum)) == Some(true) && !std::thread::panicking() {
+        // A pinned thread simply goes on.
+        let _ = pause(Pause::Overran);
+    }
+}

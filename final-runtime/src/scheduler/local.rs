@@ -1,0 +1,189 @@
+//! The part of a carrier that its own virtual threads can reach, and the calls
+//! through which they talk to it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::ptr;
+use std::sync::Arc;
+
+use crossbeam_deque::Worker;
+
+use super::budget::Budget;
+use super::{Carrier, Scheduler};
+use crate::continuation;
+use crate::poller::Registry;
+use crate::thread::{Record, Runnable, Unstarted, Wait};
+
+/// Why a thread has suspended.
+pub(crate) enum Pause {
+    Yield,
+    /// It has used up its budget.
+    Overran,
+    Park(Wait),
+    /// It wants a new thread run in its place; see [`lend_carrier_to`].
+    Lend(Runnable),
+}
+
+pub(super) struct Local {
+    pub(super) scheduler: Arc<Scheduler>,
+    pub(super) carrier: Arc<Carrier>,
+    /// Residents that can run.
+    pub(super) ready: RefCell<VecDeque<Runnable>>,
+    /// New threads.
+    pub(super) deque: Worker<Unstarted>,
+    /// About how many entries of `deque` are for threads that a joiner has run.
+    claimed_entries: Cell<usize>,
+    pub(super) pause: Cell<Option<Pause>>,
+    pub(super) budget: Budget,
+}
+
+thread_local! {
+    static LOCAL: Cell<*const Local> = const { Cell::new(ptr::null()) };
+}
+
+/// Not inlined, so that no caller keeps the thread-local's address over a switch.
+#[inline(never)]
+fn local() -> *const Local {
+    LOCAL.get()
+}
+
+/// Calls `f`, which must not suspend, if this OS thread is a carrier.
+#[inline]
+pub(super) fn with_local<R>(f: impl FnOnce(&Local) -> R) -> Option<R> {
+    // SAFETY: the pointer is set only while `Local::enter` borrows the value.
+    unsafe { local().as_ref() }.map(f)
+}
+
+impl Local {
+    pub(super) fn new(
+        scheduler: Arc<Scheduler>,
+        carrier: Arc<Carrier>,
+        deque: Worker<Unstarted>,
+    ) -> Self {
+        Self {
+            scheduler,
+            carrier,
+            ready: RefCell::default(),
+            deque,
+            claimed_entries: Cell::new(0),
+            pause: Cell::new(None),
+            budget: Budget::default(),
+        }
+    }
+
+    /// Makes this OS thread the carrier while `run` runs.
+    pub(super) fn enter(&self, run: impl FnOnce()) {
+        struct AbortOnUnwind;
+        impl Drop for AbortOnUnwind {
+            fn drop(&mut self) {
+                // Users' panics stop at their own threads, so this is a fault of the
+                // runtime. Exiting would free thread-locals that residents borrow.
+                std::process::abort();
+            }
+        }
+
+        LOCAL.set(self);
+        let guard = AbortOnUnwind;
+        run();
+        std::mem::forget(guard);
+        LOCAL.set(ptr::null());
+    }
+
+    /// A deque cannot give up an entry from the middle, so those of claimed threads
+    /// stay in it. Once they are most of it, one turn of the deque drops them.
+    fn note_claimed_entry(&self) {
+        let claimed = self.claimed_entries.get() + 1;
+        let entries = self.deque.len();
+        if claimed * 4 <= entries * 3 {
+            return self.claimed_entries.set(claimed);
+        }
+        self.claimed_entries.set(0);
+        for entry in (0..entries).map_while(|_| self.deque.pop()) {
+            if !entry.record.state.is_claimed() {
+                self.deque.push(entry);
+            }
+        }
+        // A searcher may have looked just while an entry was out of the deque.
+        if !self.deque.is_empty() {
+            self.scheduler.announce_work();
+        }
+    }
+}
+
+/// Unmounts the calling thread. Returns `false` at once if it is pinned or is not
+/// a virtual thread.
+#[inline(always)]
+#[must_use]
+pub(crate) fn pause(why: Pause) -> bool {
+    with_local(|local| local.pause.set(Some(why))).is_some() && continuation::suspend()
+}
+
+/// If `child` has not started, runs it on the caller's carrier now, and returns
+/// when it ends or first pauses. A tree of joins thus unfolds depth first, as plain
+/// calls would, and needs only one stack for each level.
+///
+/// Returns whether it did.
+#[inline(always)]
+pub(crate) fn lend_carrier_to(child: &Arc<Record>) -> bool {
+    let Some(child) = claim_for_this_carrier(child) else {
+        return false;
+    };
+    assert!(pause(Pause::Lend(child)), "the caller can suspend");
+    true
+}
+
+#[inline]
+fn claim_for_this_carrier(child: &Arc<Record>) -> Option<Runnable> {
+    if child.state.is_claimed() || !continuation::can_suspend() || std::thread::panicking() {
+        return None;
+    }
+    with_local(|local| {
+        let child = (child.birth.scheduler == local.scheduler.id).then(|| child.claim())??;
+        local.note_claimed_entry();
+        Some(child)
+    })?
+}
+
+/// Queues a new thread on the caller's carrier, if that is one of `scheduler`'s.
+#[inline]
+pub(super) fn push_new(scheduler: &Scheduler, entry: Unstarted) -> Result<(), Unstarted> {
+    let mut entry = Some(entry);
+    with_local(|local| {
+        if ptr::eq(&*local.scheduler, scheduler) {
+            local.carrier.activity.tally.count_spawns(1);
+            local.deque.push(entry.take().expect("set above"));
+        }
+    });
+    entry.map_or(Ok(()), Err)
+}
+
+/// Queues a woken resident on its carrier.
+#[inline]
+pub(crate) fn schedule(thread: Runnable) {
+    let home = Arc::as_ptr(thread.record().home().expect("it has run"));
+    let mut thread = Some(thread);
+    with_local(|local| {
+        if Arc::as_ptr(&local.carrier) == home {
+            local
+                .ready
+                .borrow_mut()
+                .push_back(thread.take().expect("set above"));
+        }
+    });
+    if let Some(thread) = thread {
+        schedule_from_outside(thread);
+    }
+}
+
+#[inline(never)]
+fn schedule_from_outside(thread: Runnable) {
+    // Once delivered, the thread can end at any moment. Its record keeps the
+    // carrier alive until the doorbell has been rung.
+    let record = Arc::clone(thread.record());
+    record.home().expect("it has run").deliver(thread);
+}
+
+/// Calls `f` with the caller's poller, if the caller can park and so let it run.
+pub(crate) fn with_poller<R>(f: impl FnOnce(&Arc<Registry>) -> R) -> Option<R> {
+    continuation::can_suspend().then(|| with_local(|local| f(&local.carrier.poller)))?
+}

@@ -1,0 +1,146 @@
+//! The scheduler: a ForkJoin pool in FIFO mode, whose workers are the carriers.
+//!
+//! A thread can be stolen until it first runs. From then on it is a resident of
+//! one carrier. So there are two kinds of queue:
+//!
+//! ```text
+//! new threads    spawn on a carrier  -> its deque       any carrier may steal
+//!                spawn elsewhere     -> the injector    any carrier may take
+//!                placement           -> `forwarded`     for one carrier
+//! residents      unpark at home      -> `ready`         private, no atomics
+//!                unpark elsewhere    -> the inbox       drained into `ready`
+//! ```
+//!
+//! | module | job |
+//! |---|---|
+//! | [`carrier`] | what other OS threads can reach of a carrier |
+//! | [`local`] | what its own virtual threads can reach |
+//! | [`driver`] | its loop: mount, unmount, poll, sleep |
+//! | [`agenda`], [`pace`], [`budget`] | fairness: whose turn it is, and for how long |
+//! | [`placement`] | where a new thread will live |
+//! | [`inbox`], [`idle`], [`census`] | the atomic protocols |
+//! | [`roster`] | which carriers there are |
+
+mod agenda;
+mod budget;
+mod carrier;
+mod census;
+mod driver;
+mod housekeeping;
+mod idle;
+mod inbox;
+mod local;
+mod pace;
+mod placement;
+mod roster;
+mod search;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use crossbeam_deque::Injector;
+use crossbeam_utils::CachePadded;
+
+use crate::shim::Lock;
+use crate::stack::StackPool;
+use crate::thread::{Record, Unstarted};
+pub(crate) use budget::{Quantum, spend_budget, spend_budget_within};
+pub(crate) use carrier::{Carrier, Role};
+pub(crate) use driver::Driver;
+use idle::Idle;
+pub(crate) use local::{Pause, lend_carrier_to, pause, schedule, with_poller};
+use roster::Roster;
+
+/// Tells runtimes apart without keeping one alive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SchedulerId(u32);
+
+pub(crate) struct Scheduler {
+    pub(crate) id: SchedulerId,
+    pub(crate) stacks: Arc<StackPool>,
+    injector: Injector<Unstarted>,
+    idle: CachePadded<Idle<Arc<Carrier>>>,
+    roster: CachePadded<Lock<Roster>>,
+    /// Changes with the roster, so that carriers know when to look at it again.
+    roster_version: AtomicUsize,
+    /// Whether the carriers should exit once no thread is left.
+    closing: AtomicBool,
+    /// Counting every thread in one place costs a contended cache line, so it is
+    /// done only if there is a limit to enforce.
+    limit: Option<CachePadded<ThreadLimit>>,
+    /// Spawns refused at that limit.
+    pub(crate) refused: AtomicU64,
+    /// Threads for which there was no stack.
+    pub(crate) failed_starts: AtomicU64,
+}
+
+struct ThreadLimit {
+    max: usize,
+    live: AtomicUsize,
+}
+
+impl Scheduler {
+    pub(crate) fn new(stacks: StackPool, max_threads: Option<usize>) -> Self {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+        let live = AtomicUsize::new(0);
+        Self {
+            id: SchedulerId(NEXT_ID.fetch_add(1, Relaxed)),
+            stacks: Arc::new(stacks),
+            injector: Injector::new(),
+            idle: CachePadded::default(),
+            roster: CachePadded::default(),
+            roster_version: AtomicUsize::new(0),
+            closing: AtomicBool::new(false),
+            limit: max_threads.map(|max| CachePadded::new(ThreadLimit { max, live })),
+            refused: AtomicU64::new(0),
+            failed_starts: AtomicU64::new(0),
+        }
+    }
+
+    /// Queues a new thread. This never switches.
+    #[inline]
+    pub(crate) fn submit(&self, record: Arc<Record>) -> io::Result<()> {
+        self.admit()?;
+        let entry = Unstarted {
+            record,
+            forwarded: false,
+        };
+        if let Err(entry) = local::push_new(self, entry) {
+            self.submit_from_outside(entry)?;
+        }
+        self.announce_work();
+        Ok(())
+    }
+
+    #[inline]
+    fn admit(&self) -> io::Result<()> {
+        let Some(ThreadLimit { max, live }) = self.limit.as_deref() else {
+            return Ok(());
+        };
+        match live.fetch_update(Relaxed, Relaxed, |live| (live < *max).then(|| live + 1)) {
+            Ok(_) => Ok(()),
+            Err(_) => {
+                self.refused.fetch_add(1, Relaxed);
+                let message = format!("the runtime is at its limit of max_threads = {max}");
+                // The kind that std gives when the OS refuses a thread.
+                Err(io::Error::new(io::ErrorKind::WouldBlock, message))
+            }
+        }
+    }
+
+    #[inline]
+    fn discharge(&self) {
+        if let Some(limit) = &self.limit {
+            limit.live.fetch_sub(1, Relaxed);
+        }
+    }
+
+    /// Follows every push to a queue that can be stolen from.
+    #[inline]
+    fn announce_work(&self) {
+        if let Some(sleeper) = self.idle.work_added() {
+            sleeper.poller.ring_doorbell();
+        }
+    }
+}

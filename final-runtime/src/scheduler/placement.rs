@@ -1,0 +1,115 @@
+//! Chooses the carrier that a new thread will live on.
+//!
+//! Stealing spreads work, but not residents. A thread that starts and parks at once
+//! leaves nothing to steal, so one carrier can end up with every connection. Before
+//! it starts a thread, a carrier that has clearly more residents than another
+//! therefore forwards the thread there.
+
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::{Carrier, Role};
+
+/// A place in the source whose threads ended without a pause this many times in a
+/// row is taken to spawn short work. That is cheapest at home, and can be stolen.
+const SHORT_STREAK: u8 = 8;
+
+const SITES: usize = 32;
+
+pub(super) struct Placement {
+    /// Recent spawn sites, by hash, with their streaks.
+    sites: [(usize, u8); SITES],
+    /// Whether the last thread was forwarded.
+    forwarding: bool,
+}
+
+impl Placement {
+    pub(super) fn new() -> Self {
+        Self {
+            sites: [(0, 0); SITES],
+            forwarding: false,
+        }
+    }
+
+    #[inline]
+    fn streak(&mut self, site: &'static Location<'static>) -> &mut u8 {
+        let address = std::ptr::from_ref(site).addr();
+        let entry = &mut self.sites[address / size_of::<Location<'_>>() % SITES];
+        if entry.0 != address {
+            *entry = (address, 0);
+        }
+        &mut entry.1
+    }
+
+    /// Notes how the first run of a thread from `site` went.
+    #[inline]
+    pub(super) fn learn(&mut self, site: &'static Location<'static>, ended: bool) {
+        let streak = self.streak(site);
+        *streak = if ended { streak.saturating_add(1) } else { 0 };
+    }
+
+    /// The carrier to forward a thread to, or `None` to start it on `here`.
+    #[inline]
+    pub(super) fn choose<'a>(
+        &mut self,
+        site: &'static Location<'static>,
+        here: &Carrier,
+        peers: &'a [Arc<Carrier>],
+    ) -> Option<&'a Arc<Carrier>> {
+        if *self.streak(site) >= SHORT_STREAK {
+            return None;
+        }
+        let (least, peer) = peers
+            .iter()
+            .filter(|peer| peer.role == Role::Regular && !peer.is_stuck())
+            .map(|peer| (peer.load(), peer))
+            .min_by_key(|&(load, _)| load)?;
+        self.forwarding = should_forward(here.load(), least, self.forwarding);
+        self.forwarding.then_some(peer)
+    }
+}
+
+/// With few threads the balance is exact, so that a pool with a worker for each core
+/// uses them all. With more, a carrier overshoots in both directions by a margin.
+/// Threads then move in runs, and those spawned together, which often talk to each
+/// other, stay together.
+fn should_forward(here: usize, there: usize, forwarding: bool) -> bool {
+    let least = here.min(there);
+    let margin = (least / 4).min(16 + least / 64);
+    match forwarding {
+        true => here + margin > there,
+        false => here > there + margin,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::should_forward;
+
+    /// Whether each of `threads` threads spawned on one of two carriers is forwarded.
+    fn place(threads: usize) -> Vec<bool> {
+        let (mut loads, mut forwarding) = ([0, 0], false);
+        let mut next = || {
+            forwarding = should_forward(loads[0], loads[1], forwarding);
+            loads[usize::from(forwarding)] += 1;
+            forwarding
+        };
+        (0..threads).map(|_| next()).collect()
+    }
+
+    #[test]
+    fn few_threads_are_split_exactly_and_many_nearly() {
+        let forwarded = |threads| place(threads).into_iter().filter(|&away| away).count();
+        assert_eq!([2, 4, 6, 8].map(forwarded), [1, 2, 3, 4]);
+        assert!(forwarded(10_000).abs_diff(5_000) <= 50);
+    }
+
+    #[test]
+    fn most_neighbours_stay_together() {
+        let split = place(200)
+            .chunks(2)
+            .filter(|pair| pair[0] != pair[1])
+            .count();
+        assert!(split <= 15, "{split} of 100 pairs were split");
+    }
+}

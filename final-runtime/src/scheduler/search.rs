@@ -1,0 +1,223 @@
+//! How a carrier finds a new thread to start, and how it sleeps when there is none.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use crossbeam_deque::Steal;
+
+use super::Carrier;
+use super::local::Local;
+use super::placement::Placement;
+use crate::thread::{Runnable, Unstarted};
+
+/// Sleeping and waking take several microseconds each. A carrier that has been
+/// given work this soon after running out looks for that long before it sleeps.
+const SPIN: Duration = Duration::from_micros(50);
+
+/// A spinning carrier leaves the others' deques alone for this long at a time. Each
+/// look costs their owners a cache miss, and a joiner often wants its child itself.
+const STEAL_INTERVAL: Duration = Duration::from_micros(5);
+
+pub(super) struct Search<'a> {
+    local: &'a Local,
+    peers: Vec<Arc<Carrier>>,
+    roster_version: usize,
+    next_victim: usize,
+    /// Whether to try another queue before this carrier's own, once.
+    look_abroad: bool,
+    pub(super) placement: Placement,
+    spin: SpinHistory,
+}
+
+/// Retries a steal that lost a race.
+pub(super) fn settle<T>(mut steal: impl FnMut() -> Steal<T>) -> Option<T> {
+    loop {
+        match steal() {
+            Steal::Retry => std::hint::spin_loop(),
+            outcome => return outcome.success(),
+        }
+    }
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(local: &'a Local) -> Self {
+        Self {
+            local,
+            peers: Vec::new(),
+            roster_version: 0,
+            next_victim: local.carrier.index,
+            look_abroad: false,
+            placement: Placement::new(),
+            spin: SpinHistory::default(),
+        }
+    }
+
+    /// Even a carrier that is never idle takes some work from the others, so that a
+    /// thread does not wait behind a parent that spins.
+    pub(super) fn begin_slice(&mut self) {
+        self.look_abroad = true;
+        self.refresh_peers();
+    }
+
+    fn refresh_peers(&mut self) {
+        let version = self.local.scheduler.roster_version.load(Relaxed);
+        if version != self.roster_version {
+            self.roster_version = version;
+            self.peers = self.local.scheduler.carriers();
+            self.peers.retain(|peer| *peer != self.local.carrier);
+        }
+    }
+
+    /// The next new thread to start here, and whether it was forwarded here.
+    #[inline]
+    pub(super) fn next_new(&mut self) -> Option<(Runnable, bool)> {
+        loop {
+            let mut entry = self.next_entry()?;
+            let forwarded = entry.forwarded;
+            if !forwarded && !entry.record.state.is_claimed() {
+                let site = entry.record.birth.spawned_at;
+                if let Some(peer) = self
+                    .placement
+                    .choose(site, &self.local.carrier, &self.peers)
+                {
+                    entry.forwarded = true;
+                    peer.forwarded.push(entry);
+                    peer.knock();
+                    continue;
+                }
+            }
+            if let Some(thread) = entry.claim() {
+                return Some((thread, forwarded));
+            }
+        }
+    }
+
+    #[inline]
+    fn next_entry(&mut self) -> Option<Unstarted> {
+        let Local {
+            carrier,
+            deque,
+            scheduler,
+            ..
+        } = self.local;
+        if std::mem::take(&mut self.look_abroad) {
+            self.steal();
+        }
+        if !carrier.forwarded.is_empty()
+            && let Some(entry) = settle(|| carrier.forwarded.steal())
+        {
+            return Some(entry);
+        }
+        if deque.is_empty() && !scheduler.injector.is_empty() {
+            self.steal_from(None);
+        }
+        deque.pop()
+    }
+
+    /// Moves a batch into this carrier's deque from the first queue that has any.
+    fn steal(&mut self) -> bool {
+        let victims = self.peers.len() + 1;
+        (0..victims).any(|_| {
+            self.next_victim = (self.next_victim + 1) % victims;
+            self.steal_from(self.peers.get(self.next_victim))
+        })
+    }
+
+    /// `None` is the injector.
+    fn steal_from(&self, victim: Option<&Arc<Carrier>>) -> bool {
+        let Local {
+            deque, scheduler, ..
+        } = self.local;
+        let stolen = match victim {
+            Some(victim) if victim.stealer.is_empty() => None,
+            Some(victim) => settle(|| victim.stealer.steal_batch(deque)),
+            None => settle(|| scheduler.injector.steal_batch(deque)),
+        };
+        // On its way, the batch was in neither queue, and a searcher may have gone
+        // to sleep.
+        stolen.inspect(|()| scheduler.announce_work()).is_some()
+    }
+
+    /// Forwarded threads that turn out to be short work are no residents to be. So
+    /// that other carriers can share that work, it moves to the deque.
+    pub(super) fn release_forwarded(&self) {
+        let forwarded = &self.local.carrier.forwarded;
+        while settle(|| forwarded.steal_batch(&self.local.deque)).is_some() {
+            self.local.scheduler.announce_work();
+        }
+    }
+
+    fn work_can_be_stolen(&mut self) -> bool {
+        self.refresh_peers();
+        !self.local.scheduler.injector.is_empty()
+            || !self.local.deque.is_empty()
+            || self.peers.iter().any(|peer| !peer.stealer.is_empty())
+    }
+
+    /// Returns when there may be something to run. `sleep` blocks in the poller.
+    pub(super) fn wait_for_work(&mut self, sleep: impl FnOnce()) {
+        let Local {
+            carrier, scheduler, ..
+        } = self.local;
+        let began = Instant::now();
+        scheduler.idle.start_searching();
+        if !self.steal() && !self.spin(began) {
+            let sleep = || carrier.inbox.sleep_unless_mail(sleep);
+            (scheduler.idle).sleep_unless(carrier, || self.work_can_be_stolen(), sleep);
+            let was_called = self.steal() || carrier.inbox.has_mail();
+            self.spin.would_have_paid = was_called && began.elapsed() < 2 * SPIN;
+        }
+        if let Some(sleeper) = scheduler.idle.stop_searching(|| self.work_can_be_stolen()) {
+            sleeper.poller.ring_doorbell();
+        }
+    }
+
+    /// Returns whether it found anything.
+    fn spin(&mut self, began: Instant) -> bool {
+        if !self.spin.should_try() {
+            return false;
+        }
+        let mut next_steal = STEAL_INTERVAL;
+        let found = loop {
+            if self.local.carrier.inbox.has_mail() {
+                break true;
+            }
+            let elapsed = began.elapsed();
+            if elapsed >= next_steal {
+                next_steal += STEAL_INTERVAL;
+                if self.steal() {
+                    break true;
+                }
+            }
+            if elapsed >= SPIN {
+                break false;
+            }
+            std::hint::spin_loop();
+        };
+        self.spin.record(found);
+        found
+    }
+}
+
+/// Keeps a carrier from spinning where it does not pay: when its work comes from
+/// sockets and timers, or when it is using the core that its waker needs.
+#[derive(Default)]
+struct SpinHistory {
+    would_have_paid: bool,
+    failures: u32,
+    skips_left: u32,
+}
+
+impl SpinHistory {
+    fn should_try(&mut self) -> bool {
+        let skip = self.skips_left > 0;
+        self.skips_left = self.skips_left.saturating_sub(1);
+        self.would_have_paid && !skip
+    }
+
+    fn record(&mut self, found: bool) {
+        self.failures = if found { 0 } else { 8.min(self.failures + 1) };
+        self.skips_left = (1 << self.failures) - 1;
+    }
+}

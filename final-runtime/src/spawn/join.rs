@@ -1,0 +1,120 @@
+//! [`JoinHandle`].
+
+use std::fmt;
+use std::ptr::NonNull;
+use std::thread::Result;
+use std::time::Duration;
+
+use super::completion::Completion;
+use crate::scheduler;
+use crate::thread::{Blocker, BlockerKind, GaveUp, Thread, Wait};
+
+/// The right to wait for a virtual thread and take its result, like
+/// [`std::thread::JoinHandle`]. Dropping it detaches the thread, which runs on.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let answer = vt::spawn(|| 6 * 7);
+/// assert_eq!(answer.join().unwrap(), 42);
+/// ```
+pub struct JoinHandle<T> {
+    thread: Thread,
+    /// Points into the record that `thread` keeps alive.
+    completion: NonNull<Completion<Result<T>>>,
+}
+
+// SAFETY: a handle is only ever made for a `T` that is `Send`, and its methods that
+// take `&self` do not reach the result.
+unsafe impl<T> Send for JoinHandle<T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for JoinHandle<T> {}
+
+impl<T> JoinHandle<T> {
+    /// # Safety
+    /// `completion` is part of `thread`'s record, and has no other owner.
+    pub(super) unsafe fn new(thread: Thread, completion: NonNull<Completion<Result<T>>>) -> Self
+    where
+        T: Send,
+    {
+        Self { thread, completion }
+    }
+
+    fn completion(&self) -> &Completion<Result<T>> {
+        // SAFETY: `self.thread` keeps the record alive.
+        unsafe { self.completion.as_ref() }
+    }
+
+    /// The thread that this handle waits for.
+    #[must_use]
+    pub fn thread(&self) -> &Thread {
+        &self.thread
+    }
+
+    /// Whether the thread has ended, so that [`join`](Self::join) will not wait.
+    pub fn is_finished(&self) -> bool {
+        self.completion().is_finished()
+    }
+
+    /// Waits for the thread to end, and returns its result.
+    ///
+    /// If the thread has not started, it starts at once on the caller's carrier.
+    ///
+    /// # Errors
+    /// If the thread panicked, the panic's payload. If it never ran because no stack
+    /// could be had, a [`String`] that names the limit that was reached.
+    #[inline]
+    pub fn join(mut self) -> Result<T> {
+        scheduler::spend_budget();
+        if let Some(record) = self.thread.record() {
+            scheduler::lend_carrier_to(record);
+        }
+        self.wait(None).expect("there is no deadline")
+    }
+
+    /// Like [`join`](Self::join), but waits for `timeout` at most.
+    ///
+    /// # Errors
+    /// The handle comes back if the thread has not ended by then.
+    ///
+    /// ```
+    /// use final_runtime as vt;
+    /// use std::time::Duration;
+    ///
+    /// let waiter = vt::spawn(vt::park);
+    /// let waiter = waiter.join_timeout(Duration::from_millis(1)).unwrap_err();
+    /// waiter.thread().unpark();
+    /// waiter.join().unwrap();
+    /// ```
+    pub fn join_timeout(mut self, timeout: Duration) -> std::result::Result<Result<T>, Self> {
+        self.wait(Some(timeout)).map_err(|_| self)
+    }
+
+    #[inline(always)]
+    fn wait(&mut self, timeout: Option<Duration>) -> std::result::Result<Result<T>, GaveUp> {
+        let blocker = Blocker::new(BlockerKind::Join, self.thread.id().as_u64());
+        // SAFETY: the handle is the owner, and takes the result only once finished.
+        unsafe {
+            self.completion()
+                .wait(&Wait::on(blocker).at_most(timeout))?;
+            Ok(self
+                .completion()
+                .take_result()
+                .expect("joining consumes the handle"))
+        }
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the handle is the owner, and is not used again.
+        drop(unsafe { self.completion().detach() });
+    }
+}
+
+impl<T> fmt::Debug for JoinHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JoinHandle").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,14 @@
+//! Starting threads, and waiting for their results.
+
+mod builder;
+mod children;
+mod completion;
+mod join;
+mod packet;
+mod scope;
+
+pub(crate) use builder::expect_spawned;
+pub use builder::{Builder, spawn};
+pub use join::JoinHandle;
+pub(crate) use packet::Packet;
+pub use scope::{Scope, ScopedJoinHandle, scope};

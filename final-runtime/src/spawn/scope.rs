@@ -1,0 +1,173 @@
+//! [`scope`]: threads that may borrow from their parent.
+
+use std::marker::PhantomData;
+use std::panic::{self, AssertUnwindSafe, Location};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use super::children::Children;
+use super::{Builder, JoinHandle, Packet, expect_spawned};
+use crate::runtime;
+use crate::thread::Thread;
+
+/// Runs `f`, and then waits for every thread that it spawned through the [`Scope`],
+/// like [`std::thread::scope`]. Those threads may borrow from the caller.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let mut numbers = [1, 2, 3, 4];
+/// vt::scope(|scope| {
+///     for half in numbers.chunks_mut(2) {
+///         scope.spawn(|| half.reverse());
+///     }
+/// });
+/// assert_eq!(numbers, [2, 1, 4, 3]);
+/// ```
+///
+/// A thread cannot borrow what ends before the scope does:
+///
+/// ```compile_fail,E0373
+/// final_runtime::scope(|scope| {
+///     let short_lived = 1;
+///     scope.spawn(|| short_lived + 1);
+/// });
+/// ```
+///
+/// # Panics
+/// If `f` did, or a thread did and was not joined by hand; in both cases after all
+/// the threads have ended.
+#[track_caller]
+pub fn scope<'env, F, T>(f: F) -> T
+where
+    F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
+{
+    let scope = Scope {
+        children: Arc::default(),
+        scope: PhantomData,
+        env: PhantomData,
+    };
+    let result = panic::catch_unwind(AssertUnwindSafe(|| f(&scope)));
+    let unjoined_panics = scope.children.wait_for_all();
+    match result {
+        Err(payload) => panic::resume_unwind(payload),
+        Ok(_) if unjoined_panics > 0 => panic!("a scoped thread panicked"),
+        Ok(result) => result,
+    }
+}
+
+/// Spawns threads that end before the call to [`scope`] does, like
+/// [`std::thread::Scope`].
+///
+/// ```
+/// let text = String::from("borrowed");
+/// let len = final_runtime::scope(|scope| scope.spawn(|| text.len()).join().unwrap());
+/// assert_eq!(len, text.len());
+/// ```
+pub struct Scope<'scope, 'env: 'scope> {
+    children: Arc<Children>,
+    // Both lifetimes are invariant, or a thread could be given a shorter borrow.
+    scope: PhantomData<&'scope mut &'scope ()>,
+    env: PhantomData<&'env mut &'env ()>,
+}
+
+impl panic::RefUnwindSafe for Scope<'_, '_> {}
+
+impl<'scope> Scope<'scope, '_> {
+    /// Starts a virtual thread in this scope.
+    ///
+    /// # Panics
+    /// Where [`Builder::spawn_scoped`] gives an error.
+    #[track_caller]
+    pub fn spawn<F, T>(&'scope self, f: F) -> ScopedJoinHandle<'scope, T>
+    where
+        F: FnOnce() -> T + Send + 'scope,
+        T: Send + 'scope,
+    {
+        expect_spawned(Builder::new().spawn_scoped(self, f))
+    }
+}
+
+impl Builder {
+    /// Starts a virtual thread in `scope`.
+    ///
+    /// # Errors
+    /// As for [`spawn`](Self::spawn).
+    #[track_caller]
+    pub fn spawn_scoped<'scope, F, T>(
+        self,
+        scope: &'scope Scope<'scope, '_>,
+        f: F,
+    ) -> io::Result<ScopedJoinHandle<'scope, T>>
+    where
+        F: FnOnce() -> T + Send + 'scope,
+        T: Send + 'scope,
+    {
+        let children = &scope.children;
+        let at = Location::caller();
+        let packet = Packet::in_scope(f, Some(Arc::clone(children)));
+        let handle = runtime::with_current(|core| {
+            // SAFETY: the closure borrows for `'scope`, and `scope` does not return
+            // until every thread that was counted here has ended.
+            children.count_spawn(|| unsafe { self.launch(&core.scheduler, packet, at) })
+        })??;
+        children.note_unstarted(handle.thread());
+        Ok(ScopedJoinHandle { handle, children })
+    }
+}
+
+/// The right to wait for a scoped thread and take its result, like
+/// [`std::thread::ScopedJoinHandle`].
+///
+/// ```
+/// final_runtime::scope(|scope| {
+///     let child = scope.spawn(|| panic!("seen by the joiner alone"));
+///     assert!(child.join().is_err());
+/// });
+/// ```
+pub struct ScopedJoinHandle<'scope, T> {
+    handle: JoinHandle<T>,
+    children: &'scope Children,
+}
+
+impl<T> ScopedJoinHandle<'_, T> {
+    /// The thread that this handle waits for.
+    #[must_use]
+    pub fn thread(&self) -> &Thread {
+        self.handle.thread()
+    }
+
+    /// Whether the thread has ended, so that [`join`](Self::join) will not wait.
+    pub fn is_finished(&self) -> bool {
+        self.handle.is_finished()
+    }
+
+    /// As [`JoinHandle::join`]. A panic that is returned here does not also make the
+    /// scope panic.
+    #[inline]
+    pub fn join(self) -> std::thread::Result<T> {
+        self.children.note_joined(self.handle.join())
+    }
+
+    /// As [`JoinHandle::join_timeout`].
+    pub fn join_timeout(self, timeout: Duration) -> Result<std::thread::Result<T>, Self> {
+        let Self { handle, children } = self;
+        match handle.join_timeout(timeout) {
+            Ok(result) => Ok(children.note_joined(result)),
+            Err(handle) => Err(Self { handle, children }),
+        }
+    }
+}
+
+impl fmt::Debug for Scope<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Debug for ScopedJoinHandle<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ScopedJoinHandle").finish_non_exhaustive()
+    }
+}

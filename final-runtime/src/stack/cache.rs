@@ -1,0 +1,51 @@
+//! A carrier's own few stacks.
+
+use std::io;
+use std::sync::Arc;
+
+use super::{Stack, StackPool};
+
+/// Few enough that one carrier cannot hoard what another needs.
+const CAPACITY: usize = 64;
+
+/// Stacks of the default size. The last one in is the first out, because its
+/// pages are the likeliest to be in the processor's cache.
+pub(crate) struct StackCache {
+    stacks: Vec<Stack>,
+    pool: Arc<StackPool>,
+}
+
+impl StackCache {
+    pub(crate) fn new(pool: Arc<StackPool>) -> Self {
+        let stacks = Vec::with_capacity(CAPACITY);
+        Self { stacks, pool }
+    }
+
+    /// A stack of `size` bytes or more, or else of the default size.
+    #[inline]
+    pub(crate) fn take(&mut self, size: Option<usize>) -> io::Result<Stack> {
+        let size = size.unwrap_or(self.pool.default_size());
+        if size == self.pool.default_size()
+            && let Some(stack) = self.stacks.pop()
+        {
+            return Ok(stack);
+        }
+        self.pool.take(size)
+    }
+
+    #[inline]
+    pub(crate) fn give(&mut self, stack: Stack) {
+        if stack.size() == self.pool.default_size() && self.stacks.len() < CAPACITY {
+            self.stacks.push(stack);
+        } else {
+            self.pool.give(stack);
+        }
+    }
+
+    /// Returns every stack to the pool, which notices those that stay unused.
+    pub(crate) fn flush(&mut self) {
+        for stack in self.stacks.drain(..) {
+            self.pool.give(stack);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Catching memory faults, on a stack other than the one that overflowed.
+
+use std::ffi::{c_int, c_void};
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::{fmt, io, mem, ptr};
+
+use super::check;
+
+/// Linux reports a touched guard as the first of these, and macOS as the second.
+const FAULTS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
+
+type InfoHandler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+struct FaultHook {
+    inspect: fn(usize),
+    previous: [libc::sigaction; 2],
+}
+
+static FAULT_HOOK: OnceLock<FaultHook> = OnceLock::new();
+
+/// Shows the address of every memory fault to `inspect`, which runs in a signal
+/// handler. If it returns, the fault goes to the handler that was there before.
+/// Only the first call has an effect.
+pub(crate) fn hook_faults(inspect: fn(usize)) {
+    FAULT_HOOK.get_or_init(|| FaultHook {
+        inspect,
+        previous: FAULTS
+            .map(|signal| set_handler(signal, on_fault).expect("fault signals can be caught")),
+    });
+}
+
+/// Installs `handler` and returns the action that it replaces.
+fn set_handler(signal: c_int, handler: InfoHandler) -> io::Result<libc::sigaction> {
+    // SAFETY: all zeroes is a valid `sigaction`, with an empty mask. Both
+    // pointers are to live locals, and `handler` has `SA_SIGINFO`'s signature.
+    unsafe {
+        let [mut action, mut previous]: [libc::sigaction; 2] = mem::zeroed();
+        action.sa_sigaction = handler as libc::sighandler_t;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
+        check(libc::sigaction(signal, &action, &mut previous))?;
+        Ok(previous)
+    }
+}
+
+extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // While the hook is still being installed, returning repeats the fault.
+    let Some(hook) = FAULT_HOOK.get() else { return };
+    // SAFETY: the kernel passes a valid `siginfo_t` to an `SA_SIGINFO` handler.
+    (hook.inspect)(unsafe { (*info).si_addr() }.addr());
+
+    let previous = &hook.previous[usize::from(signal != FAULTS[0])];
+    let handler = previous.sa_sigaction;
+    // SAFETY: `previous` came from the kernel, so unless it is one of the two
+    // constants, it is a function with the signature that its flags name.
+    unsafe {
+        if handler == libc::SIG_DFL || handler == libc::SIG_IGN {
+            libc::sigaction(signal, previous, ptr::null_mut());
+            libc::raise(signal);
+        } else if previous.sa_flags & libc::SA_SIGINFO != 0 {
+            mem::transmute::<usize, InfoHandler>(handler)(signal, info, context);
+        } else {
+            mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal);
+        }
+    }
+}
+
+/// While this lives, the calling OS thread handles signals on a given stack.
+pub(crate) struct SignalStack {
+    previous: libc::stack_t,
+}
+
+impl SignalStack {
+    /// # Safety
+    /// `memory` is writable, and has no other use until the result is dropped.
+    pub(crate) unsafe fn install(memory: Range<usize>) -> io::Result<Self> {
+        let stack = libc::stack_t {
+            ss_sp: ptr::with_exposed_provenance_mut(memory.start),
+            ss_size: memory.len(),
+            ss_flags: 0,
+        };
+        let mut previous = stack;
+        // SAFETY: both pointers are to locals; the caller vouches for `memory`.
+        check(unsafe { libc::sigaltstack(&stack, &mut previous) })?;
+        // macOS checks the size even of a stack that is switched off.
+        if previous.ss_flags & libc::SS_DISABLE != 0 {
+            previous.ss_size = stack.ss_size;
+        }
+        Ok(Self { previous })
+    }
+}
+
+impl Drop for SignalStack {
+    fn drop(&mut self) {
+        // SAFETY: this restores what the same OS thread had: the raw pointer in
+        // `previous` keeps `Self` from being sent to another.
+        unsafe { libc::sigaltstack(&self.previous, ptr::null_mut()) };
+    }
+}
+
+/// Standard error without std's lock or any allocation, so that it works in a
+/// signal handler and while a stuck thread holds that lock.
+pub(crate) struct RawStderr;
+
+impl fmt::Write for RawStderr {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let mut rest = text.as_bytes();
+        while !rest.is_empty() {
+            // SAFETY: the pointer and length are those of a live slice.
+            let written = unsafe { libc::write(2, rest.as_ptr().cast(), rest.len()) };
+            match usize::try_from(written) {
+                Ok(written) if written > 0 => rest = &rest[written..],
+                _ => return Err(fmt::Error),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Which thread is calling.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::ptr;
+use std::sync::Arc;
+
+use super::{Record, Thread, ThreadId};
+use crate::continuation::{Continuation, Progress};
+
+pub(crate) struct Mounted<'a> {
+    pub(crate) record: &'a Arc<Record>,
+    pub(crate) stack: Range<usize>,
+}
+
+thread_local! {
+    /// Points into [`mount`]'s frame on the carrier's stack.
+    static MOUNTED: Cell<*const Mounted<'static>> = const { Cell::new(ptr::null()) };
+    static OS_THREAD_ID: ThreadId = ThreadId::new();
+    static OS_THREAD: Thread = Thread::for_this_os_thread(os_thread_id());
+}
+
+/// Runs `continuation` with `record` as the current thread.
+#[inline(always)]
+pub(super) fn mount(record: &Arc<Record>, continuation: &mut Continuation) -> Progress {
+    let stack = continuation.bounds();
+    let mounted = Mounted { record, stack };
+    MOUNTED.set(ptr::from_ref(&mounted).cast());
+    let progress = continuation.run();
+    MOUNTED.set(ptr::null());
+    progress
+}
+
+/// Not inlined, so that no caller keeps the thread-local's address over a switch.
+#[inline(never)]
+fn mounted() -> *const Mounted<'static> {
+    MOUNTED.get()
+}
+
+/// Shows the calling virtual thread to `look`, which must not suspend it.
+#[inline]
+pub(crate) fn with_mounted<R>(look: impl FnOnce(&Mounted<'_>) -> R) -> Option<R> {
+    // SAFETY: the pointer is set only while `mount`'s frame is live, which it is
+    // until the thread suspends.
+    unsafe { mounted().as_ref() }.map(look)
+}
+
+/// A handle to the calling thread, virtual or not.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let builder = vt::Builder::new().name("worker".into());
+/// let worker = builder.spawn(|| vt::current().name().map(String::from))?;
+/// assert_eq!(worker.join().unwrap().as_deref(), Some("worker"));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[must_use]
+#[inline]
+pub fn current() -> Thread {
+    with_mounted(|mounted| Thread::from_record(Arc::clone(mounted.record)))
+        .unwrap_or_else(os_thread)
+}
+
+#[inline(never)]
+fn os_thread() -> Thread {
+    // The handle is gone while the OS thread runs its thread-local destructors.
+    // A new one can be woken just as well.
+    OS_THREAD
+        .try_with(Thread::clone)
+        .unwrap_or_else(|_| Thread::for_this_os_thread(os_thread_id()))
+}
+
+#[inline]
+pub(crate) fn current_id() -> ThreadId {
+    with_mounted(|mounted| mounted.record.birth.id).unwrap_or_else(os_thread_id)
+}
+
+#[inline(never)]
+fn os_thread_id() -> ThreadId {
+    OS_THREAD_ID.with(|id| *id)
+}
+
+/// Whether the caller is a virtual thread.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// assert!(!vt::is_virtual());
+/// assert!(vt::spawn(vt::is_virtual).join().unwrap());
+/// ```
+#[must_use]
+#[inline]
+pub fn is_virtual() -> bool {
+    !mounted().is_null()
+}

@@ -1,0 +1,162 @@
+//! [`Thread`] and [`ThreadId`].
+
+use std::cell::Cell;
+use std::fmt;
+use std::num::NonZeroU64;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use super::Record;
+
+/// Tells threads apart, like [`std::thread::ThreadId`]. No two threads of a
+/// process share one, whether they are virtual or not.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let child = vt::spawn(|| vt::current().id());
+/// assert_ne!(child.join().unwrap(), vt::current().id());
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ThreadId(NonZeroU64);
+
+impl ThreadId {
+    /// Each OS thread draws from a block of its own, so that carriers do not
+    /// contend for the counter.
+    #[inline(never)]
+    pub(crate) fn new() -> Self {
+        const BLOCK: u64 = 1000;
+        static NEXT_BLOCK: AtomicU64 = AtomicU64::new(0);
+        thread_local!(static LAST: Cell<u64> = const { Cell::new(0) });
+
+        let mut last = LAST.get();
+        if last.is_multiple_of(BLOCK) {
+            last = NEXT_BLOCK.fetch_add(BLOCK, Ordering::Relaxed);
+        }
+        LAST.set(last + 1);
+        Self(NonZeroU64::MIN.saturating_add(last))
+    }
+
+    /// The number that messages show for this thread.
+    pub fn as_u64(&self) -> u64 {
+        self.0.get()
+    }
+}
+
+/// A handle to a thread, like [`std::thread::Thread`]. The thread may be virtual
+/// or an OS thread.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let sleeper = vt::Builder::new().name("sleeper".into()).spawn(vt::park)?;
+/// assert_eq!(sleeper.thread().name(), Some("sleeper"));
+/// sleeper.thread().unpark();
+/// sleeper.join().unwrap();
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Thread(Kind);
+
+#[derive(Clone)]
+enum Kind {
+    Virtual(Arc<Record>),
+    Os(Arc<OsRecord>),
+}
+
+struct OsRecord {
+    id: ThreadId,
+    thread: std::thread::Thread,
+    user_permit: AtomicBool,
+}
+
+// As for std's: nothing that a handle shows can be left half-changed by a panic.
+impl UnwindSafe for Thread {}
+impl RefUnwindSafe for Thread {}
+
+impl Thread {
+    pub(super) fn for_this_os_thread(id: ThreadId) -> Self {
+        Self(Kind::Os(Arc::new(OsRecord {
+            id,
+            thread: std::thread::current(),
+            user_permit: AtomicBool::new(false),
+        })))
+    }
+
+    /// The thread's id.
+    #[must_use]
+    pub fn id(&self) -> ThreadId {
+        match &self.0 {
+            Kind::Virtual(record) => record.birth.id,
+            Kind::Os(record) => record.id,
+        }
+    }
+
+    /// The thread's name, if it was given one.
+    #[must_use]
+    pub fn name(&self) -> Option<&str> {
+        match &self.0 {
+            Kind::Virtual(record) => record.birth.name.as_deref(),
+            Kind::Os(record) => record.thread.name(),
+        }
+    }
+
+    /// Ends the thread's [`park`](crate::park), or makes its next one return at
+    /// once. Unparks do not add up. This call never switches threads.
+    #[inline]
+    pub fn unpark(&self) {
+        // A swap, so that `park` sees the writes of every unpark that it consumes.
+        self.user_permit().swap(true, Ordering::Release);
+        self.clone().wake();
+    }
+
+    pub(super) fn user_permit(&self) -> &AtomicBool {
+        match &self.0 {
+            Kind::Virtual(record) => &record.user_permit,
+            Kind::Os(record) => &record.user_permit,
+        }
+    }
+
+    /// Makes the thread's [`Wait::park`](super::Wait::park) return.
+    #[inline]
+    pub(crate) fn wake(self) {
+        match self.0 {
+            Kind::Virtual(record) => record.wake(),
+            Kind::Os(record) => record.thread.unpark(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn record(&self) -> Option<&Arc<Record>> {
+        match &self.0 {
+            Kind::Virtual(record) => Some(record),
+            Kind::Os(_) => None,
+        }
+    }
+
+    /// Whether waking it would achieve nothing for now, because another thread
+    /// has its carrier stuck.
+    #[inline]
+    pub(crate) fn is_stranded(&self) -> bool {
+        self.record().is_some_and(|record| {
+            record
+                .home()
+                .is_some_and(|home| home.strands(record.birth.id))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn from_record(record: Arc<Record>) -> Self {
+        Self(Kind::Virtual(record))
+    }
+}
+
+impl fmt::Debug for Thread {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Thread")
+            .field("id", &self.id())
+            .field("name", &self.name())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,22 @@
+//! What a thread is, and how it parks. Everything that blocks is built on
+//! [`current`], [`Wait::park`] and [`Thread::wake`].
+
+mod blocker;
+mod current;
+mod handle;
+mod overflow;
+mod panic_hook;
+mod park;
+mod record;
+mod state;
+mod wait;
+
+pub(crate) use blocker::{Blocker, BlockerKind};
+pub use current::{current, is_virtual};
+pub(crate) use current::{current_id, with_mounted};
+pub use handle::{Thread, ThreadId};
+pub(crate) use overflow::report_overflows;
+pub(crate) use panic_hook::name_threads_in_panics;
+pub use park::{park, park_timeout, sleep, yield_now};
+pub(crate) use record::{Birth, Record, Runnable, Task, Unstarted};
+pub(crate) use wait::{GaveUp, Wait};

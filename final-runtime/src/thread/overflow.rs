@@ -1,0 +1,31 @@
+//! Says which virtual thread overflowed its stack.
+
+use std::fmt::Write;
+
+use super::with_mounted;
+use crate::stack::guard_size;
+use crate::sys::signal::{self, RawStderr};
+
+/// From now on, a fault in a mounted thread's guard aborts with an explanation.
+/// Other faults are handled as they were before.
+pub(crate) fn report_overflows() {
+    signal::hook_faults(abort_if_overflow);
+}
+
+/// Runs in a signal handler: it must not allocate or take a lock.
+fn abort_if_overflow(address: usize) {
+    with_mounted(|mounted| {
+        let bottom = mounted.stack.start;
+        if (bottom - guard_size()..bottom).contains(&address) {
+            let _ = writeln!(
+                RawStderr,
+                "\n{} has overflowed its stack of {} KiB\n\
+                 help: unless the recursion is endless, raise the size with \
+                 `Builder::stack_size`, `Runtime::builder().stack_size` or VT_STACK_SIZE",
+                mounted.record.birth,
+                mounted.stack.len() >> 10,
+            );
+            std::process::abort();
+        }
+    });
+}

@@ -1,0 +1,83 @@
+//! The public ways for a thread to pause.
+
+use std::sync::atomic::Ordering::Acquire;
+use std::time::Duration;
+
+use super::{BlockerKind, Wait, current, is_virtual};
+use crate::scheduler::{self, Pause};
+
+/// Waits for the calling thread's permit, and consumes it, like
+/// [`std::thread::park`]. [`Thread::unpark`](crate::Thread::unpark) gives it.
+///
+/// Nothing else in this crate gives or takes that permit.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let main = vt::current();
+/// vt::spawn(move || main.unpark());
+/// vt::park();
+/// ```
+#[inline]
+pub fn park() {
+    take_permit(Wait::on(BlockerKind::Park));
+}
+
+/// Like [`park`], but returns after `timeout` at the latest.
+///
+/// ```
+/// final_runtime::park_timeout(std::time::Duration::from_millis(1));
+/// ```
+pub fn park_timeout(timeout: Duration) {
+    take_permit(Wait::on(BlockerKind::Park).at_most(Some(timeout)));
+}
+
+#[inline(always)]
+fn take_permit(wait: Wait) {
+    scheduler::spend_budget();
+    let me = current();
+    while !me.user_permit().swap(false, Acquire) && wait.check().is_ok() {
+        wait.park();
+    }
+}
+
+/// Pauses the calling thread for `duration` or more, like [`std::thread::sleep`].
+/// A virtual thread gives up its carrier meanwhile.
+///
+/// An idle carrier wakes at whole milliseconds, so a sleep can last up to one
+/// longer.
+///
+/// ```
+/// use final_runtime as vt;
+/// use std::time::Duration;
+///
+/// let nap = || vt::sleep(Duration::from_millis(10));
+/// let sleepers: Vec<_> = (0..1000).map(|_| vt::spawn(nap)).collect();
+/// sleepers.into_iter().for_each(|sleeper| sleeper.join().unwrap());
+/// ```
+#[inline]
+pub fn sleep(duration: Duration) {
+    if duration.is_zero() {
+        return yield_now();
+    }
+    let wait = Wait::on(BlockerKind::Sleep).at_most(Some(duration));
+    loop {
+        wait.park();
+        if wait.check().is_err() {
+            return;
+        }
+    }
+}
+
+/// Lets the other threads that are ready on this carrier run first, like
+/// [`std::thread::yield_now`].
+///
+/// ```
+/// final_runtime::spawn(final_runtime::yield_now).join().unwrap();
+/// ```
+#[inline(always)]
+pub fn yield_now() {
+    if !scheduler::pause(Pause::Yield) && !is_virtual() {
+        std::thread::yield_now();
+    }
+}

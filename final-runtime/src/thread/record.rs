@@ -1,0 +1,246 @@
+//! A virtual thread's heap record, and the tokens that give access to it.
+
+use std::cell::UnsafeCell;
+use std::fmt;
+use std::panic::Location;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use super::state::{AfterUnpark, Parking, State};
+use super::{Blocker, ThreadId, current};
+use crate::continuation::{Continuation, Progress};
+use crate::scheduler::{self, Carrier, SchedulerId};
+use crate::stack::Stack;
+use crate::stamp::Stamp;
+use crate::timers::TimerKey;
+
+/// A closure and the place for its result, with their types erased.
+///
+/// The holder calls one of `run` and `abandon`, once, and then `finish`, once.
+pub(crate) trait Task: Send + Sync {
+    /// Calls the closure and stores its result or its panic.
+    ///
+    /// # Safety
+    /// The calls keep to the order above.
+    unsafe fn run(&self);
+
+    /// Drops the closure and stores `reason` as its panic.
+    ///
+    /// # Safety
+    /// The calls keep to the order above.
+    unsafe fn abandon(&self, reason: String);
+
+    /// Lets whoever waits for the result go on.
+    ///
+    /// # Safety
+    /// The calls keep to the order above.
+    unsafe fn finish(&self);
+
+    fn is_finished(&self) -> bool;
+}
+
+/// What is settled when a thread is spawned.
+pub(crate) struct Birth {
+    pub(crate) id: ThreadId,
+    pub(crate) name: Option<Box<str>>,
+    pub(crate) spawned_at: &'static Location<'static>,
+    pub(crate) parent: Option<ThreadId>,
+    pub(crate) time: Stamp,
+    pub(crate) scheduler: SchedulerId,
+    pub(crate) stack_size: Option<std::num::NonZeroU32>,
+}
+
+/// One allocation holds all of a thread but its stack: `task` is stored inline.
+pub(crate) struct Record<T: ?Sized = dyn Task> {
+    pub(crate) birth: Birth,
+    pub(crate) state: State,
+    /// The permit of the public `park`. It is apart from the one in `state` so
+    /// that a lock or a sleep neither consumes it nor leaves it set.
+    pub(super) user_permit: AtomicBool,
+    /// The carrier that it runs on, from its first mount.
+    home: OnceLock<Arc<Carrier>>,
+    /// The latest wait, for diagnostics.
+    blocker: AtomicU64,
+    blocked_at: AtomicU64,
+    carried: UnsafeCell<Carried>,
+    pub(crate) task: T,
+}
+
+/// The part that belongs to whoever holds the thread's [`Runnable`].
+#[derive(Default)]
+pub(crate) struct Carried {
+    pub(crate) continuation: Option<Continuation>,
+    /// The timer that ends the current park.
+    pub(crate) timer: Option<TimerKey>,
+    /// Its index among the carrier's residents.
+    pub(crate) slot: u32,
+    /// Whether it last suspended in order to park.
+    parking: bool,
+}
+
+// SAFETY: only `carried` is not `Send` and `Sync` already, and only the holder of
+// the one `Runnable` touches it. The continuation in it may hold values that are
+// not `Send`, but `Runnable::run` is called only on the home carrier, and dropping
+// a continuation runs nothing.
+unsafe impl<T: ?Sized + Send> Send for Record<T> {}
+// SAFETY: as above.
+unsafe impl<T: ?Sized + Sync> Sync for Record<T> {}
+
+impl<T> Record<T> {
+    #[inline]
+    pub(crate) fn new(birth: Birth, task: T) -> Self {
+        Self {
+            birth,
+            state: State::default(),
+            user_permit: AtomicBool::new(false),
+            home: OnceLock::new(),
+            blocker: AtomicU64::new(0),
+            blocked_at: AtomicU64::new(0),
+            carried: UnsafeCell::default(),
+            task,
+        }
+    }
+}
+
+impl Record {
+    #[inline]
+    pub(crate) fn home(&self) -> Option<&Arc<Carrier>> {
+        self.home.get()
+    }
+
+    /// Ends the thread's park, or makes its next one return at once.
+    #[inline]
+    pub(crate) fn wake(self: Arc<Self>) {
+        match self.state.unpark() {
+            AfterUnpark::Nothing => {}
+            AfterUnpark::Schedule => scheduler::schedule(Runnable(self)),
+            AfterUnpark::WakeCarrier => self.home().expect("it has run").unpark_os_thread(),
+        }
+    }
+
+    /// The right to start the thread, if nobody has taken it.
+    #[inline]
+    pub(crate) fn claim(self: &Arc<Self>) -> Option<Runnable> {
+        self.state.claim().then(|| Runnable(Arc::clone(self)))
+    }
+
+    /// If the thread is parked, keeps it so while `look` has its continuation.
+    pub(crate) fn inspect<R>(
+        self: &Arc<Self>,
+        look: impl FnOnce(&mut Continuation) -> R,
+    ) -> Option<R> {
+        let mut thread = self.state.borrow().then(|| Runnable(Arc::clone(self)))?;
+        let seen = thread.carried().continuation.as_mut().map(look);
+        if let Some(woken) = thread.park() {
+            scheduler::schedule(woken);
+        }
+        seen
+    }
+
+    #[inline]
+    pub(crate) fn note_wait(&self, blocker: Blocker) {
+        self.blocker.store(blocker.to_bits(), Relaxed);
+        self.blocked_at.store(Stamp::recent().0, Relaxed);
+    }
+
+    /// What the thread last waited for, and when it began to.
+    pub(crate) fn latest_wait(&self) -> (Blocker, Stamp) {
+        let blocker = Blocker::from_bits(self.blocker.load(Relaxed));
+        (blocker, Stamp(self.blocked_at.load(Relaxed)))
+    }
+}
+
+/// How messages refer to a thread. Formatting it allocates nothing.
+impl fmt::Display for Birth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name.as_deref().unwrap_or("<unnamed>").escape_debug();
+        let (id, at) = (self.id.as_u64(), self.spawned_at);
+        write!(f, "virtual thread '{name}' (#{id}, spawned at {at})")
+    }
+}
+
+/// A queue's entry for a new thread. A joiner may have claimed the thread since.
+pub(crate) struct Unstarted {
+    pub(crate) record: Arc<Record>,
+    /// Whether a carrier has passed it on to another, which happens only once.
+    pub(crate) forwarded: bool,
+}
+
+impl Unstarted {
+    #[inline]
+    pub(crate) fn claim(self) -> Option<Runnable> {
+        self.record.state.claim().then(|| Runnable(self.record))
+    }
+}
+
+/// The right to run a thread. At most one exists for each; see [`super::state`].
+pub(crate) struct Runnable(Arc<Record>);
+
+impl Runnable {
+    #[inline]
+    pub(crate) fn record(&self) -> &Arc<Record> {
+        &self.0
+    }
+
+    #[inline]
+    pub(crate) fn carried(&mut self) -> &mut Carried {
+        // SAFETY: this is the thread's only `Runnable`, and it is borrowed mutably.
+        unsafe { &mut *self.0.carried.get() }
+    }
+
+    /// Gives a new thread its stack and its carrier for life.
+    #[inline]
+    pub(crate) fn bind(&mut self, stack: Stack, home: Arc<Carrier>) {
+        assert!(self.0.home.set(home).is_ok(), "a thread starts once");
+        let record = Arc::clone(&self.0);
+        // SAFETY: the assertion lets only one continuation be made, `abandon`
+        // refuses a thread that has one, and `finish` waits for its end.
+        let body = move || unsafe { record.task.run() };
+        self.carried().continuation = Some(Continuation::new(stack, body));
+    }
+
+    /// Mounts the thread until it suspends or ends.
+    ///
+    /// # Safety
+    /// The caller is the OS thread of the thread's home carrier.
+    #[inline(always)]
+    pub(crate) unsafe fn run(&mut self) -> Progress {
+        // SAFETY: as in `carried`; the thread itself never touches this part.
+        let carried = unsafe { &mut *self.0.carried.get() };
+        if std::mem::take(&mut carried.parking) {
+            self.0.state.take_permit();
+        }
+        let continuation = carried.continuation.as_mut().expect("a bound thread");
+        current::mount(&self.0, continuation)
+    }
+
+    /// Parks a suspended thread. It comes back if it was unparked meanwhile.
+    #[inline]
+    #[must_use]
+    pub(crate) fn park(mut self) -> Option<Self> {
+        self.carried().parking = true;
+        (self.0.state.finish_parking() == Parking::Permitted).then_some(self)
+    }
+
+    /// Ends a thread whose continuation has ended. `retire` gets the stack, and
+    /// runs before any joiner does.
+    #[inline]
+    pub(crate) fn finish(mut self, retire: impl FnOnce(Stack)) {
+        let continuation = self.carried().continuation.take();
+        retire(continuation.expect("a bound thread").into_stack());
+        // SAFETY: `into_stack` has checked that `run` returned, and this consumes
+        // the last `Runnable`.
+        unsafe { self.0.task.finish() };
+    }
+
+    /// Ends a thread that could not be started. `retire` runs before any joiner.
+    pub(crate) fn abandon(self, reason: String, retire: impl FnOnce()) {
+        assert!(self.0.home().is_none(), "the thread has started");
+        // SAFETY: a thread without a home has not run, and this consumes its only
+        // `Runnable`.
+        unsafe { self.0.task.abandon(reason) };
+        retire();
+        // SAFETY: as above, and `abandon` has returned.
+        unsafe { self.0.task.finish() };
+    }
+}

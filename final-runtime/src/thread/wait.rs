@@ -1,0 +1,89 @@
+//! The one way to block: every wait in the crate is a loop of this shape.
+//!
+//! ```text
+//! make sure that whoever brings the event about will `wake` this thread
+//! while the event has not happened {
+//!     wait.check()?;
+//!     wait.park();
+//! }
+//! ```
+
+use std::time::Duration;
+
+use super::state::Parking;
+use super::{Blocker, with_mounted};
+use crate::scheduler::{self, Pause};
+use crate::time::Instant;
+
+/// What a thread waits for, and how long it is willing to.
+#[derive(Clone, Copy)]
+pub(crate) struct Wait {
+    pub(crate) blocker: Blocker,
+    pub(crate) deadline: Option<Instant>,
+}
+
+/// Why a wait ended without its event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum GaveUp {
+    TimedOut,
+}
+
+impl Wait {
+    #[inline]
+    pub(crate) fn on(blocker: impl Into<Blocker>) -> Self {
+        Self {
+            blocker: blocker.into(),
+            deadline: None,
+        }
+    }
+
+    /// A timeout too long for the clock is no timeout.
+    #[inline]
+    pub(crate) fn at_most(mut self, timeout: Option<Duration>) -> Self {
+        self.deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        self
+    }
+
+    /// Whether the wait may go on.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<(), GaveUp> {
+        match self.deadline {
+            Some(deadline) if Instant::now() >= deadline => Err(GaveUp::TimedOut),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn remaining(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline - Instant::now())
+    }
+
+    /// Returns after a `wake`, at the deadline, or for no reason. A virtual thread
+    /// gives up its carrier if it can.
+    #[inline(always)]
+    pub(crate) fn park(&self) {
+        if !scheduler::pause(Pause::Park(*self)) {
+            self.block_os_thread();
+        }
+    }
+
+    #[inline(never)]
+    fn block_os_thread(&self) {
+        self.hold_os_thread(|| match self.remaining() {
+            Some(remaining) => std::thread::park_timeout(remaining),
+            None => std::thread::park(),
+        });
+    }
+
+    /// Calls `block`, which blocks the OS thread. If that is a carrier, its thread
+    /// counts as waiting pinned meanwhile, and a pending wake-up skips the call.
+    pub(crate) fn hold_os_thread(&self, block: impl FnOnce()) {
+        let Some(record) = with_mounted(|mounted| std::sync::Arc::clone(mounted.record)) else {
+            return block();
+        };
+        record.note_wait(self.blocker);
+        if record.state.begin_pinned_wait() == Parking::Parked {
+            block();
+        }
+        record.state.take_permit();
+    }
+}

@@ -1,0 +1,73 @@
+//! The compensator pool.
+
+use std::collections::HashSet;
+use std::panic::catch_unwind;
+use std::sync::Barrier;
+
+use final_runtime as vt;
+
+use crate::harness::*;
+
+#[test]
+fn a_blocking_call_borrows_and_frees_the_carrier() {
+    run_on(1, || {
+        let (mut text, released) = (String::from("a"), Flag::default());
+        vt::scope(|scope| {
+            scope.spawn(|| released.raise());
+            vt::blocking(|| {
+                released.hold_carrier();
+                text.push('b');
+            });
+        });
+        assert_eq!(text, "ab");
+    });
+}
+
+#[test]
+fn a_panic_in_a_blocking_call_reaches_the_caller_and_spares_the_pool() {
+    run_with(carriers(1).max_compensators(1), || {
+        let panic = catch_unwind(|| vt::blocking(|| unwind("in the pool")));
+        assert_eq!(message(&panic.unwrap_err()), "in the pool");
+        assert_eq!(vt::blocking(|| 1), 1);
+    });
+}
+
+#[test]
+fn blocking_inside_blocking_completes_with_a_pool_of_one() {
+    let nested = || vt::blocking(|| vt::blocking(|| 5));
+    assert_eq!(run_with(carriers(1).max_compensators(1), nested), 5);
+}
+
+#[test]
+fn the_pool_grows_until_every_blocked_call_has_a_thread() {
+    run_on(2, || {
+        let all_inside = Barrier::new(100);
+        vt::scope(|scope| {
+            for _ in 0..100 {
+                scope.spawn(|| vt::blocking(|| all_inside.wait()));
+            }
+        });
+    });
+}
+
+#[test]
+fn the_pool_stays_within_its_bound() {
+    let workers = run_with(carriers(2).max_compensators(3), || {
+        let job = || {
+            std::thread::sleep(MOMENT / 5);
+            carrier()
+        };
+        join_all((0..60).map(|_| vt::spawn(move || vt::blocking(job))))
+    });
+    assert!(HashSet::<_>::from_iter(workers).len() <= 3);
+}
+
+#[test]
+fn a_spawn_inside_blocking_uses_the_callers_runtime() {
+    run_on(1, || {
+        assert_eq!(
+            vt::blocking(|| vt::spawn(carrier).join().unwrap()),
+            carrier()
+        );
+    });
+}

@@ -1,0 +1,208 @@
+//! Runtimes, deadlines and child processes for the tests.
+
+use std::any::Any;
+use std::panic;
+use std::process::{Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use final_runtime as vt;
+use vt::net::{TcpListener, TcpStream};
+
+pub(crate) const MOMENT: Duration = Duration::from_millis(5);
+/// Longer than any test may take.
+pub(crate) const AGES: Duration = Duration::from_secs(3600);
+const DEADLINE: Duration = Duration::from_secs(240);
+
+/// Runs `test` on a plain OS thread, and fails if it hangs.
+pub(crate) fn with_deadline<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
+    let (alive, ended) = mpsc::channel::<()>();
+    let thread = std::thread::spawn(move || {
+        let _alive = alive;
+        test()
+    });
+    let hung = ended.recv_timeout(DEADLINE) == Err(mpsc::RecvTimeoutError::Timeout);
+    assert!(!hung, "the test hangs");
+    thread
+        .join()
+        .unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+/// Settings for exactly this many carriers.
+pub(crate) fn carriers(count: usize) -> vt::RuntimeBuilder {
+    vt::Runtime::builder().parallelism(count)
+}
+
+/// Runs `test` as a virtual thread on a new runtime.
+pub(crate) fn run_with<T: Send + 'static>(
+    settings: vt::RuntimeBuilder,
+    test: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    with_deadline(|| settings.build().unwrap().run(test))
+}
+
+pub(crate) fn run_on<T: Send + 'static>(
+    count: usize,
+    test: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    run_with(carriers(count), test)
+}
+
+/// Runs `test` on one carrier, on several, and on a plain OS thread.
+pub(crate) fn everywhere(test: fn()) {
+    run_on(1, test);
+    run_on(3, test);
+    with_deadline(test);
+}
+
+pub(crate) fn wait_until(mut condition: impl FnMut() -> bool) {
+    while !condition() {
+        vt::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Something that has or has not happened yet.
+#[derive(Clone, Default)]
+pub(crate) struct Flag(Arc<AtomicBool>);
+
+impl Flag {
+    pub(crate) fn raise(&self) {
+        self.0.store(true, SeqCst);
+    }
+
+    pub(crate) fn is_raised(&self) -> bool {
+        self.0.load(SeqCst)
+    }
+
+    pub(crate) fn wait(&self) {
+        wait_until(|| self.is_raised());
+    }
+
+    /// Waits without giving up the carrier.
+    pub(crate) fn hold_carrier(&self) {
+        while !self.is_raised() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+/// Calls a closure when dropped.
+pub(crate) struct OnDrop<F: FnMut()>(pub(crate) F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+/// Unwinds without printing anything.
+pub(crate) fn unwind(message: &'static str) -> ! {
+    panic::resume_unwind(Box::new(message))
+}
+
+pub(crate) fn message(payload: &Box<dyn Any + Send>) -> &str {
+    let owned = payload.downcast_ref::<String>().map(String::as_str);
+    owned
+        .or(payload.downcast_ref::<&str>().copied())
+        .expect("a textual payload")
+}
+
+pub(crate) fn join_all<T>(threads: impl IntoIterator<Item = vt::JoinHandle<T>>) -> Vec<T> {
+    let threads: Vec<_> = threads.into_iter().collect();
+    threads
+        .into_iter()
+        .map(|thread| thread.join().unwrap())
+        .collect()
+}
+
+pub(crate) fn carrier() -> std::thread::ThreadId {
+    std::thread::current().id()
+}
+
+/// Runs `f` on a thread that lives on another carrier than the caller.
+pub(crate) fn spawn_elsewhere<T: Send + 'static>(
+    f: impl FnOnce() -> T + Send + 'static,
+) -> vt::JoinHandle<T> {
+    let started = Flag::default();
+    let signal = started.clone();
+    let thread = vt::spawn(move || {
+        signal.raise();
+        f()
+    });
+    started.hold_carrier();
+    thread
+}
+
+pub(crate) fn connected_pair() -> (TcpStream, TcpStream) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    (client, listener.accept().unwrap().0)
+}
+
+pub(crate) struct Exit {
+    pub(crate) status: ExitStatus,
+    pub(crate) stderr: String,
+}
+
+impl Exit {
+    #[track_caller]
+    pub(crate) fn succeeded(self) -> Self {
+        assert!(self.status.success(), "{}:\n{}", self.status, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn said(self, text: &str) -> Self {
+        assert!(
+            self.stderr.contains(text),
+            "{text:?} is not in:\n{}",
+            self.stderr
+        );
+        self
+    }
+}
+
+/// Runs `test` in a process of its own, with the variables `env`. The child runs the
+/// calling test again, so a test may call this only once.
+pub(crate) fn in_process(env: &[(&str, &str)], test: impl FnOnce() + Send + 'static) -> Exit {
+    const MARK: &str = "TEST_IN_PROCESS";
+    if std::env::var_os(MARK).is_some() {
+        with_deadline(test);
+        std::process::exit(0);
+    }
+    let name = std::thread::current()
+        .name()
+        .expect("a test's thread")
+        .to_owned();
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", &name, "--nocapture"])
+        .env(MARK, "1")
+        .envs(env.iter().copied())
+        .output()
+        .unwrap();
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    assert!(
+        stdout.contains("running 1 test"),
+        "the child ran no test:\n{stdout}"
+    );
+    Exit {
+        status: output.status,
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    }
+}
+
+/// A number from `/proc/self/status`, such as `VmRSS` in KiB.
+#[cfg(target_os = "linux")]
+pub(crate) fn process_status(field: &str) -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    line.unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
+}

@@ -1,0 +1,155 @@
+//! `Mutex` and `Condvar`.
+
+use std::collections::VecDeque;
+use std::sync::TryLockError;
+use std::time::{Duration, Instant};
+
+use final_runtime as vt;
+use vt::sync::{Condvar, Mutex};
+
+use crate::harness::*;
+
+#[test]
+fn a_mutex_excludes_virtual_and_os_threads_alike() {
+    run_on(3, || {
+        let count = Mutex::new(0);
+        let add = || {
+            for round in 0..500 {
+                let mut count = count.lock().unwrap();
+                let seen = *count;
+                if round % 50 == 0 {
+                    vt::yield_now();
+                }
+                *count = seen + 1;
+            }
+        };
+        vt::scope(|scope| {
+            (0..40).for_each(|_| drop(scope.spawn(add)));
+            (0..4).for_each(|_| drop(scope.spawn(|| vt::blocking(add))));
+        });
+        assert_eq!(count.into_inner().unwrap(), 44 * 500);
+    });
+}
+
+#[test]
+fn a_waiter_is_not_starved_by_a_thread_that_keeps_relocking() {
+    let relocks = run_on(1, || {
+        let served = Mutex::new(false);
+        let mut guard = served.lock().unwrap();
+        let mut relocks = 0;
+        vt::scope(|scope| {
+            scope.spawn(|| *served.lock().unwrap() = true);
+            // The lock is never free at a moment when the waiter runs.
+            while !*guard {
+                vt::yield_now();
+                drop(guard);
+                guard = served.lock().unwrap();
+                relocks += 1;
+            }
+        });
+        relocks
+    });
+    assert!(relocks <= 10, "{relocks}");
+}
+
+#[test]
+fn a_panic_poisons_the_mutex_as_in_std() {
+    everywhere(|| {
+        let mut lock = Mutex::new(1);
+        vt::scope(|scope| {
+            let poisoner = scope.spawn(|| {
+                let _guard = lock.lock().unwrap();
+                unwind("poison");
+            });
+            poisoner.join().unwrap_err();
+        });
+        assert_eq!(*lock.lock().unwrap_err().into_inner(), 1);
+        assert!(matches!(lock.try_lock(), Err(TryLockError::Poisoned(_))));
+        assert!(lock.get_mut().is_err());
+        let waited = Condvar::new().wait_timeout(lock.lock().unwrap_err().into_inner(), MOMENT);
+        assert!(waited.unwrap_err().into_inner().1.timed_out());
+        lock.clear_poison();
+        assert_eq!(lock.into_inner().unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_mutex_prints_like_stds() {
+    let (ours, theirs) = (Mutex::new([1]), std::sync::Mutex::new([1]));
+    assert_eq!(format!("{ours:?}"), format!("{theirs:?}"));
+    let _held = (ours.lock(), theirs.lock());
+    assert_eq!(format!("{ours:?}"), format!("{theirs:?}"));
+    assert!(matches!(ours.try_lock(), Err(TryLockError::WouldBlock)));
+}
+
+#[test]
+fn a_bounded_queue_on_two_condvars_delivers_everything() {
+    everywhere(|| {
+        let (queue, filled, emptied) =
+            (Mutex::new(VecDeque::new()), Condvar::new(), Condvar::new());
+        vt::scope(|scope| {
+            for _ in 0..10 {
+                scope.spawn(|| {
+                    for item in 0..100 {
+                        let queue = emptied.wait_while(queue.lock().unwrap(), |q| q.len() == 2);
+                        queue.unwrap().push_back(item);
+                        filled.notify_one();
+                    }
+                });
+            }
+            let take = |_| {
+                let queue = filled.wait_while(queue.lock().unwrap(), |q| q.is_empty());
+                emptied.notify_one();
+                queue.unwrap().pop_front().unwrap()
+            };
+            assert_eq!((0..1000).map(take).sum::<u32>(), 10 * 4950);
+        });
+    });
+}
+
+#[test]
+fn a_notification_that_races_a_timeout_reaches_someone() {
+    run_on(2, || {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..200 {
+            let (waiting, signal) = (Mutex::new(0), Condvar::new());
+            let wait = |timeout| {
+                let mut waiting = waiting.lock().unwrap();
+                *waiting += 1;
+                !signal.wait_timeout(waiting, timeout).unwrap().1.timed_out()
+            };
+            let timeout = Duration::from_micros(random.u64(1000..3000));
+            vt::scope(|scope| {
+                let hasty = scope.spawn(move || wait(timeout));
+                wait_until(|| *waiting.lock().unwrap() == 1);
+                let patient = scope.spawn(|| wait(AGES));
+                wait_until(|| *waiting.lock().unwrap() == 2);
+                signal.notify_one();
+                if hasty.join().unwrap() {
+                    assert!(!patient.is_finished());
+                    signal.notify_one();
+                }
+                assert!(patient.join().unwrap());
+            });
+        }
+    });
+}
+
+#[test]
+fn a_timed_wait_on_a_condition_outlasts_notifications() {
+    everywhere(|| {
+        let (lock, signal, done) = (Mutex::new(()), Condvar::new(), Flag::default());
+        vt::scope(|scope| {
+            scope.spawn(|| {
+                wait_until(|| {
+                    signal.notify_all();
+                    done.is_raised()
+                });
+            });
+            let started = Instant::now();
+            let waited = signal.wait_timeout_while(lock.lock().unwrap(), 4 * MOMENT, |()| true);
+            assert!(waited.unwrap().1.timed_out() && started.elapsed() >= 4 * MOMENT);
+            done.raise();
+        });
+    });
+}

@@ -1,0 +1,22 @@
+//! What the library promises, through its public API.
+//!
+//! No test asserts that something is quick. Where the right outcome is "it gets done",
+//! the test waits for that, and the harness's deadline turns a hang into a failure.
+
+mod blocking;
+mod channels;
+mod exhaustion;
+mod harness;
+mod lifecycle;
+mod load;
+mod locks;
+#[cfg(target_os = "linux")]
+mod memory;
+mod overflow;
+mod parking;
+mod scheduling;
+mod scopes;
+mod settings;
+mod tcp;
+mod threads;
+mod unwinding;

@@ -1,0 +1,178 @@
+//! Spawning, joining and identity.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use final_runtime as vt;
+
+use crate::harness::*;
+
+#[test]
+fn join_returns_the_result_or_the_panic() {
+    everywhere(|| {
+        assert_eq!(vt::spawn(|| 7).join().unwrap(), 7);
+        let payload = vt::spawn(|| unwind("boom")).join().unwrap_err();
+        assert_eq!(message(&payload), "boom");
+    });
+}
+
+#[test]
+fn a_panic_message_names_the_virtual_thread() {
+    in_process(&[], || {
+        let builder = vt::Builder::new().name("doomed".into());
+        builder
+            .spawn(|| panic!("the reason"))
+            .unwrap()
+            .join()
+            .unwrap_err();
+    })
+    .succeeded()
+    .said("virtual thread 'doomed'")
+    .said(&format!("spawned at {}", file!()))
+    .said("the reason");
+}
+
+#[test]
+fn a_timed_join_gives_the_handle_back_until_the_thread_ends() {
+    everywhere(|| {
+        let mut thread = vt::spawn(|| vt::park());
+        for timeout in [Duration::ZERO, MOMENT] {
+            thread = thread.join_timeout(timeout).unwrap_err();
+            assert!(!thread.is_finished());
+        }
+        thread.thread().unpark();
+        thread.join_timeout(Duration::MAX).unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_detached_thread_runs_on_and_its_result_is_dropped() {
+    everywhere(|| {
+        let (go, dropped) = (Flag::default(), Flag::default());
+        let (start, signal) = (go.clone(), dropped.clone());
+        drop(vt::spawn(move || {
+            start.wait();
+            // A result's destructor may park.
+            OnDrop(move || {
+                vt::sleep(MOMENT);
+                signal.raise();
+            })
+        }));
+        go.raise();
+        dropped.wait();
+    });
+}
+
+#[test]
+fn a_thread_handle_keeps_neither_the_closure_nor_the_result() {
+    everywhere(|| {
+        let token = Arc::new(());
+        let (captured, returned) = (token.clone(), token.clone());
+        let child = vt::spawn(move || {
+            let _captured = captured;
+            returned
+        });
+        let _thread = child.thread().clone();
+        wait_until(|| child.is_finished());
+        drop(child);
+        assert_eq!(Arc::strong_count(&token), 1);
+    });
+}
+
+#[test]
+fn a_result_whose_destructor_panics_harms_no_other_thread() {
+    run_on(1, || {
+        drop(vt::spawn(|| OnDrop(|| unwind("in drop"))));
+        vt::sleep(MOMENT);
+        assert!(!vt::panicking());
+    });
+}
+
+#[test]
+fn current_is_the_thread_that_the_handle_names() {
+    everywhere(|| {
+        let children: Vec<_> = (0..3000)
+            .map(|_| vt::spawn(|| vt::current().id()))
+            .collect();
+        let named: Vec<_> = children.iter().map(|child| child.thread().id()).collect();
+        assert_eq!(join_all(children), named);
+        let distinct: HashSet<_> = named.into_iter().chain([vt::current().id()]).collect();
+        assert_eq!(distinct.len(), 3001);
+    });
+}
+
+#[test]
+fn an_os_thread_keeps_its_name_and_id() {
+    let thread = std::thread::Builder::new().name("plain".into()).spawn(|| {
+        assert!(!vt::is_virtual());
+        assert_eq!(vt::current().name(), Some("plain"));
+        assert_eq!(vt::current().id(), vt::current().id());
+    });
+    thread.unwrap().join().unwrap();
+}
+
+#[test]
+fn blocking_calls_work_in_a_thread_local_destructor() {
+    thread_local!(static LAST: RefCell<Option<OnDrop<Box<dyn FnMut()>>>> = const { RefCell::new(None) });
+    let done = Flag::default();
+    let signal = done.clone();
+    with_deadline(move || {
+        LAST.set(Some(OnDrop(Box::new(move || {
+            vt::spawn(|| vt::sleep(MOMENT)).join().unwrap();
+            signal.raise();
+        }))));
+        // Registered later, so that the runtime's thread-local is destroyed first.
+        drop(vt::current());
+    });
+    assert!(done.is_raised());
+}
+
+#[test]
+fn an_rc_from_a_thread_local_stays_on_its_os_thread_across_parks() {
+    thread_local!(static SHARED: Rc<()> = Rc::new(()));
+    run_on(4, || {
+        let hold = || {
+            let (home, first) = (carrier(), SHARED.with(Rc::clone));
+            for round in 0..200 {
+                let again = SHARED.with(Rc::clone);
+                match round % 50 {
+                    0 => vt::sleep(Duration::from_micros(50)),
+                    1 => vt::blocking(|| ()),
+                    _ => vt::yield_now(),
+                }
+                assert!(Rc::ptr_eq(&first, &again) && carrier() == home);
+            }
+        };
+        join_all((0..200).map(|_| vt::spawn(hold)));
+        let counts = join_all((0..64).map(|_| {
+            vt::spawn(|| {
+                vt::yield_now();
+                SHARED.with(Rc::strong_count)
+            })
+        }));
+        assert_eq!(counts, [1; 64]);
+    });
+}
+
+#[test]
+fn types_have_the_auto_traits_of_their_std_twins() {
+    fn shared<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
+    fn sent<T: Send + Unpin + UnwindSafe + RefUnwindSafe>() {}
+    fn handle<T: Send + Sync + Unpin>() {}
+    shared::<(vt::Thread, vt::ThreadId, vt::Builder, vt::time::Instant)>();
+    shared::<(vt::net::TcpStream, vt::net::TcpListener)>();
+    shared::<(vt::sync::Mutex<RefCell<u8>>, vt::sync::Condvar)>();
+    shared::<(vt::sync::mpsc::Sender<u8>, vt::sync::mpsc::SyncSender<u8>)>();
+    sent::<vt::sync::mpsc::Receiver<u8>>();
+    handle::<(
+        vt::JoinHandle<u8>,
+        vt::Scope<'_, '_>,
+        vt::Runtime,
+        vt::Handle,
+    )>();
+    assert!(format!("{:?}", vt::current()).starts_with("Thread { id: ThreadId("));
+}
