@@ -85,8 +85,8 @@ pub fn oneshot_delivers() {
 pub fn readiness_is_not_missed() {
     let socket = Arc::new((Readiness::default(), AtomicBool::new(false)));
     beside(&socket, |(readiness, has_data)| {
-        has_data.store(true, Relaxed); // The kernel...
-        readiness.signal().iter().for_each(|thread| thread.unpark()); // ...and the poller.
+        has_data.store(true, Relaxed); // The kernel, then the poller.
+        readiness.signal().iter().for_each(|thread| thread.unpark());
     });
 
     let (readiness, has_data) = &*socket;
