@@ -4,17 +4,13 @@
 use std::fs;
 use std::io::{self, Read, Write};
 use std::net::Ipv4Addr;
-use std::net::{TcpListener, TcpStream};
 use std::path::{Component, Path, PathBuf};
-use std::thread::{sleep, spawn};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use final_runtime::net::{TcpListener, TcpStream};
+use final_runtime::{blocking, sleep, spawn};
 use percent_encoding::percent_decode_str;
-
-fn blocking<T>(f: impl FnOnce() -> T) -> T {
-    f()
-}
 
 /// Cookies are shared by every port of a host, so heads can be large.
 const MAX_HEAD_BYTES: usize = 64 * 1024;
