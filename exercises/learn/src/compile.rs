@@ -84,7 +84,7 @@ impl Compiler {
         purpose: Purpose,
         folder: &Path,
     ) -> Result<()> {
-        for (name, text) in glue::generate(exercise, answer, purpose, folder)? {
+        for (name, text) in glue::generate(exercise, answer, purpose)? {
             fs::write(folder.join(name), text)?;
         }
         command

@@ -4,7 +4,7 @@
 //! `super::sync` and `super::given` mean. So one small compilation covers the
 //! ordinary tests, the loom models and every planted fault, with no `cfg`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -27,29 +27,38 @@ pub(crate) enum Purpose {
     Release,
 }
 
-/// The crate's files, as pairs of a name and a text. The root is `lib.rs`.
+/// The crate's files, as pairs of a name and a text. The root is `lib.rs`, and
+/// `answer` is absolute or relative to it.
 pub(crate) fn generate(
     exercise: &Exercise,
     answer: &Path,
     purpose: Purpose,
-    folder: &Path,
 ) -> Result<Vec<(String, String)>> {
     let mut generated = Vec::new();
     let mut root = String::from("//! Written by `cargo learn`. Edits here are lost.\n");
     root += "#![allow(clippy::duplicate_mod)]\n";
-    let given = exercise.file("given.rs");
+    let mut locate = |name: &str| match exercise.file(name) {
+        // rust-analyzer follows only relative paths that stay inside the package.
+        Some(path) if purpose == Purpose::Cargo => {
+            generated.push((name.to_owned(), files::read(&path)?));
+            anyhow::Ok(Some(PathBuf::from(name)))
+        }
+        path => Ok(path),
+    };
+    let (given, tests) = (locate("given.rs")?, locate("tests.rs")?);
+    let models = locate("models.rs")?;
     let world = |name: &str, shim: &str, given: Option<&Path>, tests: &str| {
         let given = given.map_or_else(String::new, |path| include("pub mod given", path));
         let answer = include("pub mod exercise", answer);
-        format!("pub mod {name} {{\n#[allow(unused_imports)]\n{shim}\n{given}{answer}{tests}}}\n")
+        let body = format!("#[allow(unused_imports)]\n{shim}\n{given}{answer}{tests}");
+        format!("#[path = \".\"]\npub mod {name} {{\n{body}}}\n")
     };
 
-    if let Some(tests) = exercise.file("tests.rs") {
+    if let Some(tests) = tests {
         let tests = include("#[cfg(test)] mod tests", &tests);
         root += &world("plain", PLAIN_SHIM, given.as_deref(), &tests);
     }
     if exercise.uses_loom() && purpose != Purpose::Release {
-        let models = exercise.file("models.rs");
         let mut tests = models.map_or_else(String::new, |m| include("#[cfg(test)] mod models", &m));
         if !exercise.meta.fault.is_empty() {
             tests += "#[test] fn passes_on_the_right_code() { exercise::models() }\n";
@@ -58,7 +67,7 @@ pub(crate) fn generate(
 
         for fault in &exercise.meta.fault {
             let (name, why) = (&fault.name, &fault.why);
-            let right = files::read(given.as_deref().context("[[fault]] needs a given.rs")?)?;
+            let right = files::read(&exercise.folder.join("given.rs"))?;
             let faulty = fault.edits.apply(&right);
             let faulty = faulty.with_context(|| format!("in the fault `{name}`"))?;
             let file = format!("{name}.given.rs");
@@ -68,7 +77,7 @@ pub(crate) fn generate(
             // A fault may well leave something unused.
             root += "#[allow(warnings)]\n";
             let module = format!("fault_{name}");
-            root += &world(&module, LOOM_SHIM, Some(&folder.join(&file)), &test);
+            root += &world(&module, LOOM_SHIM, Some(Path::new(&file)), &test);
             generated.push((file, faulty));
         }
     }

@@ -90,7 +90,8 @@ impl Work {
         let (answer, folder) = (self.answer(exercise), self.folder.join(&exercise.id));
         files::create(&answer, exercise.source.starter.as_bytes())?;
         let generated = folder.join(".generated");
-        for (name, text) in glue::generate(exercise, &answer, Purpose::Cargo, &generated)? {
+        let relative = Path::new("../exercise.rs");
+        for (name, text) in glue::generate(exercise, relative, Purpose::Cargo)? {
             files::replace(&generated.join(name), &text)?;
         }
 

@@ -125,7 +125,9 @@ impl Step {
 fn quote(place: &Location<'_>) -> String {
     let path = Path::new(place.file());
     let name = path.file_name().unwrap_or_default().display();
-    let source = fs::read_to_string(path).unwrap_or_default();
+    // The grader's paths are absolute. Cargo's start from the workspace, one above
+    // the package in which it runs a test.
+    let source = fs::read_to_string(Path::new("..").join(path)).unwrap_or_default();
     let line = source.lines().nth(place.line() as usize - 1);
     format!("{name}:{}  {}", place.line(), line.unwrap_or("").trim())
 }

@@ -140,3 +140,42 @@ fn plain_cargo_test_works_in_the_work_folder() {
     );
     Said::from(cargo.output().unwrap()).expect(101, &["1 passed; 1 failed"]);
 }
+
+/// rust-analyzer resolves no other kind of `#[path]`.
+#[test]
+fn an_editor_finds_every_module_inside_its_package() {
+    let course = Course::new();
+    course.learn(&["list"]).expect(0, &[]);
+    for id in [ID, "ch10-count"] {
+        let root = course.read(&format!("work/{id}/.generated/lib.rs"));
+        let package = course.path(&format!("work/{id}")).canonicalize().unwrap();
+        let paths = root
+            .lines()
+            .filter_map(|line| line.strip_prefix("#[path = \"")?.strip_suffix("\"]"));
+        let paths: Vec<_> = paths.collect();
+        assert!(paths.contains(&"../exercise.rs"), "{root}");
+        for path in paths {
+            let target = package
+                .join(".generated")
+                .join(path)
+                .canonicalize()
+                .unwrap();
+            assert!(
+                !path.starts_with('/') && target.starts_with(&package),
+                "{path}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_copy_of_the_tests_in_the_work_folder_earns_nothing() {
+    let course = Course::new();
+    course.answer("(a + b) / 2").learn(&["list"]).expect(0, &[]);
+    course.edit(
+        "work/ch01-average/.generated/tests.rs",
+        "average(u32::MAX, u32::MAX)",
+        "u32::MAX",
+    );
+    assert_eq!(course.grades()["score"], 2);
+}
