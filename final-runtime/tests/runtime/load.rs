@@ -119,7 +119,7 @@ fn each_thread_runs_once_while_queues_grow_and_are_stolen_from() {
                     children
                         .into_iter()
                         .step_by(2)
-                        .for_each(|child| drop(child.join().unwrap()));
+                        .for_each(|child| assert_eq!(child.join().unwrap(), 0));
                 });
             }
         });

@@ -196,8 +196,9 @@ impl Gauge {
     fn during<T>(&self, f: impl FnOnce() -> T) -> T {
         self.peak
             .fetch_max(self.now.fetch_add(1, SeqCst) + 1, SeqCst);
-        let _leave = OnDrop(|| drop(self.now.fetch_sub(1, SeqCst)));
-        f()
+        let result = f();
+        self.now.fetch_sub(1, SeqCst);
+        result
     }
 }
 

@@ -1,0 +1,60 @@
+use std::rc::Rc;
+
+use super::{check, share, start_timer};
+use crate::raw_channel::{Failure, RawChannel};
+use crate::thread::{self, Wait};
+
+fn two_senders_deliver(capacity: usize) {
+    let channel = Rc::new(RawChannel::new(Some(capacity)));
+    channel.add_sender();
+    for message in [1, 2] {
+        share(&channel, move |channel| {
+            channel.send(message, &Wait::FOREVER).unwrap();
+            channel.drop_sender();
+        });
+    }
+    let received = std::iter::from_fn(|| channel.recv(&Wait::FOREVER).ok());
+    assert_eq!(received.sum::<u32>(), 3);
+}
+
+#[test]
+fn a_bounded_channel_delivers_and_then_disconnects() {
+    check(2, || two_senders_deliver(1));
+}
+
+#[test]
+fn a_rendezvous_delivers_and_then_disconnects() {
+    check(2, || two_senders_deliver(0));
+}
+
+#[test]
+fn a_rendezvous_send_succeeds_exactly_if_it_is_received() {
+    check(3, || {
+        let channel = Rc::new(RawChannel::new(Some(0)));
+        let sender = share(&channel, |channel| channel.send(1, &Wait::FOREVER));
+        start_timer(&thread::current());
+        let received = channel.recv(&Wait::TIMED);
+        channel.drop_receiver();
+        match sender.join() {
+            Ok(()) => assert_eq!(received, Ok(1)),
+            Err(refused) => assert!(refused == (Failure::Disconnected, 1) && received.is_err()),
+        }
+    });
+}
+
+#[test]
+fn a_sender_that_times_out_passes_its_call_on() {
+    check(2, || {
+        let channel = Rc::new(RawChannel::new(Some(1)));
+        channel.try_send(0).unwrap();
+        let hasty = share(&channel, |channel| channel.send(1, &Wait::TIMED));
+        share(&channel, |channel| channel.send(2, &Wait::FOREVER).unwrap());
+        start_timer(&hasty.thread);
+        let mut sum = 0;
+        while sum < 2 {
+            sum += channel.recv(&Wait::FOREVER).unwrap();
+        }
+        let sent = 2 + u32::from(hasty.join().is_ok());
+        assert_eq!(sum + channel.try_recv().unwrap_or(0), sent);
+    });
+}

@@ -1,0 +1,76 @@
+//! One module for each protocol. A lost wake-up shows as loom's "deadlock", and a
+//! missing ordering as its "causality violation" on a [`Data`].
+
+mod census;
+mod channel;
+mod compensator;
+mod condvar;
+mod idle;
+mod inbox;
+mod join;
+mod mutex;
+mod park;
+mod readiness;
+
+use std::rc::Rc;
+
+use crate::shim::UnsafeCell;
+use crate::thread::{self, Thread};
+
+/// Runs `model` in every order that has at most `preemptions`, or as many as
+/// `LOOM_MAX_PREEMPTIONS` says.
+fn check(preemptions: usize, model: fn()) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(preemptions);
+    builder.check(model);
+}
+
+/// Starts a thread that shares `shared`. Loom's threads are all on one OS thread.
+fn share<S: 'static, T: 'static>(
+    shared: &Rc<S>,
+    body: impl FnOnce(&S) -> T + 'static,
+) -> Running<T> {
+    let shared = Rc::clone(shared);
+    let (thread, joiner) = thread::spawn(move || body(&shared));
+    Running { thread, joiner }
+}
+
+struct Running<T> {
+    thread: Thread,
+    joiner: loom::thread::JoinHandle<T>,
+}
+
+impl<T> Running<T> {
+    fn join(self) -> T {
+        self.joiner.join().unwrap()
+    }
+}
+
+/// Starts a timer for `thread`, which fires at any moment.
+fn start_timer(thread: &Thread) {
+    let thread = thread.clone();
+    loom::thread::spawn(move || thread.time_out());
+}
+
+/// Plain memory. Loom fails the model if two accesses are not ordered.
+struct Data(UnsafeCell<u32>);
+
+impl Default for Data {
+    fn default() -> Self {
+        Self(UnsafeCell::new(0))
+    }
+}
+
+impl Data {
+    fn add(&self, amount: u32) -> u32 {
+        // SAFETY: loom runs one thread at a time, and checks the ordering itself.
+        self.0.with_mut(|value| unsafe {
+            *value += amount;
+            *value
+        })
+    }
+
+    fn get(&self) -> u32 {
+        self.add(0)
+    }
+}

@@ -1,0 +1,80 @@
+use std::rc::Rc;
+
+use super::{Data, check, share, start_timer};
+use crate::raw_mutex::RawMutex;
+use crate::thread::{GaveUp, Wait};
+
+#[derive(Default)]
+pub(super) struct Guarded {
+    pub(super) raw: RawMutex,
+    pub(super) data: Data,
+}
+
+impl Guarded {
+    pub(super) fn lock(&self, wait: Wait) -> Result<(), GaveUp> {
+        match self.raw.try_lock() {
+            true => Ok(()),
+            false => self.raw.lock_contended(&wait),
+        }
+    }
+
+    fn increment(&self, wait: Wait) -> u32 {
+        let locked = self.lock(wait).is_ok();
+        if locked {
+            self.data.add(1);
+            self.raw.unlock();
+        }
+        u32::from(locked)
+    }
+}
+
+#[test]
+fn three_threads_exclude_each_other_and_all_get_in() {
+    check(3, || {
+        let mutex = Rc::new(Guarded::default());
+        let others = [(); 2].map(|()| share(&mutex, |mutex| mutex.increment(Wait::FOREVER)));
+        mutex.increment(Wait::FOREVER);
+        assert_eq!(others.map(|other| other.join()), [1, 1]);
+        assert_eq!(mutex.data.get(), 3);
+    });
+}
+
+#[test]
+fn a_lock_that_is_offered_to_a_starving_waiter_reaches_it() {
+    check(5, || {
+        let mutex = Rc::new(Guarded::default());
+        let waiter = share(&mutex, |mutex| mutex.increment(Wait::FOREVER));
+        (0..3).for_each(|_| assert_eq!(mutex.increment(Wait::FOREVER), 1));
+        waiter.join();
+        assert_eq!(mutex.data.get(), 4);
+    });
+}
+
+#[test]
+fn when_a_timeout_races_the_unlock_the_next_waiter_gets_the_lock() {
+    check(2, || {
+        let mutex = Rc::new(Guarded::default());
+        mutex.lock(Wait::FOREVER).unwrap();
+        let hasty = share(&mutex, |mutex| mutex.increment(Wait::TIMED));
+        let patient = share(&mutex, |mutex| mutex.increment(Wait::FOREVER));
+        start_timer(&hasty.thread);
+        mutex.raw.unlock();
+        assert_eq!(hasty.join() + patient.join(), mutex.data.get());
+    });
+}
+
+#[test]
+fn a_waiter_that_was_passed_over_gets_the_lock_when_its_carrier_recovers() {
+    check(2, || {
+        let mutex = Rc::new(Guarded::default());
+        mutex.lock(Wait::FOREVER).unwrap();
+        let waiters = [(); 2].map(|()| share(&mutex, |mutex| mutex.increment(Wait::FOREVER)));
+        waiters[0].thread.set_stranded(true);
+        loom::thread::yield_now();
+        waiters[1].thread.clone().wake();
+        loom::thread::yield_now();
+        mutex.raw.unlock();
+        waiters[0].thread.set_stranded(false);
+        assert_eq!(waiters.map(|waiter| waiter.join()), [1, 1]);
+    });
+}

@@ -1,0 +1,108 @@
+use std::rc::Rc;
+
+use loom::sync::Notify;
+
+use super::{Data, check, share};
+use crate::shim::{AtomicBool, Ordering::Relaxed};
+use crate::state::{AfterUnpark, Parking, State};
+
+#[derive(Default)]
+struct Sleeper {
+    state: State,
+    /// Stands for the continuation, which belongs to whoever has the `Runnable`.
+    stack: Data,
+    events: [AtomicBool; 2],
+    finished: AtomicBool,
+}
+
+impl Sleeper {
+    /// What a carrier does with a `Runnable`: the thread waits for `events` events.
+    fn carry(&self, events: usize) {
+        loop {
+            self.stack.add(1);
+            if self.events[..events]
+                .iter()
+                .all(|event| event.load(Relaxed))
+            {
+                return assert!(!self.finished.swap(true, Relaxed), "it ran twice");
+            }
+            if self.state.finish_parking() == Parking::Parked {
+                return;
+            }
+            self.state.take_permit();
+        }
+    }
+
+    fn resume(&self, events: usize) {
+        self.state.take_permit();
+        self.carry(events);
+    }
+
+    fn signal(&self, event: usize, events: usize) {
+        self.events[event].store(true, Relaxed);
+        if self.state.unpark() == AfterUnpark::Schedule {
+            self.resume(events);
+        }
+    }
+}
+
+#[test]
+fn unparks_that_race_a_park_are_not_lost_and_schedule_it_once() {
+    check(4, || {
+        let sleeper = Rc::new(Sleeper::default());
+        let wakers = [0, 1].map(|event| share(&sleeper, move |sleeper| sleeper.signal(event, 2)));
+        sleeper.carry(2);
+        wakers.into_iter().for_each(|waker| waker.join());
+        assert!(sleeper.finished.load(Relaxed));
+    });
+}
+
+#[test]
+fn an_unpark_during_an_inspection_is_not_lost() {
+    check(4, || {
+        let sleeper = Rc::new(Sleeper::default());
+        let waker = share(&sleeper, |sleeper| sleeper.signal(0, 1));
+        let inspector = share(&sleeper, |sleeper| {
+            if sleeper.state.borrow() {
+                sleeper.stack.get();
+                if sleeper.state.finish_parking() == Parking::Permitted {
+                    sleeper.resume(1);
+                }
+            }
+        });
+        sleeper.carry(1);
+        waker.join();
+        inspector.join();
+        assert!(sleeper.finished.load(Relaxed));
+    });
+}
+
+#[test]
+fn an_unpark_ends_a_pinned_wait() {
+    check(4, || {
+        let shared = Rc::new((Sleeper::default(), Notify::new()));
+        share(&shared, |(sleeper, carrier)| {
+            sleeper.events[0].store(true, Relaxed);
+            match sleeper.state.unpark() {
+                AfterUnpark::WakeCarrier => carrier.notify(),
+                other => assert_eq!(other, AfterUnpark::Nothing),
+            }
+        });
+        let (sleeper, carrier) = &*shared;
+        while !sleeper.events[0].load(Relaxed) {
+            if sleeper.state.begin_pinned_wait() == Parking::Parked {
+                carrier.wait();
+            }
+            sleeper.state.take_permit();
+        }
+    });
+}
+
+#[test]
+fn a_joiner_and_a_thief_do_not_both_claim_a_thread() {
+    check(4, || {
+        let state = Rc::new(State::default());
+        let thief = share(&state, State::claim);
+        assert_ne!(state.claim(), thief.join());
+    });
+}

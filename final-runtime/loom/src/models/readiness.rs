@@ -1,0 +1,80 @@
+use std::rc::Rc;
+
+use super::{check, share, start_timer};
+use crate::readiness::Readiness;
+use crate::shim::Lock;
+use crate::thread::{self, GaveUp, Wait};
+
+#[derive(Default)]
+struct Socket {
+    readiness: Readiness,
+    /// The kernel's side: bytes to read, and whether the stream has ended.
+    kernel: Lock<(usize, bool)>,
+}
+
+impl Socket {
+    fn arrive(&self, bytes: usize, ends: bool) {
+        let mut kernel = self.kernel.lock();
+        *kernel = (kernel.0 + bytes, ends);
+        drop(kernel);
+        self.readiness.notify(ends);
+    }
+
+    /// Follows `Source::retry`, for a read with room for `room` bytes.
+    fn read(&self, room: usize, wait: Wait) -> Result<usize, GaveUp> {
+        let mut has_waited = false;
+        loop {
+            let snapshot = self.readiness.snapshot();
+            if has_waited || !self.readiness.is_drained(snapshot) {
+                let mut kernel = self.kernel.lock();
+                let read = kernel.0.min(room);
+                kernel.0 -= read;
+                if read > 0 || kernel.1 {
+                    drop(kernel);
+                    if 0 < read && read < room {
+                        self.readiness.note_drained(snapshot);
+                    }
+                    return Ok(read);
+                }
+            }
+            self.readiness.wait(snapshot, &wait)?;
+            has_waited = true;
+        }
+    }
+}
+
+#[test]
+fn skipped_attempts_miss_neither_bytes_nor_the_end() {
+    check(4, || {
+        let socket = Rc::new(Socket::default());
+        share(&socket, |socket| {
+            socket.arrive(1, false);
+            socket.arrive(1, true);
+        });
+        let reads = std::iter::repeat_with(|| socket.read(8, Wait::FOREVER).unwrap());
+        assert_eq!(reads.take_while(|&read| read > 0).sum::<usize>(), 2);
+    });
+}
+
+#[test]
+fn one_event_wakes_every_reader() {
+    check(3, || {
+        let socket = Rc::new(Socket::default());
+        let readers = [(); 2].map(|()| share(&socket, |socket| socket.read(1, Wait::FOREVER)));
+        socket.arrive(2, false);
+        assert_eq!(readers.map(|reader| reader.join()), [Ok(1); 2]);
+    });
+}
+
+#[test]
+fn a_timeout_that_races_an_event_loses_nothing() {
+    check(3, || {
+        let socket = Rc::new(Socket::default());
+        share(&socket, |socket| socket.arrive(1, false));
+        start_timer(&thread::current());
+        let read = socket
+            .read(8, Wait::TIMED)
+            .or_else(|_| socket.read(8, Wait::FOREVER));
+        assert_eq!(read, Ok(1));
+    });
+}
