@@ -1,5 +1,6 @@
 //! Chapter 1's demo.
 
+mod lent;
 mod stackless;
 
 use std::process::ExitCode;
@@ -18,6 +19,7 @@ fn main() -> ExitCode {
         ("deep", Exact, deep),
         ("stackless", Exact, stackless::by_hand),
         ("async", Exact, stackless::by_compiler),
+        ("lent", Exact, lent::out_of_order),
         ("switch-cost", Csv, switch_cost),
     ])
 }
