@@ -13,6 +13,7 @@ mod locks;
 #[cfg(target_os = "linux")]
 mod memory;
 mod overflow;
+mod parity;
 mod parking;
 mod scheduling;
 mod scopes;
