@@ -3,12 +3,14 @@
 //! Short cut: only [`checkpoint`] and [`try_sleep`] look at the flag. A thread parked in
 //! a socket or a lock goes on waiting. `final-runtime` can cancel those waits too.
 
+// ANCHOR: imports
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 use std::{error, fmt, mem};
 
 use crate::thread::attachment;
 use crate::{Thread, current, park_timeout};
+// ANCHOR_END: imports
 
 // ANCHOR: cancelled
 /// The error that a cancelled thread passes up, with `?`.

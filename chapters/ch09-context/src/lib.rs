@@ -16,6 +16,7 @@ pub use scoped_value::ScopedValue;
 pub use task_scope::{Subtask, TaskScope, task_scope};
 // ANCHOR_END: modules
 
+// ANCHOR: inherited
 #[path = "../../ch03-virtual-threads/src/carrier.rs"]
 pub mod carrier;
 #[path = "../../ch03-virtual-threads/src/join.rs"]
@@ -100,3 +101,4 @@ pub use thread::{Thread, ThreadId, current};
 pub use timer::{park_timeout, sleep};
 pub use wait_queue::WaitQueue;
 pub use watchdog::{Stall, Watchdog};
+// ANCHOR_END: inherited

@@ -1,11 +1,13 @@
 //! Thread-locals that belong to the virtual thread, as Java's do, and not to its carrier.
 
+// ANCHOR: imports
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
 use crate::thread::attachment;
+// ANCHOR_END: imports
 
 // ANCHOR: types
 /// A key, kept in a `static`, under which each thread has a value of its own.

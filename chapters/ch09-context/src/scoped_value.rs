@@ -3,12 +3,14 @@
 //! A thread's bindings are an immutable list, newest first. So a child inherits all of
 //! them by copying one pointer.
 
+// ANCHOR: imports
 use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 use std::{iter, mem, ptr};
 
 use crate::thread::attachment;
+// ANCHOR_END: imports
 
 // ANCHOR: bindings
 #[derive(Clone, Default)]

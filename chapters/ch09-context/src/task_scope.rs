@@ -3,6 +3,7 @@
 //! Short cut: a scope remembers every subtask until it ends, so one that forks for ever
 //! grows for ever.
 
+// ANCHOR: imports
 use std::marker::PhantomData;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
@@ -11,10 +12,11 @@ use std::sync::{Arc, Mutex};
 use crate::cancel::Group;
 use crate::scoped_value::Bindings;
 use crate::{Cancelled, JoinHandle, oneshot, spawn_named};
+// ANCHOR_END: imports
 
 // ANCHOR: types
 /// Forks subtasks, which may borrow anything that outlives the scope.
-pub struct TaskScope<'scope, 'env: 'scope, E> {
+pub struct TaskScope<'scope, 'env: 'scope, E: 'env> {
     group: Arc<Group>,
     threads: Mutex<Vec<JoinHandle<()>>>,
     first_error: Mutex<Option<E>>,
@@ -38,7 +40,7 @@ impl<T> Subtask<T> {
 ///
 /// The first error or panic, in `body` or in a subtask, cancels the rest. When all have
 /// ended, a panic is passed on; failing that, the first error is returned.
-pub fn task_scope<'env, T, E: Send>(
+pub fn task_scope<'env, T, E: Send + 'env>(
     body: impl for<'scope> FnOnce(&'scope TaskScope<'scope, 'env, E>) -> Result<T, E>,
 ) -> Result<T, E> {
     let (threads, first_error, lifetimes) = Default::default();

@@ -193,11 +193,7 @@ fn story() -> Result<(), Failure> {
         scope.fork("orders", || Ok(vt::try_sleep(Duration::from_secs(60))?));
         scope.fork::<()>("profile", || {
             vt::sleep(Duration::from_millis(10));
-            trace::record(
-                "profile",
-                trace::Event::Note,
-                "fails, which cancels the scope",
-            );
+            trace::record("profile", trace::Event::Note, "returns an error");
             Err("down".into())
         });
         Ok(())

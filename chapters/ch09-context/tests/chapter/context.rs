@@ -82,6 +82,22 @@ fn a_scope_waits_for_subtasks_that_borrow_and_fork() {
 }
 
 #[test]
+fn subtasks_may_borrow_when_the_error_type_has_a_lifetime() {
+    run(|| {
+        let mut number = 0;
+        let result =
+            task_scope::<(), Box<dyn std::error::Error + Send + Sync>>(|scope| {
+                let child = scope.fork("child", || {
+                    number = 7;
+                    Ok(())
+                });
+                Ok(child.join()?)
+            });
+        assert_eq!((result.is_ok(), number), (true, 7));
+    });
+}
+
+#[test]
 fn the_first_error_wins_and_cancels_nested_and_later_subtasks() {
     run(|| {
         let nested =
