@@ -1,15 +1,27 @@
 //! Running a model, and counting the runs.
 
+// ANCHOR: imports
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use loom::model::Builder;
+// ANCHOR_END: imports
 
 // ANCHOR: explore
 /// Runs `model` in every order that has at most three preemptions, or as many as
 /// `LOOM_MAX_PREEMPTIONS` says, and returns how many runs that took. Panics if one of
 /// them panics, deadlocks or has a data race.
 pub fn explore(model: impl Fn() + Send + Sync + 'static) -> usize {
-    let mut loom = loom::model::Builder::new();
-    loom.preemption_bound.get_or_insert(3);
+    explore_within(Builder::new().preemption_bound.unwrap_or(3), model)
+}
+
+/// [`explore`], with at most this many preemptions in a run.
+pub fn explore_within(
+    preemptions: usize,
+    model: impl Fn() + Send + Sync + 'static,
+) -> usize {
+    let mut loom = Builder::new();
+    loom.preemption_bound = Some(preemptions);
 
     // std's types are invisible to loom, so this count outlasts each run.
     let runs = Arc::new(AtomicUsize::new(0));

@@ -13,7 +13,7 @@ pub mod models;
 pub mod primitives;
 pub mod thread;
 
-pub use explore::explore;
+pub use explore::{explore, explore_within};
 pub use thread::{Thread, current, park};
 // ANCHOR_END: modules
 

@@ -1,6 +1,7 @@
 //! One small story for each protocol. A lost wake-up shows as a failed assertion, or as
 //! a deadlock, which loom reports.
 
+// ANCHOR: imports
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,6 +13,7 @@ use crate::primitives::AtomicBool;
 use crate::readiness::Readiness;
 use crate::state::{Duty, Lifecycle, State};
 use crate::{BlockingQueue, Condvar, Mutex, current, oneshot, park};
+// ANCHOR_END: imports
 
 // ANCHOR: beside
 /// Starts a loom thread that has a share in `shared`.

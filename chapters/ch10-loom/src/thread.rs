@@ -1,8 +1,10 @@
 //! `current`, `park` and `unpark` for loom's threads, on the real [`Lifecycle`].
 
+// ANCHOR: imports
 use std::sync::Arc;
 
 use crate::state::{Duty, Lifecycle};
+// ANCHOR_END: imports
 
 // ANCHOR: thread
 /// A handle to a loom thread.

@@ -4,8 +4,8 @@ mod races;
 
 use std::process::ExitCode;
 
-use ch10_loom::{explore, models};
-use chapter_support::Output::{Exact, Varies};
+use ch10_loom::{explore, explore_within, models};
+use chapter_support::Output::{Csv, Exact, Varies};
 use chapter_support::play;
 use races::{Version, with_loom, with_std};
 
@@ -16,6 +16,7 @@ fn main() -> ExitCode {
         ("no-fence", Exact, || check(Version::NoFence)),
         ("correct", Exact, || check(Version::Correct)),
         ("models", Exact, all_models),
+        ("bounds", Csv, bounds),
     ])
 }
 
@@ -46,3 +47,17 @@ fn all_models() {
     }
 }
 // ANCHOR_END: models
+
+/// How the number of runs grows with the number of preemptions allowed.
+fn bounds() {
+    println!("preemptions,park,two_unparkers,queue");
+    for preemptions in 1..=4 {
+        let [park, two_unparkers, queue] = [
+            models::park_meets_unpark,
+            models::two_unparkers_queue_once,
+            models::queue_keeps_order,
+        ]
+        .map(|model| explore_within(preemptions, model));
+        println!("{preemptions},{park},{two_unparkers},{queue}");
+    }
+}

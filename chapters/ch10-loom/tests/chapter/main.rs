@@ -7,6 +7,7 @@ mod races;
 use ch10_loom::{explore, models};
 use races::{Version, with_loom, with_std};
 
+// ANCHOR: every_model
 #[test]
 fn every_model_holds() {
     for (name, model) in models::ALL {
@@ -14,6 +15,7 @@ fn every_model_holds() {
         assert!(explore(model) > 1, "{name} has no race to explore");
     }
 }
+// ANCHOR_END: every_model
 
 #[test]
 fn loom_finds_both_planted_faults() {
