@@ -1,5 +1,6 @@
 //! Turning any blocking call into a park.
 
+// ANCHOR: imports
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use crate::pool::Pool;
 use crate::trace::{self, Event};
 use crate::{current, oneshot};
+// ANCHOR_END: imports
 
 // ANCHOR: blocking
 static POOL: LazyLock<Arc<Pool>> =

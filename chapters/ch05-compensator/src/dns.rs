@@ -1,9 +1,11 @@
 //! Name look-ups. The C library's `getaddrinfo` blocks, and has no descriptor to poll.
 
+// ANCHOR: imports
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use crate::blocking;
+// ANCHOR_END: imports
 
 // ANCHOR: lookup
 /// Finds the addresses of `host`, on the compensator pool.

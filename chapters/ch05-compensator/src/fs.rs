@@ -2,10 +2,12 @@
 //!
 //! Short cut: even a cached file pays for the trip. `final-runtime` tries without.
 
+// ANCHOR: imports
 use std::io;
 use std::path::Path;
 
 use crate::blocking;
+// ANCHOR_END: imports
 
 // ANCHOR: fs
 /// Reads a whole file.

@@ -13,6 +13,7 @@ pub mod spare;
 pub use compensator::blocking;
 // ANCHOR_END: modules
 
+// ANCHOR: inherited
 #[path = "../../ch03-virtual-threads/src/carrier.rs"]
 pub mod carrier;
 #[path = "../../ch03-virtual-threads/src/join.rs"]
@@ -50,3 +51,4 @@ pub use pollable::Pollable;
 pub use scheduler::run;
 pub use thread::{Thread, ThreadId, current};
 pub use timer::{park_timeout, sleep};
+// ANCHOR_END: inherited

@@ -2,10 +2,12 @@
 //!
 //! Short cut: the queue has no bound, and jobs that never end can take every worker.
 
+// ANCHOR: imports
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
+// ANCHOR_END: imports
 
 // ANCHOR: types
 /// An elastic pool with a bound on its size.

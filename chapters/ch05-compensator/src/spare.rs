@@ -4,9 +4,11 @@
 //! change OS threads. In Java that is every virtual thread. Ours are tied to their
 //! carrier once they have started, which is why they use the pool.
 
+// ANCHOR: imports
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::thread::{self, Scope};
+// ANCHOR_END: imports
 
 // ANCHOR: types
 /// Some work for a carrier.
