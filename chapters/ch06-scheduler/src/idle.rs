@@ -4,9 +4,11 @@
 //! fills a queue and then looks for a sleeper. Each has a `SeqCst` fence in between, so
 //! at least one sees the other. Chapter 10's `no_carrier_sleeps_through_work` checks it.
 
+// ANCHOR: imports
 use std::sync::atomic::Ordering::{AcqRel, Acquire, SeqCst};
 
 use crate::primitives::{AtomicBool, Condvar, Mutex, fence};
+// ANCHOR_END: imports
 
 // ANCHOR: bed
 /// Where one carrier sleeps.

@@ -16,6 +16,7 @@ pub use residence::spawn_migrating;
 pub use scheduler::{run, run_on};
 // ANCHOR_END: modules
 
+// ANCHOR: inherited
 #[path = "../../ch03-virtual-threads/src/carrier.rs"]
 pub mod carrier;
 #[path = "../../ch03-virtual-threads/src/join.rs"]
@@ -60,3 +61,4 @@ pub use park::{park, yield_now};
 pub use pollable::Pollable;
 pub use thread::{Thread, ThreadId, current};
 pub use timer::{park_timeout, sleep};
+// ANCHOR_END: inherited

@@ -1,8 +1,10 @@
 //! What the carriers are doing, for anyone who cares to look.
 
+// ANCHOR: imports
 use std::sync::{Arc, Mutex};
 
 use crate::{Thread, current};
+// ANCHOR_END: imports
 
 // ANCHOR: status
 /// One carrier, at one moment.

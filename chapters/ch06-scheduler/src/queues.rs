@@ -6,6 +6,7 @@
 //! | injector | the scheduler | any other OS thread | any carrier |
 //! | inbox | each carrier | whoever wakes a resident | that carrier alone |
 
+// ANCHOR: imports
 use std::cell::RefCell;
 use std::{iter, ptr};
 
@@ -13,6 +14,7 @@ use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 
 use crate::Thread;
 use crate::trace::{self, Event};
+// ANCHOR_END: imports
 
 // ANCHOR: types
 /// The ends of the queues that every OS thread can reach.

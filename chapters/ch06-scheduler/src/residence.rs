@@ -3,11 +3,13 @@
 //! Short cut: a resident stays wherever it happened to start, however crowded that
 //! carrier becomes. `final-runtime` spreads residents out.
 
+// ANCHOR: imports
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
 
 use crate::carrier::Continuation;
 use crate::{JoinHandle, Thread, ThreadId, join, scheduler};
+// ANCHOR_END: imports
 
 // ANCHOR: residence
 pub(crate) enum Residence {

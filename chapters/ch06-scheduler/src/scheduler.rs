@@ -2,6 +2,7 @@
 //!
 //! The rest of the runtime sees the same `Task`, `start` and `enqueue` as in chapter 3.
 
+// ANCHOR: imports
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -14,6 +15,7 @@ use crate::queues::Queues;
 use crate::residence::{House, Residence};
 use crate::trace::{self, Event};
 use crate::{Observer, Thread, current, join};
+// ANCHOR_END: imports
 
 // ANCHOR: types
 pub(crate) struct Scheduler {

@@ -7,11 +7,11 @@ use std::hint::black_box;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ch06_scheduler as vt;
 use chapter_support::Output::{Csv, Exact, Trace, Varies};
-use chapter_support::{compute_for, play};
+use chapter_support::{compute_for, nanos_per_call, play};
 use eviction::evict;
 use vt::trace;
 
@@ -71,9 +71,8 @@ fn steals() {
 fn speedup() {
     println!("carriers,milliseconds");
     for carriers in [1, 2, 4, 8] {
-        let start = Instant::now();
-        vt::run_on(carriers, fan_out);
-        println!("{carriers},{:.1}", start.elapsed().as_secs_f64() * 1e3);
+        let nanos = nanos_per_call(3, || _ = vt::run_on(carriers, fan_out));
+        println!("{carriers},{:.1}", nanos / 1e6);
     }
 }
 // ANCHOR_END: speedup
