@@ -47,6 +47,7 @@ compile_error!(
 
 mod compensator;
 mod continuation;
+pub mod diagnostics;
 pub mod net;
 mod poller;
 mod runtime;
@@ -57,13 +58,16 @@ mod stack;
 mod stamp;
 pub mod sync;
 mod sys;
+pub mod test;
 mod thread;
 pub mod time;
 mod timers;
 mod wait_queue;
+mod watchdog;
 
 pub use compensator::blocking;
 pub use continuation::pin;
+pub use diagnostics::{dump, metrics};
 pub use runtime::{Handle, Runtime, RuntimeBuilder};
 pub use spawn::{Builder, JoinHandle, Scope, ScopedJoinHandle, scope, spawn};
 pub use std::thread::{Result, available_parallelism, panicking};

@@ -21,6 +21,10 @@ impl<T> Lock<T> {
     pub(crate) fn lock(&self) -> LockGuard<'_, T> {
         self.0.lock().unwrap_or_else(|poison| poison.into_inner())
     }
+
+    pub(crate) fn try_lock(&self) -> Option<LockGuard<'_, T>> {
+        self.0.try_lock().ok()
+    }
 }
 
 /// `UnsafeCell` with loom's interface, which marks the extent of each access.

@@ -33,5 +33,7 @@ mod raw_mutex;
 mod readiness;
 #[path = "../../src/thread/state.rs"]
 mod state;
+#[path = "../../src/scheduler/vigil.rs"]
+mod vigil;
 #[path = "../../src/wait_queue.rs"]
 mod wait_queue;

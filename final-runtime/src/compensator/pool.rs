@@ -125,6 +125,12 @@ impl<J> Pool<J> {
         Some(state)
     }
 
+    /// How many workers there are, and how many jobs wait for one.
+    pub(crate) fn workers_and_backlog(&self) -> (usize, usize) {
+        let state = self.state.lock();
+        (state.workers, state.jobs.len())
+    }
+
     /// From now on workers retire as soon as they are idle.
     pub(crate) fn close(&self) {
         let mut state = self.state.lock();

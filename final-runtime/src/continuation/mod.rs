@@ -12,17 +12,21 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use corosensei::{Coroutine, CoroutineResult};
+use corosensei::Coroutine;
 
 use crate::stack::Stack;
-use crate::sys::{self, memory};
+use crate::sys::memory;
+use crate::sys::registers::Registers;
 
 /// How far below [`suspend`]'s stack pointer the switch may keep live data.
 /// corosensei does not reveal the exact figure; a test holds this bound.
 const SWITCH_MARGIN: usize = 2048;
 
-/// A continuation suspends with its stack pointer.
-type Yielder = corosensei::Yielder<(), usize>;
+/// A continuation suspends with a pointer to its registers, which are on its stack.
+type Yielder = corosensei::Yielder<(), NonNull<Registers>>;
+
+/// The frames this close to the yielder are corosensei's, and lead off the stack.
+const ROOT_FRAMES: usize = 128;
 
 thread_local! {
     /// The way out of the running continuation. There is none on a plain OS
@@ -54,10 +58,10 @@ pub(crate) enum Progress {
 /// its stack, would take data away from the scoped threads that borrow it. So
 /// only [`Continuation::into_stack`] frees anything.
 pub(crate) struct Continuation {
-    coroutine: ManuallyDrop<Coroutine<(), usize, (), Stack>>,
+    coroutine: ManuallyDrop<Coroutine<(), NonNull<Registers>, (), Stack>>,
     exit: Option<NonNull<Yielder>>,
     bounds: Range<usize>,
-    stack_pointer: usize,
+    suspended_at: Option<NonNull<Registers>>,
 }
 
 impl Continuation {
@@ -71,7 +75,7 @@ impl Continuation {
         Self {
             coroutine: ManuallyDrop::new(coroutine),
             exit: None,
-            stack_pointer: bounds.end,
+            suspended_at: None,
             bounds,
         }
     }
@@ -82,13 +86,37 @@ impl Continuation {
         let outer = EXIT.replace(self.exit);
         let result = self.coroutine.resume(());
         self.exit = EXIT.replace(outer);
-        match result {
-            CoroutineResult::Yield(stack_pointer) => {
-                self.stack_pointer = stack_pointer;
-                Progress::Suspended
-            }
-            CoroutineResult::Return(()) => Progress::Ended,
+        self.suspended_at = result.as_yield();
+        match self.suspended_at {
+            Some(_) => Progress::Suspended,
+            None => Progress::Ended,
         }
+    }
+
+    /// Where it suspended, unless that was on some other library's stack.
+    fn registers(&self) -> Option<Registers> {
+        // SAFETY: they are in `switch_out`'s frame, which lasts until the next `run`.
+        let registers = unsafe { self.suspended_at?.read() };
+        self.bounds.contains(&registers.stack).then_some(registers)
+    }
+
+    /// The return addresses on its stack, innermost first. Nothing of it is run.
+    pub(crate) fn backtrace(&self) -> Vec<usize> {
+        let (Some(registers), Some(exit)) = (self.registers(), self.exit) else {
+            return Vec::new();
+        };
+        let own_frames = registers.stack..exit.addr().get() - ROOT_FRAMES;
+        let mut addresses = Vec::new();
+        let mut visit = |frame: &backtrace::Frame| {
+            let is_own = own_frames.contains(&frame.sp().addr());
+            addresses.extend(is_own.then(|| frame.ip().addr()));
+            // The walk begins with the caller's own frames.
+            is_own || addresses.is_empty() && !self.bounds.contains(&frame.sp().addr())
+        };
+        // SAFETY: the borrow keeps the continuation suspended, and the walk stops at
+        // its root. The system's unwinder may be used by several threads at once.
+        unsafe { registers.call_from_there(&mut || backtrace::trace_unsynchronized(&mut visit)) };
+        addresses
     }
 
     /// The addresses that its frames may use. The guard lies just below.
@@ -99,11 +127,10 @@ impl Continuation {
     /// Gives back the pages that calls since returned have left below the
     /// deepest frame.
     pub(crate) fn discard_dead_pages(&mut self) {
-        // Suspended from some other library's stack, it has an unknown depth here.
-        if !self.bounds.contains(&self.stack_pointer) {
+        let Some(registers) = self.registers() else {
             return;
-        }
-        let lowest_live = self.stack_pointer - SWITCH_MARGIN;
+        };
+        let lowest_live = registers.stack - SWITCH_MARGIN;
         let dead = self.bounds.start..lowest_live - lowest_live % memory::page_size();
         if !dead.is_empty() {
             // SAFETY: `&mut self` shows that the body is suspended, and a stack
@@ -147,9 +174,10 @@ pub(crate) fn suspend() -> bool {
 
 #[inline(always)]
 fn switch_out(exit: NonNull<Yielder>) {
+    let registers = Registers::here();
     // SAFETY: `EXIT` is set only while its continuation runs, and the yielder
     // lies at the base of that continuation's stack.
-    unsafe { exit.as_ref() }.suspend(sys::stack_pointer());
+    unsafe { exit.as_ref() }.suspend(NonNull::from(&registers));
 }
 
 #[cold]
@@ -214,7 +242,8 @@ mod tests {
             assert!(suspend());
         });
         assert_eq!(continuation.run(), Progress::Suspended);
-        let dead = continuation.bounds.start..continuation.stack_pointer - SWITCH_MARGIN / 2;
+        let dead =
+            continuation.bounds.start..continuation.registers().unwrap().stack - SWITCH_MARGIN / 2;
         let start = std::ptr::with_exposed_provenance_mut::<u8>(dead.start);
         // SAFETY: the range is in the stack; that it is dead is what is tested.
         unsafe { start.write_bytes(0xAA, dead.len()) };

@@ -2,11 +2,13 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::settings::Choices;
 use super::{Core, Handle, Runtime};
 use crate::scheduler::Role;
 use crate::thread;
+use crate::watchdog::{self, PinnedEvent, PinnedHandler, TracePinned};
 
 /// The settings of a new [`Runtime`].
 ///
@@ -58,6 +60,38 @@ impl RuntimeBuilder {
         self
     }
 
+    /// How many carriers there may be, counting the spares that start when every
+    /// carrier is stuck. It is at least the parallelism, which allows no spares. The
+    /// default is 256, or the parallelism if that is more.
+    pub fn max_carriers(mut self, carriers: usize) -> Self {
+        self.0.max_carriers = Some(carriers);
+        self
+    }
+
+    /// Calls `handler` once for each thread that holds its carrier past the
+    /// [threshold](Self::pinned_threshold): when it lets go, or after a second.
+    ///
+    /// The handler runs on an OS thread of its own, so it may block, log, or call
+    /// [`dump`](crate::dump). If it falls 1,024 events behind, further ones are dropped.
+    pub fn on_pinned(mut self, handler: impl Fn(&PinnedEvent) + Send + Sync + 'static) -> Self {
+        self.0.on_pinned = Some(PinnedHandler(Arc::new(handler)));
+        self
+    }
+
+    /// How long a thread may hold its carrier before it counts as pinned, from 1 ms to
+    /// an hour. The default is 20 ms.
+    pub fn pinned_threshold(mut self, threshold: Duration) -> Self {
+        self.0.pinned_threshold = Some(threshold);
+        self
+    }
+
+    /// What to print about pinned threads. The default is `VT_TRACE_PINNED`, or else
+    /// [`TracePinned::Stalls`].
+    pub fn trace_pinned(mut self, level: TracePinned) -> Self {
+        self.0.trace_pinned = Some(level);
+        self
+    }
+
     /// Starts the runtime.
     ///
     /// # Errors
@@ -69,16 +103,21 @@ impl RuntimeBuilder {
         thread::report_overflows();
         thread::name_threads_in_panics();
 
-        // If a carrier cannot start, dropping this stops those that have.
+        // If an OS thread cannot start, dropping this stops those that have.
         let mut runtime = Runtime {
-            handle: Handle { core },
-            carriers: Vec::new(),
+            handle: Handle {
+                core: Arc::clone(&core),
+            },
+            os_threads: Vec::new(),
         };
-        for index in 0..runtime.handle.core.settings.parallelism {
+        for index in 0..core.settings.parallelism {
             runtime
-                .carriers
-                .push(runtime.handle.core.start_carrier(index, Role::Regular)?);
+                .os_threads
+                .push(core.start_carrier(index, Role::Regular)?);
         }
+        runtime
+            .os_threads
+            .push(core.start_os_thread("vt-watchdog".into(), watchdog::watch)?);
         Ok(runtime)
     }
 }

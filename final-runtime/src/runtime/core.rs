@@ -1,6 +1,7 @@
 //! What a runtime's OS threads share, and how they are started.
 
 use std::io;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -18,6 +19,7 @@ pub(crate) struct Core {
     pub(crate) settings: Settings,
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) compensator: Pool<Job>,
+    pub(crate) pinned_events: AtomicU64,
 }
 
 impl Core {
@@ -26,6 +28,7 @@ impl Core {
         Self {
             scheduler: Arc::new(Scheduler::new(stacks, settings.max_threads)),
             compensator: Pool::new(settings.max_compensators, KEEP_ALIVE),
+            pinned_events: AtomicU64::new(0),
             settings,
         }
     }
@@ -57,7 +60,9 @@ impl Core {
         let (starting, started) = mpsc::channel::<()>();
         let thread = self.start_os_thread(format!("vt-carrier-{index}"), |core| {
             driver.run(|| drop(starting));
-            core.compensator.close();
+            if core.scheduler.has_stopped() {
+                core.compensator.close();
+            }
         })?;
         started.recv().expect_err("nothing is sent");
         Ok(thread)

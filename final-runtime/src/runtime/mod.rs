@@ -33,7 +33,7 @@ pub(crate) use current::with_current;
 /// detached, and the carriers exit after the last has ended.
 pub struct Runtime {
     handle: Handle,
-    carriers: Vec<std::thread::JoinHandle<()>>,
+    os_threads: Vec<std::thread::JoinHandle<()>>,
 }
 
 impl Runtime {
@@ -86,9 +86,11 @@ impl Drop for Runtime {
         // nothing of the runtime behind.
         if self.handle.core.scheduler.close() {
             let me = std::thread::current().id();
-            for carrier in self.carriers.drain(..) {
-                if carrier.thread().id() != me {
-                    carrier.join().expect("a carrier aborts rather than unwind");
+            for os_thread in self.os_threads.drain(..) {
+                if os_thread.thread().id() != me {
+                    os_thread
+                        .join()
+                        .expect("the runtime's own threads do not panic");
                 }
             }
         }

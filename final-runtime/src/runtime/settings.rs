@@ -1,13 +1,19 @@
 //! Settings: from the builder, else the environment, else the defaults.
 
-use std::fmt::Display;
+use std::fmt::Debug;
 use std::io;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use crate::stack::{GuardKind, MAX_STACK_SIZE, MIN_STACK_SIZE};
+use crate::watchdog::{PinnedHandler, TracePinned};
 
 const DEFAULT_STACK_SIZE: usize = 256 << 10;
 const DEFAULT_MAX_COMPENSATORS: usize = 512;
+const DEFAULT_MAX_CARRIERS: usize = 256;
+const DEFAULT_PINNED_THRESHOLD: Duration = Duration::from_millis(20);
+const PINNED_THRESHOLDS: RangeInclusive<Duration> =
+    Duration::from_millis(1)..=Duration::from_secs(3600);
 const CARRIERS: RangeInclusive<usize> = 1..=4096;
 const STACK_SIZES: RangeInclusive<usize> = MIN_STACK_SIZE..=MAX_STACK_SIZE;
 const POSITIVE: RangeInclusive<usize> = 1..=usize::MAX;
@@ -18,7 +24,11 @@ pub(super) struct Choices {
     pub(super) parallelism: Option<usize>,
     pub(super) stack_size: Option<usize>,
     pub(super) max_threads: Option<usize>,
+    pub(super) max_carriers: Option<usize>,
     pub(super) max_compensators: Option<usize>,
+    pub(super) pinned_threshold: Option<Duration>,
+    pub(super) trace_pinned: Option<TracePinned>,
+    pub(super) on_pinned: Option<PinnedHandler>,
 }
 
 #[derive(Debug)]
@@ -27,7 +37,11 @@ pub(crate) struct Settings {
     pub(crate) stack_size: usize,
     pub(crate) stack_guard: GuardKind,
     pub(crate) max_threads: Option<usize>,
+    pub(crate) max_carriers: usize,
     pub(crate) max_compensators: usize,
+    pub(crate) pinned_threshold: Duration,
+    pub(crate) trace_pinned: TracePinned,
+    pub(crate) on_pinned: Option<PinnedHandler>,
 }
 
 impl Choices {
@@ -57,7 +71,26 @@ impl Choices {
                 _ => None,
             },
         )?;
+        let trace_pinned = match self.trace_pinned {
+            Some(level) => level,
+            None => from_env(
+                "VT_TRACE_PINNED",
+                "`off`, `short` or `full`",
+                TracePinned::parse,
+            )?
+            .unwrap_or_default(),
+        };
         Ok(Settings {
+            trace_pinned,
+            on_pinned: self.on_pinned.clone(),
+            pinned_threshold: chosen("pinned_threshold", self.pinned_threshold, PINNED_THRESHOLDS)?
+                .unwrap_or(DEFAULT_PINNED_THRESHOLD),
+            max_carriers: chosen(
+                "max_carriers",
+                self.max_carriers,
+                parallelism..=*CARRIERS.end(),
+            )?
+            .unwrap_or(DEFAULT_MAX_CARRIERS.max(parallelism)),
             parallelism,
             stack_size,
             stack_guard: guard.flatten().map_or_else(GuardKind::best, Ok)?,
@@ -68,19 +101,19 @@ impl Choices {
     }
 }
 
-fn chosen(
+fn chosen<T: PartialOrd + Debug>(
     name: &str,
-    value: Option<usize>,
-    allowed: RangeInclusive<usize>,
-) -> io::Result<Option<usize>> {
+    value: Option<T>,
+    allowed: RangeInclusive<T>,
+) -> io::Result<Option<T>> {
     match (value, allowed.start(), allowed.end()) {
         (Some(value), least, _) if value < *least => {
-            Err(invalid(name, value, format!("{least} or more")))
+            Err(invalid(name, value, &format!("{least:?} or more")))
         }
         (Some(value), _, most) if value > *most => {
-            Err(invalid(name, value, format!("{most} or less")))
+            Err(invalid(name, value, &format!("{most:?} or less")))
         }
-        _ => Ok(value),
+        (value, ..) => Ok(value),
     }
 }
 
@@ -95,12 +128,12 @@ fn from_env<T>(
         "" => Ok(None),
         text => parse(text)
             .map(Some)
-            .ok_or_else(|| invalid(name, format!("{value:?}"), expected)),
+            .ok_or_else(|| invalid(name, &value, expected)),
     }
 }
 
-fn invalid(name: &str, value: impl Display, expected: impl Display) -> io::Error {
-    let message = format!("{name} = {value} makes no sense: it must be {expected}");
+fn invalid(name: &str, value: impl Debug, expected: &str) -> io::Error {
+    let message = format!("{name} = {value:?} makes no sense: it must be {expected}");
     io::Error::new(io::ErrorKind::InvalidInput, message)
 }
 

@@ -109,7 +109,7 @@ impl<T> Agenda<T> {
     }
 
     #[inline]
-    pub(super) fn has_chains(&self) -> bool {
-        !self.set_aside.is_empty()
+    pub(super) fn chains_set_aside(&self) -> usize {
+        self.set_aside.len()
     }
 }

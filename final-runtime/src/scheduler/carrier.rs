@@ -1,6 +1,6 @@
 //! The part of a carrier that other OS threads can reach.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use crossbeam_deque::{Injector, Stealer};
@@ -8,25 +8,34 @@ use crossbeam_utils::CachePadded;
 use slab::Slab;
 
 use super::census::Tally;
+use super::gauges::Gauges;
 use super::inbox::{Doorbell, Inbox};
-use crate::poller::Registry;
+use super::vigil::Rest;
+use crate::poller::{Poller, Registry};
 use crate::shim::Lock;
+use crate::sys::os_thread::OsThread;
 use crate::thread::{Record, Runnable, ThreadId, Unstarted};
+use crate::timers::Timers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     /// One of the `parallelism` carriers that live as long as the runtime.
     Regular,
+    /// It takes new threads only while every regular carrier is stuck, and exits when
+    /// it is not needed and has no residents.
+    Spare,
 }
 
 pub(crate) struct Carrier {
     pub(crate) index: usize,
     pub(crate) role: Role,
-    pub(super) poller: Arc<Registry>,
-    pub(super) os_thread: OnceLock<std::thread::Thread>,
+    pub(super) registry: Arc<Registry>,
+    pub(crate) os_thread: OnceLock<OsThread>,
+    /// Whether it takes new threads, which a regular carrier always does.
+    pub(super) accepting: AtomicBool,
     pub(super) stealer: Stealer<Unstarted>,
     /// The id of the thread that has it stuck, or zero.
-    stuck_in: AtomicU64,
+    pub(super) stuck_in: AtomicU64,
     /// New threads that other carriers have placed here.
     pub(super) forwarded: Injector<Unstarted>,
     pub(super) inbox: CachePadded<Inbox<Runnable>>,
@@ -36,9 +45,14 @@ pub(crate) struct Carrier {
 }
 
 /// What the carrier writes all the time, and others read rarely.
-#[derive(Default)]
 pub(super) struct Activity {
     pub(super) tally: Tally,
+    pub(super) gauges: Gauges,
+    pub(super) rest: Rest,
+    /// These two are under locks only so that the watchdog can serve them while the
+    /// carrier is stuck.
+    pub(super) poller: Lock<Poller>,
+    pub(super) timers: Lock<Timers<Arc<Record>>>,
     /// Every thread that has started here and not ended. This keeps a parked thread
     /// alive even when nothing else refers to it.
     pub(super) residents: Lock<Slab<Arc<Record>>>,
@@ -48,19 +62,27 @@ impl Carrier {
     pub(super) fn new(
         index: usize,
         role: Role,
-        poller: Arc<Registry>,
+        poller: Poller,
         stealer: Stealer<Unstarted>,
     ) -> Self {
         Self {
             index,
             role,
-            poller,
+            registry: Arc::clone(poller.registry()),
+            accepting: AtomicBool::new(true),
             os_thread: OnceLock::new(),
             stealer,
             stuck_in: AtomicU64::new(0),
             forwarded: Injector::new(),
             inbox: CachePadded::new(Inbox::new()),
-            activity: CachePadded::default(),
+            activity: CachePadded::new(Activity {
+                tally: Tally::default(),
+                gauges: Gauges::default(),
+                rest: Rest::default(),
+                poller: Lock::new(poller),
+                timers: Lock::new(Timers::new()),
+                residents: Lock::default(),
+            }),
             resident_count: CachePadded::default(),
         }
     }
@@ -77,7 +99,7 @@ impl Carrier {
 
     fn post(&self, mail: Option<Runnable>) {
         if self.inbox.send(mail) == Doorbell::Ring {
-            self.poller.ring_doorbell();
+            self.registry.ring_doorbell();
         }
     }
 
@@ -91,7 +113,25 @@ impl Carrier {
         self.resident_count.load(Relaxed) + self.forwarded.len()
     }
 
-    pub(super) fn is_stuck(&self) -> bool {
+    #[inline]
+    pub(crate) fn is_accepting(&self) -> bool {
+        self.accepting.load(Relaxed)
+    }
+
+    /// Visits the residents, holding their lock only briefly.
+    pub(crate) fn for_each_resident(&self, mut visit: impl FnMut(&Arc<Record>)) {
+        const CHUNK: usize = 256;
+        let slots = self.activity.residents.lock().capacity();
+        let mut chunk = Vec::new();
+        for first in (0..slots).step_by(CHUNK) {
+            let residents = self.activity.residents.lock();
+            chunk.extend((first..first + CHUNK).filter_map(|slot| residents.get(slot).cloned()));
+            drop(residents);
+            chunk.drain(..).for_each(|record| visit(&record));
+        }
+    }
+
+    pub(crate) fn is_stuck(&self) -> bool {
         self.stuck_in.load(Relaxed) != 0
     }
 

@@ -5,11 +5,12 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crossbeam_deque::Worker;
 
 use super::budget::Budget;
-use super::{Carrier, Scheduler};
+use super::{Carrier, Mount, Scheduler};
 use crate::continuation;
 use crate::poller::Registry;
 use crate::thread::{Record, Runnable, Unstarted, Wait};
@@ -34,6 +35,8 @@ pub(super) struct Local {
     /// About how many entries of `deque` are for threads that a joiner has run.
     claimed_entries: Cell<usize>,
     pub(super) pause: Cell<Option<Pause>>,
+    /// Whether the mounted thread is about to switch out, for a signal handler to read.
+    pub(super) leaving: AtomicBool,
     pub(super) budget: Budget,
 }
 
@@ -67,6 +70,7 @@ impl Local {
             deque,
             claimed_entries: Cell::new(0),
             pause: Cell::new(None),
+            leaving: AtomicBool::new(false),
             budget: Budget::default(),
         }
     }
@@ -87,6 +91,13 @@ impl Local {
         run();
         std::mem::forget(guard);
         LOCAL.set(ptr::null());
+    }
+
+    #[inline]
+    pub(super) fn push_ready(&self, thread: Runnable) {
+        let mut ready = self.ready.borrow_mut();
+        ready.push_back(thread);
+        self.carrier.activity.gauges.ready.set(ready.len() as u64);
     }
 
     /// A deque cannot give up an entry from the middle, so those of claimed threads
@@ -115,7 +126,25 @@ impl Local {
 #[inline(always)]
 #[must_use]
 pub(crate) fn pause(why: Pause) -> bool {
-    with_local(|local| local.pause.set(Some(why))).is_some() && continuation::suspend()
+    let announced = with_local(|local| {
+        local.pause.set(Some(why));
+        local.leaving.store(true, Relaxed);
+    });
+    if announced.is_some() && continuation::suspend() {
+        return true;
+    }
+    with_local(|local| local.leaving.store(false, Relaxed));
+    false
+}
+
+/// What is mounted on this OS thread, unless it is about to pause. Signal-safe.
+pub(crate) fn settled_mount() -> Option<Mount> {
+    with_local(|local| {
+        local
+            .carrier
+            .mount()
+            .filter(|_| !local.leaving.load(Relaxed))
+    })?
 }
 
 /// If `child` has not started, runs it on the caller's carrier now, and returns
@@ -138,7 +167,9 @@ fn claim_for_this_carrier(child: &Arc<Record>) -> Option<Runnable> {
         return None;
     }
     with_local(|local| {
-        let child = (child.birth.scheduler == local.scheduler.id).then(|| child.claim())??;
+        let is_welcome =
+            child.birth.scheduler == local.scheduler.id && local.carrier.is_accepting();
+        let child = is_welcome.then(|| child.claim())??;
         local.note_claimed_entry();
         Some(child)
     })?
@@ -164,10 +195,7 @@ pub(crate) fn schedule(thread: Runnable) {
     let mut thread = Some(thread);
     with_local(|local| {
         if Arc::as_ptr(&local.carrier) == home {
-            local
-                .ready
-                .borrow_mut()
-                .push_back(thread.take().expect("set above"));
+            local.push_ready(thread.take().expect("set above"));
         }
     });
     if let Some(thread) = thread {
@@ -185,5 +213,5 @@ fn schedule_from_outside(thread: Runnable) {
 
 /// Calls `f` with the caller's poller, if the caller can park and so let it run.
 pub(crate) fn with_poller<R>(f: impl FnOnce(&Arc<Registry>) -> R) -> Option<R> {
-    continuation::can_suspend().then(|| with_local(|local| f(&local.carrier.poller)))?
+    continuation::can_suspend().then(|| with_local(|local| f(&local.carrier.registry)))?
 }

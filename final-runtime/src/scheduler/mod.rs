@@ -15,29 +15,38 @@
 //! |---|---|
 //! | [`carrier`] | what other OS threads can reach of a carrier |
 //! | [`local`] | what its own virtual threads can reach |
-//! | [`driver`] | its loop: mount, unmount, poll, sleep |
+//! | [`driver`], [`shift`], [`turn`] | its life, its loop, and one thread's time on it |
+//! | [`search`] | stealing, and going to sleep |
 //! | [`agenda`], [`pace`], [`budget`] | fairness: whose turn it is, and for how long |
 //! | [`placement`] | where a new thread will live |
-//! | [`inbox`], [`idle`], [`census`] | the atomic protocols |
+//! | [`inbox`], [`idle`], [`census`], [`vigil`] | the atomic protocols |
 //! | [`roster`] | which carriers there are |
+//! | [`rescue`] | what the watchdog does for a stuck carrier |
+//! | [`gauges`], [`recorder`] | what diagnostics read |
 
 mod agenda;
 mod budget;
 mod carrier;
 mod census;
 mod driver;
+mod gauges;
 mod housekeeping;
 mod idle;
 mod inbox;
 mod local;
 mod pace;
 mod placement;
+mod recorder;
+mod rescue;
 mod roster;
 mod search;
+mod shift;
+mod turn;
+mod vigil;
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use crossbeam_deque::Injector;
 use crossbeam_utils::CachePadded;
@@ -48,9 +57,12 @@ use crate::thread::{Record, Unstarted};
 pub(crate) use budget::{Quantum, spend_budget, spend_budget_within};
 pub(crate) use carrier::{Carrier, Role};
 pub(crate) use driver::Driver;
+pub(crate) use gauges::Mount;
 use idle::Idle;
-pub(crate) use local::{Pause, lend_carrier_to, pause, schedule, with_poller};
+pub(crate) use local::{Pause, lend_carrier_to, pause, schedule, settled_mount, with_poller};
+pub(crate) use recorder::{Happening, Recorded, Recorder, Unmount};
 use roster::Roster;
+use vigil::Vigil;
 
 /// Tells runtimes apart without keeping one alive.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +71,9 @@ pub(crate) struct SchedulerId(u32);
 pub(crate) struct Scheduler {
     pub(crate) id: SchedulerId,
     pub(crate) stacks: Arc<StackPool>,
+    pub(crate) recorder: Recorder,
+    vigil: Vigil,
+    watchdog: OnceLock<std::thread::Thread>,
     injector: Injector<Unstarted>,
     idle: CachePadded<Idle<Arc<Carrier>>>,
     roster: CachePadded<Lock<Roster>>,
@@ -87,6 +102,9 @@ impl Scheduler {
         Self {
             id: SchedulerId(NEXT_ID.fetch_add(1, Relaxed)),
             stacks: Arc::new(stacks),
+            recorder: Recorder::default(),
+            vigil: Vigil::default(),
+            watchdog: OnceLock::new(),
             injector: Injector::new(),
             idle: CachePadded::default(),
             roster: CachePadded::default(),
@@ -140,7 +158,7 @@ impl Scheduler {
     #[inline]
     fn announce_work(&self) {
         if let Some(sleeper) = self.idle.work_added() {
-            sleeper.poller.ring_doorbell();
+            sleeper.registry.ring_doorbell();
         }
     }
 }

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use crossbeam_deque::Steal;
 
-use super::Carrier;
 use super::local::Local;
 use super::placement::Placement;
+use super::{Carrier, Happening};
 use crate::thread::{Runnable, Unstarted};
 
 /// Sleeping and waking take several microseconds each. A carrier that has been
@@ -101,6 +101,9 @@ impl<'a> Search<'a> {
             scheduler,
             ..
         } = self.local;
+        if !carrier.is_accepting() {
+            return None;
+        }
         if std::mem::take(&mut self.look_abroad) {
             self.steal();
         }
@@ -134,9 +137,20 @@ impl<'a> Search<'a> {
             Some(victim) => settle(|| victim.stealer.steal_batch(deque)),
             None => settle(|| scheduler.injector.steal_batch(deque)),
         };
+        if stolen.is_none() {
+            return false;
+        }
         // On its way, the batch was in neither queue, and a searcher may have gone
         // to sleep.
-        stolen.inspect(|()| scheduler.announce_work()).is_some()
+        scheduler.announce_work();
+        if let Some(victim) = victim {
+            let carrier = &self.local.carrier;
+            carrier.activity.gauges.steals.add(1);
+            scheduler.recorder.note(carrier, None, || Happening::Steal {
+                victim: victim.index,
+            });
+        }
+        true
     }
 
     /// Forwarded threads that turn out to be short work are no residents to be. So
@@ -160,6 +174,9 @@ impl<'a> Search<'a> {
         let Local {
             carrier, scheduler, ..
         } = self.local;
+        if !carrier.is_accepting() {
+            return carrier.inbox.sleep_unless_mail(sleep);
+        }
         let began = Instant::now();
         scheduler.idle.start_searching();
         if !self.steal() && !self.spin(began) {
@@ -169,7 +186,7 @@ impl<'a> Search<'a> {
             self.spin.would_have_paid = was_called && began.elapsed() < 2 * SPIN;
         }
         if let Some(sleeper) = scheduler.idle.stop_searching(|| self.work_can_be_stolen()) {
-            sleeper.poller.ring_doorbell();
+            sleeper.registry.ring_doorbell();
         }
     }
 

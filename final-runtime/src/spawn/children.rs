@@ -72,7 +72,7 @@ impl Children {
         // and where its siblings will live is better left to the scheduler.
         let unstarted = std::mem::take(&mut self.0.lock().unstarted);
         for child in unstarted {
-            if scheduler::lend_carrier_to(&child) && !child.task.is_finished() {
+            if scheduler::lend_carrier_to(&child) && !child.task.has_result() {
                 break;
             }
         }

@@ -57,6 +57,11 @@ impl<T> Completion<T> {
         self.state.load(Acquire) & FINISHED != 0
     }
 
+    #[inline]
+    pub(crate) fn is_stored(&self) -> bool {
+        self.state.load(Acquire) & STORED != 0
+    }
+
     /// The result comes back if nobody wants it.
     ///
     /// # Safety

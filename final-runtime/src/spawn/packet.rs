@@ -69,8 +69,8 @@ impl<F: FnOnce() -> T + Send, T: Send> Task for Packet<F, T> {
         unsafe { self.settle(|_closure| Err(Box::new(reason))) }
     }
 
-    fn is_finished(&self) -> bool {
-        self.completion.is_finished()
+    fn has_result(&self) -> bool {
+        self.completion.is_stored()
     }
 
     unsafe fn finish(&self) {

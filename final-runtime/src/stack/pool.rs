@@ -21,6 +21,12 @@ pub(crate) struct StackPool {
     classes: Lock<BTreeMap<usize, SizeClass>>,
 }
 
+pub(crate) struct StackUsage {
+    pub(crate) stacks: usize,
+    pub(crate) mapped_bytes: usize,
+    pub(crate) resident_bytes: usize,
+}
+
 #[derive(Default)]
 struct SizeClass {
     /// Idle stacks that still have their pages, the most recently used last.
@@ -70,6 +76,22 @@ impl StackPool {
         let mut classes = self.classes.lock();
         let class = classes.entry(stack.size()).or_default();
         class.warm.push_back(stack);
+    }
+
+    /// Asks the OS about every page, so it takes time in proportion to the stacks.
+    pub(crate) fn usage(&self) -> StackUsage {
+        let classes = self.classes.lock();
+        let slabs = classes.values().flat_map(|class| &class.slabs);
+        let slabs: Vec<_> = slabs.filter_map(Weak::upgrade).collect();
+        drop(classes);
+        StackUsage {
+            stacks: slabs.iter().map(|slab| slab.stacks()).sum(),
+            mapped_bytes: slabs.iter().map(|slab| slab.mapping().range().len()).sum(),
+            resident_bytes: slabs
+                .iter()
+                .map(|slab| slab.mapping().resident_bytes())
+                .sum(),
+        }
     }
 
     /// Once in each `period`, marks as stale the stacks that nobody needed in the

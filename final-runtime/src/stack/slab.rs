@@ -78,6 +78,16 @@ impl Slab {
         }))
     }
 
+    /// How many of its slots have a `Stack`.
+    pub(super) fn stacks(&self) -> usize {
+        let slots = self.slots.lock();
+        slots.guarded - slots.vacant.len()
+    }
+
+    pub(super) fn mapping(&self) -> &Mapping {
+        &self.mapping
+    }
+
     fn stride(&self) -> usize {
         self.guard_size + self.stack_size
     }

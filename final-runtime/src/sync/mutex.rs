@@ -10,7 +10,7 @@ use std::sync::{LockResult, TryLockError, TryLockResult};
 use super::poison::{Entry, Poison};
 use super::raw_mutex::RawMutex;
 use crate::scheduler;
-use crate::thread::{Blocker, BlockerKind, Wait};
+use crate::thread::{self, Owner, Wait};
 
 /// A lock whose waiters park, like [`std::sync::Mutex`], poisoning included.
 ///
@@ -34,6 +34,7 @@ use crate::thread::{Blocker, BlockerKind, Wait};
 /// ```
 pub struct Mutex<T: ?Sized> {
     raw: RawMutex,
+    owner: Owner,
     poison: Poison,
     data: UnsafeCell<T>,
 }
@@ -50,6 +51,7 @@ impl<T> Mutex<T> {
     pub const fn new(value: T) -> Self {
         Self {
             raw: RawMutex::new(),
+            owner: Owner::new(),
             poison: Poison::new(),
             data: UnsafeCell::new(value),
         }
@@ -73,7 +75,7 @@ impl<T: ?Sized> Mutex<T> {
     pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
         scheduler::spend_budget();
         if !self.raw.try_lock() {
-            let wait = Wait::on(Blocker::at(BlockerKind::Mutex, &self.raw));
+            let wait = Wait::on(self.owner.blocker());
             self.raw
                 .lock_contended(&wait)
                 .expect("there is no deadline");
@@ -97,6 +99,7 @@ impl<T: ?Sized> Mutex<T> {
     /// Follows taking the lock.
     #[inline]
     fn guard(&self) -> LockResult<MutexGuard<'_, T>> {
+        self.owner.set(Some(thread::current_id()));
         self.poison.wrap(MutexGuard {
             mutex: self,
             entry: Entry::now(),
@@ -198,6 +201,7 @@ impl<T: ?Sized> Drop for MutexGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
         self.mutex.poison.leave(self.entry);
+        self.mutex.owner.set(None);
         self.mutex.raw.unlock();
     }
 }

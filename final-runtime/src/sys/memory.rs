@@ -44,6 +44,14 @@ impl Mapping {
     pub(crate) fn range(&self) -> Range<usize> {
         self.0.clone()
     }
+
+    /// How much of it takes memory now.
+    pub(crate) fn resident_bytes(&self) -> usize {
+        let mut pages = vec![0u8; self.0.len().div_ceil(page_size())];
+        // SAFETY: the range is mapped, and `pages` has a byte for each of its pages.
+        unsafe { libc::mincore(address(&self.0), self.0.len(), pages.as_mut_ptr().cast()) };
+        pages.iter().filter(|&page| page & 1 != 0).count() * page_size()
+    }
 }
 
 impl Drop for Mapping {

@@ -3,6 +3,8 @@
 
 pub(crate) mod fd;
 pub(crate) mod memory;
+pub(crate) mod os_thread;
+pub(crate) mod registers;
 pub(crate) mod signal;
 
 use std::{fmt, io};
@@ -19,19 +21,4 @@ fn check(status: libc::c_int) -> io::Result<libc::c_int> {
 /// std's lock, which a stuck thread may hold, nor panics if the write fails.
 pub(crate) fn print_error(message: fmt::Arguments<'_>) {
     let _ = fmt::Write::write_str(&mut signal::RawStderr, &message.to_string());
-}
-
-/// The stack pointer of the function into which this is inlined.
-#[inline(always)]
-pub(crate) fn stack_pointer() -> usize {
-    let pointer;
-    // SAFETY: the instruction only copies one register to another. Leaving out
-    // `nostack` makes the compiler set up the whole frame first.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, preserves_flags));
-        #[cfg(target_arch = "aarch64")]
-        std::arch::asm!("mov {}, sp", out(reg) pointer, options(nomem, preserves_flags));
-    }
-    pointer
 }

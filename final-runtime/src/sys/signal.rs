@@ -1,4 +1,4 @@
-//! Catching memory faults, on a stack other than the one that overflowed.
+//! Signal handlers, which run on a stack of their own: a virtual thread's may be full.
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
@@ -50,18 +50,56 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
     (hook.inspect)(unsafe { (*info).si_addr() }.addr());
 
     let previous = &hook.previous[usize::from(signal != FAULTS[0])];
-    let handler = previous.sa_sigaction;
-    // SAFETY: `previous` came from the kernel, so unless it is one of the two
-    // constants, it is a function with the signature that its flags name.
-    unsafe {
-        if handler == libc::SIG_DFL || handler == libc::SIG_IGN {
+    if !pass_on(previous, signal, info, context) {
+        // SAFETY: `previous` came from the kernel, and both calls are signal-safe.
+        unsafe {
             libc::sigaction(signal, previous, ptr::null_mut());
             libc::raise(signal);
-        } else if previous.sa_flags & libc::SA_SIGINFO != 0 {
-            mem::transmute::<usize, InfoHandler>(handler)(signal, info, context);
-        } else {
-            mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal);
         }
+    }
+}
+
+/// Calls the handler of `action`. Returns `false` if it has none.
+fn pass_on(
+    action: &libc::sigaction,
+    signal: c_int,
+    info: *mut libc::siginfo_t,
+    context: *mut c_void,
+) -> bool {
+    let handler = action.sa_sigaction;
+    if handler == libc::SIG_DFL || handler == libc::SIG_IGN {
+        return false;
+    }
+    // SAFETY: `action` came from the kernel, so its handler is a function with the
+    // signature that its flags name.
+    unsafe {
+        match action.sa_flags & libc::SA_SIGINFO {
+            0 => mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal),
+            _ => mem::transmute::<usize, InfoHandler>(handler)(signal, info, context),
+        }
+    }
+    true
+}
+
+/// The signal that [`OsThread::interrupt`](super::os_thread::OsThread::interrupt)
+/// sends. Programs ignore it by default, and expect it to come for no reason.
+pub(super) const INTERRUPT: c_int = libc::SIGURG;
+
+static INTERRUPT_HOOK: OnceLock<(fn(), libc::sigaction)> = OnceLock::new();
+
+/// Makes an interrupted OS thread call `respond`, in a signal handler, and then the
+/// handler that was there before. Only the first call has an effect.
+pub(crate) fn hook_interrupts(respond: fn()) {
+    let install = || set_handler(INTERRUPT, on_interrupt).expect("SIGURG can be caught");
+    INTERRUPT_HOOK.get_or_init(|| (respond, install()));
+}
+
+extern "C" fn on_interrupt(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    if let Some((respond, previous)) = INTERRUPT_HOOK.get() {
+        let interrupted_code_saw = errno::errno();
+        respond();
+        pass_on(previous, signal, info, context);
+        errno::set_errno(interrupted_code_saw);
     }
 }
 

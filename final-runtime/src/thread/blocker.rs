@@ -1,5 +1,9 @@
 //! What a parked thread waits for, in a form that fits one atomic word.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::ThreadId;
+
 /// Declares the kinds, and the words for each, from one list.
 macro_rules! kinds {
     ($($(#[$doc:meta])* $kind:ident => $words:literal,)*) => {
@@ -21,17 +25,59 @@ kinds! {
     Sleep => "sleep",
     /// The target is the other thread's id.
     Join => "join",
+    /// A join in which the thread has lent its carrier to the target.
+    Lend => "join",
     Scope => "scope",
     Compensator => "blocking call",
     /// The target is the descriptor.
     Read => "read",
     /// The target is the descriptor.
     Write => "write",
-    /// The target is the address of the `RawMutex`.
+    /// The target is the address of the lock's [`Owner`]; see [`Owner::blocker`].
     Mutex => "mutex",
     Condvar => "condvar",
     Send => "channel send",
     Recv => "channel receive",
+}
+
+impl BlockerKind {
+    /// Whether such waiters may take turns, so that one that was woken and cannot run
+    /// holds up the others.
+    pub(crate) fn takes_turns(self) -> bool {
+        use BlockerKind::*;
+        !matches!(
+            self,
+            Park | Sleep | Join | Lend | Scope | Compensator | Read | Write | Condvar
+        )
+    }
+}
+
+/// Who holds a lock, for the thread dump.
+#[derive(Default)]
+pub(crate) struct Owner(AtomicU64);
+
+impl Owner {
+    pub(crate) const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, owner: Option<ThreadId>) {
+        self.0.store(owner.map_or(0, |id| id.as_u64()), Relaxed);
+    }
+
+    pub(crate) fn get(&self) -> Option<ThreadId> {
+        ThreadId::from_u64(self.0.load(Relaxed))
+    }
+
+    /// The only way to make a `Mutex` blocker. The dump follows the address, so the
+    /// wait must end before the borrow does.
+    pub(crate) fn blocker(&self) -> Blocker {
+        Blocker {
+            kind: BlockerKind::Mutex,
+            target: std::ptr::from_ref(self).expose_provenance() as u64,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +88,9 @@ pub(crate) struct Blocker {
 }
 
 impl Blocker {
+    #[inline]
     pub(crate) const fn new(kind: BlockerKind, target: u64) -> Self {
+        assert!(!matches!(kind, BlockerKind::Mutex), "use `Owner::blocker`");
         Self { kind, target }
     }
 
@@ -59,11 +107,15 @@ impl Blocker {
     }
 
     pub(super) fn from_bits(bits: u64) -> Self {
-        Self::new(BlockerKind::ALL[usize::from(bits as u8)], bits >> 8)
+        Self {
+            kind: BlockerKind::ALL[usize::from(bits as u8)],
+            target: bits >> 8,
+        }
     }
 }
 
 impl From<BlockerKind> for Blocker {
+    #[inline]
     fn from(kind: BlockerKind) -> Self {
         Self::new(kind, 0)
     }

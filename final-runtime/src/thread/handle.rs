@@ -38,6 +38,10 @@ impl ThreadId {
         Self(NonZeroU64::MIN.saturating_add(last))
     }
 
+    pub(crate) fn from_u64(number: u64) -> Option<Self> {
+        NonZeroU64::new(number).map(Self)
+    }
+
     /// The number that messages show for this thread.
     pub fn as_u64(&self) -> u64 {
         self.0.get()

@@ -36,7 +36,8 @@ pub(crate) trait Task: Send + Sync {
     /// The calls keep to the order above.
     unsafe fn finish(&self);
 
-    fn is_finished(&self) -> bool;
+    /// Whether the closure has returned or panicked.
+    fn has_result(&self) -> bool;
 }
 
 /// What is settled when a thread is spawned.
@@ -153,10 +154,21 @@ impl Record {
 /// How messages refer to a thread. Formatting it allocates nothing.
 impl fmt::Display for Birth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.name.as_deref().unwrap_or("<unnamed>").escape_debug();
-        let (id, at) = (self.id.as_u64(), self.spawned_at);
-        write!(f, "virtual thread '{name}' (#{id}, spawned at {at})")
+        describe(f, self.id, self.name.as_deref(), self.spawned_at)
     }
+}
+
+pub(crate) fn describe(
+    f: &mut fmt::Formatter<'_>,
+    id: ThreadId,
+    name: Option<&str>,
+    spawned_at: &Location<'_>,
+) -> fmt::Result {
+    let (id, name) = (id.as_u64(), name.unwrap_or("<unnamed>").escape_debug());
+    write!(
+        f,
+        "virtual thread '{name}' (#{id}, spawned at {spawned_at})"
+    )
 }
 
 /// A queue's entry for a new thread. A joiner may have claimed the thread since.

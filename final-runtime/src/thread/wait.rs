@@ -10,10 +10,24 @@
 
 use std::time::Duration;
 
+use slab::Slab;
+
 use super::state::Parking;
 use super::{Blocker, with_mounted};
 use crate::scheduler::{self, Pause};
+use crate::shim::Lock;
 use crate::time::Instant;
+
+/// The OS threads that are blocked behind others in some line.
+static OS_THREADS_IN_LINE: Lock<Slab<std::thread::Thread>> = Lock::new(Slab::new());
+
+/// Makes each of them look for itself at what it waits for.
+pub(crate) fn wake_os_threads_in_line() {
+    OS_THREADS_IN_LINE
+        .lock()
+        .iter()
+        .for_each(|(_, thread)| thread.unpark());
+}
 
 /// What a thread waits for, and how long it is willing to.
 #[derive(Clone, Copy)]
@@ -68,10 +82,15 @@ impl Wait {
 
     #[inline(never)]
     fn block_os_thread(&self) {
+        let in_line = self.blocker.kind.takes_turns();
+        let entry = in_line.then(|| OS_THREADS_IN_LINE.lock().insert(std::thread::current()));
         self.hold_os_thread(|| match self.remaining() {
             Some(remaining) => std::thread::park_timeout(remaining),
             None => std::thread::park(),
         });
+        if let Some(entry) = entry {
+            OS_THREADS_IN_LINE.lock().remove(entry);
+        }
     }
 
     /// Calls `block`, which blocks the OS thread. If that is a carrier, its thread

@@ -29,9 +29,11 @@ pub(crate) fn with_deadline<T: Send + 'static>(test: impl FnOnce() -> T + Send +
         .unwrap_or_else(|payload| panic::resume_unwind(payload))
 }
 
-/// Settings for exactly this many carriers.
+/// Settings for exactly this many carriers, with no spares.
 pub(crate) fn carriers(count: usize) -> vt::RuntimeBuilder {
-    vt::Runtime::builder().parallelism(count)
+    vt::Runtime::builder()
+        .parallelism(count)
+        .max_carriers(count)
 }
 
 /// Runs `test` as a virtual thread on a new runtime.
@@ -140,6 +142,9 @@ pub(crate) fn connected_pair() -> (TcpStream, TcpStream) {
     (client, listener.accept().unwrap().0)
 }
 
+/// Set in a child process.
+const STDERR_FILE: &str = "TEST_STDERR_FILE";
+
 pub(crate) struct Exit {
     pub(crate) status: ExitStatus,
     pub(crate) stderr: String,
@@ -166,8 +171,7 @@ impl Exit {
 /// Runs `test` in a process of its own, with the variables `env`. The child runs the
 /// calling test again, so a test may call this only once.
 pub(crate) fn in_process(env: &[(&str, &str)], test: impl FnOnce() + Send + 'static) -> Exit {
-    const MARK: &str = "TEST_IN_PROCESS";
-    if std::env::var_os(MARK).is_some() {
+    if std::env::var_os(STDERR_FILE).is_some() {
         with_deadline(test);
         std::process::exit(0);
     }
@@ -175,10 +179,14 @@ pub(crate) fn in_process(env: &[(&str, &str)], test: impl FnOnce() + Send + 'sta
         .name()
         .expect("a test's thread")
         .to_owned();
+    // A file, so that the child can read back what it has printed.
+    let stderr = tempfile::NamedTempFile::new().unwrap();
     let output = Command::new(std::env::current_exe().unwrap())
         .args(["--exact", &name, "--nocapture"])
-        .env(MARK, "1")
+        .env(STDERR_FILE, stderr.path())
+        .env_remove("VT_TRACE_PINNED")
         .envs(env.iter().copied())
+        .stderr(stderr.as_file().try_clone().unwrap())
         .output()
         .unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout);
@@ -188,8 +196,14 @@ pub(crate) fn in_process(env: &[(&str, &str)], test: impl FnOnce() + Send + 'sta
     );
     Exit {
         status: output.status,
-        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        stderr: std::fs::read_to_string(stderr).unwrap(),
     }
+}
+
+/// Inside [`in_process`], waits until the process has printed `text`.
+pub(crate) fn wait_for_stderr(text: &str) {
+    let path = std::env::var_os(STDERR_FILE).unwrap();
+    wait_until(|| std::fs::read_to_string(&path).is_ok_and(|printed| printed.contains(text)));
 }
 
 /// A number from `/proc/self/status`, such as `VmRSS` in KiB.

@@ -99,21 +99,21 @@ fn dropped_runtimes_leave_no_threads_descriptors_or_stacks() {
 #[test]
 #[cfg(target_os = "linux")]
 fn idle_carriers_stay_asleep_while_others_work() {
-    /// How often each carrier has gone to sleep, and its time on a processor.
-    fn activity() -> Vec<String> {
+    /// How often each OS thread of that name has run, and for how long.
+    fn activity(name: &str) -> Vec<String> {
         let tasks = std::fs::read_dir("/proc/self/task")
             .unwrap()
             .map(|task| task.unwrap().path());
         let read = |task: &std::path::Path, file| std::fs::read_to_string(task.join(file)).unwrap();
-        let carriers = tasks.filter(|task| read(task, "comm").starts_with("vt-carrier"));
+        let carriers = tasks.filter(|task| read(task, "comm").starts_with(name));
         carriers.map(|task| read(&task, "schedstat")).collect()
     }
-    fn still_during(work: impl FnOnce()) -> usize {
-        let before = activity();
+    fn still_during(name: &str, work: impl FnOnce()) -> usize {
+        let before = activity(name);
         work();
         before
             .iter()
-            .zip(activity())
+            .zip(activity(name))
             .filter(|(before, after)| *before == after)
             .count()
     }
@@ -126,8 +126,9 @@ fn idle_carriers_stay_asleep_while_others_work() {
         let rally =
             || (0..2000).for_each(|_| ponged.recv().and(Ok(ping.send(()))).unwrap().unwrap());
         ping.send(()).unwrap();
-        wait_until(|| still_during(rally) == 5);
-        wait_until(|| still_during(|| vt::sleep(300 * MOMENT)) == 6);
+        wait_until(|| still_during("vt-carrier", rally) == 5);
+        // With nothing to do, the watchdog sleeps as well.
+        wait_until(|| still_during("vt-", || vt::sleep(300 * MOMENT)) == 7);
     })
     .succeeded();
 }

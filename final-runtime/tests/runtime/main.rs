@@ -5,19 +5,25 @@
 
 mod blocking;
 mod channels;
+mod dump;
+mod examples;
 mod exhaustion;
+mod guide;
 mod harness;
 mod lifecycle;
 mod load;
 mod locks;
 #[cfg(target_os = "linux")]
 mod memory;
+mod metrics;
 mod overflow;
 mod parity;
 mod parking;
 mod scheduling;
 mod scopes;
 mod settings;
+mod stuck;
 mod tcp;
 mod threads;
 mod unwinding;
+mod watchdog;

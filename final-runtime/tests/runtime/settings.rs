@@ -15,6 +15,11 @@ fn a_setting_that_makes_no_sense_is_named() {
         (builder().stack_size(100), "stack_size = 100"),
         (builder().stack_size(usize::MAX), "stack_size"),
         (builder().max_threads(0), "max_threads"),
+        (builder().parallelism(4).max_carriers(3), "max_carriers = 3"),
+        (
+            builder().pinned_threshold(std::time::Duration::ZERO),
+            "pinned_threshold",
+        ),
         (builder().max_compensators(0), "max_compensators"),
     ] {
         let error = settings.build().unwrap_err();
@@ -40,6 +45,13 @@ fn a_bad_variable_is_named_and_can_be_overridden() {
         assert!(error.to_string().contains("VT_PARALLELISM"));
     })
     .succeeded();
+}
+
+#[test]
+fn a_bad_trace_level_is_named() {
+    in_process(&[("VT_TRACE_PINNED", "loud")], || drop(vt::spawn(|| ())))
+        .said("VT_TRACE_PINNED = \"loud\"")
+        .said("`off`, `short` or `full`");
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod join;
 mod mutex;
 mod park;
 mod readiness;
+mod vigil;
 
 use std::rc::Rc;
 

@@ -1,0 +1,132 @@
+//! Looking at each thread, without help from its carrier.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles};
+use crate::diagnostics::Backtrace;
+use crate::scheduler::Scheduler;
+use crate::shim::Lock;
+use crate::stamp::Stamp;
+use crate::thread::{BlockerKind, Owner, Record, ThreadId};
+
+pub(super) fn dump(scheduler: &Scheduler) -> Dump {
+    // One dump would take a thread that another is inspecting for a ready one.
+    static ONE_AT_A_TIME: Lock<()> = Lock::new(());
+    let _alone = ONE_AT_A_TIME.lock();
+
+    let mut records = scheduler.list_unstarted();
+    for carrier in scheduler.carriers() {
+        carrier.for_each_resident(|record| records.push(Arc::clone(record)));
+    }
+    records.sort_by_cached_key(|record| record.birth.id.as_u64());
+    records.dedup_by_key(|record| record.birth.id);
+
+    let mut observer = Observer {
+        now: Stamp::advance(Instant::now()),
+        backtraces: HashMap::new(),
+    };
+    let threads: Vec<_> = records
+        .iter()
+        .map(|record| observer.observe(record))
+        .collect();
+    // The threads were seen at different moments, so a cycle may never have existed
+    // whole. It did if each is still in the wait that it was seen in.
+    let mut cycles = cycles::find(&threads);
+    cycles.retain(|cycle| {
+        let is_unchanged = |&i: &usize| observer.observe(&records[i]).waiting == threads[i].waiting;
+        cycle.iter().all(is_unchanged)
+    });
+    let ids = |cycle: Vec<usize>| cycle.into_iter().map(|index| threads[index].id).collect();
+    let cycles = cycles.into_iter().map(ids).collect();
+    Dump { threads, cycles }
+}
+
+struct Observer {
+    now: Stamp,
+    /// Identical backtraces are stored, and looked up, once.
+    backtraces: HashMap<Vec<usize>, Backtrace>,
+}
+
+impl Observer {
+    fn observe(&mut self, record: &Arc<Record>) -> ThreadInfo {
+        let parked = record.inspect(|continuation| {
+            let (blocker, _) = record.latest_wait();
+            let owner = (blocker.kind == BlockerKind::Mutex).then(|| {
+                let owner = std::ptr::with_exposed_provenance::<Owner>(blocker.target as usize);
+                // SAFETY: only `Owner::blocker` makes this kind, for a wait that borrows
+                // the lock, and `inspect` keeps the thread in that wait.
+                unsafe { &*owner }.get()
+            });
+            (
+                self.waiting(record, owner.flatten()),
+                continuation.backtrace(),
+            )
+        });
+        let (state, waiting, backtrace) = match parked {
+            Some((waiting, calls)) => (ThreadState::Parked, Some(waiting), self.intern(calls)),
+            None => {
+                let (state, is_waiting) = unparked_state(record);
+                (state, is_waiting.then(|| self.waiting(record, None)), None)
+            }
+        };
+        let birth = &record.birth;
+        ThreadInfo {
+            id: birth.id,
+            name: birth.name.as_deref().map(String::from),
+            state,
+            age: self.now.since(birth.time),
+            spawned_at: birth.spawned_at,
+            parent: birth.parent,
+            carrier: record.home().map(|carrier| carrier.index),
+            waiting,
+            backtrace,
+        }
+    }
+
+    fn waiting(&self, record: &Record, owner: Option<ThreadId>) -> Waiting {
+        let (blocker, since) = record.latest_wait();
+        let (target, thread) = match (blocker.kind, blocker.target) {
+            (BlockerKind::Join | BlockerKind::Lend, id) => (None, ThreadId::from_u64(id)),
+            (BlockerKind::Read | BlockerKind::Write, fd) => (Some(format!("fd {fd}")), None),
+            (_, 0) => (None, None),
+            (_, address) => (Some(format!("{address:#x}")), owner),
+        };
+        Waiting {
+            on: blocker.kind.name(),
+            target,
+            thread,
+            duration: self.now.since(since),
+        }
+    }
+
+    fn intern(&mut self, calls: Vec<usize>) -> Option<Backtrace> {
+        let entry = (!calls.is_empty()).then(|| self.backtraces.entry(calls))?;
+        Some(
+            entry
+                .or_insert_with_key(|calls| Backtrace::new(calls.clone()))
+                .clone(),
+        )
+    }
+}
+
+/// The state of a thread that could not be inspected, and whether it is in a wait.
+fn unparked_state(record: &Arc<Record>) -> (ThreadState, bool) {
+    let Some(home) = record.home() else {
+        return (ThreadState::New, false);
+    };
+    let mounted = home.mount().and_then(|mount| home.mounted(mount));
+    let is_mounted = mounted.is_some_and(|mounted| Arc::ptr_eq(&mounted, record));
+    if record.state.is_waiting_pinned() {
+        (ThreadState::Pinned, true)
+    } else if is_mounted && home.is_stuck() && !home.strands(record.birth.id) {
+        (ThreadState::Pinned, false)
+    } else if is_mounted {
+        (ThreadState::Running, false)
+    } else if record.latest_wait().0.kind == BlockerKind::Lend {
+        (ThreadState::Parked, true)
+    } else {
+        (ThreadState::Ready, false)
+    }
+}

@@ -1,0 +1,30 @@
+//! Seeing what a runtime is doing.
+//!
+//! | question | answer |
+//! |---|---|
+//! | Is a thread keeping its carrier? | the watchdog's [`PinnedEvent`]s, and [`TracePinned`] |
+//! | What is each thread waiting for? | [`dump`] |
+//! | How busy is the runtime? | [`metrics`] |
+//! | What ran where, and when? | a [`Recording`] |
+
+mod backtrace;
+mod dump;
+mod metrics;
+mod recording;
+
+pub use self::backtrace::{Backtrace, Frame};
+pub use crate::watchdog::{Cause, PinnedEvent, TracePinned};
+pub use dump::{Dump, ThreadInfo, ThreadState, Waiting, dump};
+pub use metrics::{CarrierMetrics, Metrics, metrics};
+pub use recording::Recording;
+
+use crate::Handle;
+
+/// The runtime that the free functions use.
+#[track_caller]
+fn current_runtime() -> Handle {
+    match Handle::current() {
+        Ok(handle) => handle,
+        Err(error) => panic!("the default runtime could not start: {error}"),
+    }
+}

@@ -1,0 +1,122 @@
+//! [`Recording`].
+
+use std::collections::BTreeSet;
+use std::io::{self, BufWriter, Write};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::Handle;
+use crate::scheduler::{Happening, Recorded, Unmount};
+use crate::thread::Record;
+
+/// Notes every mount, park, steal and pin of a runtime, and writes them in Chrome's
+/// trace format, which Perfetto opens. Each carrier is a track.
+///
+/// It keeps the first million events, and counts the rest. Switching is several times
+/// slower while it is on. Dropping it discards it.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let runtime = vt::Runtime::new()?;
+/// let recording = vt::diagnostics::Recording::start(runtime.handle())?;
+/// runtime.run(vt::yield_now);
+///
+/// let mut json = Vec::new(); // or a file
+/// recording.finish(&mut json)?;
+/// assert!(json.starts_with(br#"{"traceEvents":"#));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "a recording stops when it is dropped"]
+pub struct Recording(Option<Handle>);
+
+impl Recording {
+    /// Starts recording.
+    ///
+    /// # Errors
+    /// If the runtime is being recorded already.
+    pub fn start(runtime: &Handle) -> io::Result<Self> {
+        match runtime.core.scheduler.recorder.start() {
+            true => Ok(Self(Some(runtime.clone()))),
+            false => Err(io::Error::new(
+                io::ErrorKind::ResourceBusy,
+                "a recording is on already",
+            )),
+        }
+    }
+
+    /// Stops, and writes the trace.
+    ///
+    /// # Errors
+    /// The writer's.
+    pub fn finish(mut self, to: impl Write) -> io::Result<()> {
+        let recorded = self.stop().expect("only this value stops the recording");
+        let mut to = BufWriter::new(to);
+        to.write_all(br#"{"traceEvents":["#)?;
+        for (index, entry) in entries(&recorded).enumerate() {
+            write!(to, "{}\n{entry}", if index == 0 { "" } else { "," })?;
+        }
+        writeln!(to, "\n],\"droppedEvents\":{}}}", recorded.dropped)?;
+        to.flush()
+    }
+
+    fn stop(&mut self) -> Option<Recorded> {
+        self.0.take()?.core.scheduler.recorder.stop()
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+/// Pins have tracks of their own: the watchdog's times would overlap a mount's end.
+const CARRIERS: u32 = 1;
+const PINS: u32 = 2;
+
+fn entries(recorded: &Recorded) -> impl Iterator<Item = Value> {
+    let carriers: BTreeSet<_> = recorded.events.iter().map(|event| event.carrier).collect();
+    let groups = [(CARRIERS, "carriers"), (PINS, "pinned")];
+    let group_names = groups.map(|(pid, name)| {
+        json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": name}})
+    });
+    let track_names = carriers.into_iter().flat_map(move |tid| {
+        let args = json!({"name": format!("carrier {tid}")});
+        groups.map(|(pid, _)| json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": args}))
+    });
+
+    let micros = |at: Instant| at.saturating_duration_since(recorded.began).as_nanos() as f64 / 1e3;
+    let events = recorded.events.iter().flat_map(move |event| {
+        let (from, to, tid) = (micros(event.from), micros(event.to), event.carrier);
+        let span = |pid: u32, category: &str, thread: &Record, outcome: &str| {
+            let birth = &thread.birth;
+            json!({
+                "ph": "X", "cat": category, "pid": pid, "tid": tid, "ts": from, "dur": to - from,
+                "name": birth.name.as_deref().map_or(birth.spawned_at.to_string(), String::from),
+                "args": {"thread": birth.id.as_u64(), "outcome": outcome},
+            })
+        };
+        let instant = |name: &str, args: Value| {
+            json!({"ph": "i", "cat": name, "name": name, "pid": CARRIERS, "tid": tid, "ts": to, "args": args})
+        };
+        match &event.what {
+            Happening::Mount { thread, ended_by } => {
+                let mount = |outcome| span(CARRIERS, "mount", thread, outcome);
+                match ended_by {
+                    Unmount::Yield => vec![mount("yielded")],
+                    Unmount::End => vec![mount("ended")],
+                    Unmount::Park(blocker) => {
+                        let args = json!({"thread": thread.birth.id.as_u64(), "on": blocker.kind.name()});
+                        vec![mount("parked"), instant("park", args)]
+                    }
+                }
+            }
+            Happening::Steal { victim } => vec![instant("steal", json!({"from_carrier": victim}))],
+            Happening::Pin { thread, cause } => vec![span(PINS, "pin", thread, cause)],
+        }
+    });
+    group_names.into_iter().chain(track_names).chain(events)
+}

@@ -1,0 +1,126 @@
+//! The figures that a carrier keeps for the watchdog and the metrics.
+//!
+//! Only the carrier writes them, so each costs a plain store. Readers take them as
+//! hints, and nothing is ordered by them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::Carrier;
+use crate::thread::Record;
+
+#[derive(Default)]
+pub(super) struct Gauge(AtomicU64);
+
+impl Gauge {
+    #[inline]
+    pub(super) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn add(&self, amount: u64) {
+        self.set(self.get() + amount);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Gauges {
+    /// A count of mounts in the high half. In the low half, one more than the mounted
+    /// thread's slot, or zero.
+    mount: Gauge,
+    /// The length of the ready queue.
+    pub(super) ready: Gauge,
+    pub(super) chains_set_aside: Gauge,
+    pub(super) parks: Gauge,
+    pub(super) steals: Gauge,
+    delay_samples: Gauge,
+    delay_nanos: Gauge,
+    longest_delay_nanos: Gauge,
+}
+
+const SLOT_BITS: u64 = u32::MAX as u64;
+
+/// One unbroken stay of a thread on a carrier.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Mount(pub(crate) u64);
+
+impl Gauges {
+    #[inline]
+    pub(super) fn note_mount(&self, slot: u32) {
+        self.mount.set(
+            self.mount
+                .get()
+                .wrapping_add((1 << 32) + u64::from(slot) + 1),
+        );
+    }
+
+    #[inline]
+    pub(super) fn note_unmount(&self) {
+        self.mount.set(self.mount.get() & !SLOT_BITS);
+    }
+
+    pub(super) fn note_delay(&self, delay: Duration) {
+        let nanos = delay.as_nanos() as u64;
+        self.delay_samples.add(1);
+        self.delay_nanos.add(nanos);
+        self.longest_delay_nanos
+            .set(nanos.max(self.longest_delay_nanos.get()));
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Totals {
+    pub(crate) parks: u64,
+    pub(crate) steals: u64,
+    pub(crate) delay_samples: u64,
+    pub(crate) delay_nanos: u64,
+    pub(crate) longest_delay_nanos: u64,
+}
+
+impl Totals {
+    pub(super) fn add(&mut self, gauges: &Gauges) {
+        self.parks += gauges.parks.get();
+        self.steals += gauges.steals.get();
+        self.delay_samples += gauges.delay_samples.get();
+        self.delay_nanos += gauges.delay_nanos.get();
+        self.longest_delay_nanos = self
+            .longest_delay_nanos
+            .max(gauges.longest_delay_nanos.get());
+    }
+}
+
+impl Carrier {
+    pub(crate) fn mount(&self) -> Option<Mount> {
+        let mount = self.activity.gauges.mount.get();
+        (mount & SLOT_BITS != 0).then_some(Mount(mount))
+    }
+
+    /// Changes whenever a thread is mounted. It wraps.
+    pub(crate) fn mounts(&self) -> u32 {
+        (self.activity.gauges.mount.get() >> 32) as u32
+    }
+
+    /// The thread of `mount`, if that mount has not ended.
+    pub(crate) fn mounted(&self, mount: Mount) -> Option<Arc<Record>> {
+        let residents = self.activity.residents.lock();
+        let record = residents.get((mount.0 & SLOT_BITS) as usize - 1);
+        record.filter(|_| self.mount() == Some(mount)).cloned()
+    }
+
+    pub(crate) fn residents(&self) -> usize {
+        self.resident_count.load(Relaxed)
+    }
+
+    /// How many residents are waiting for their turn.
+    pub(crate) fn ready(&self) -> usize {
+        let gauges = &self.activity.gauges;
+        (gauges.ready.get() + gauges.chains_set_aside.get()) as usize + self.inbox.len()
+    }
+}

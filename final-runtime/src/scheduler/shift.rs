@@ -1,0 +1,182 @@
+//! A carrier's loop: choose a thread, carry it, poll now and then, sleep when idle.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::agenda::{Agenda, Turn};
+use super::housekeeping::Housekeeping;
+use super::local::Local;
+use super::pace::Pace;
+use super::search::Search;
+use super::turn::Origin;
+use crate::stack::StackCache;
+use crate::stamp::Stamp;
+use crate::thread::{BlockerKind, Record, Runnable};
+
+/// What only the loop itself uses.
+pub(super) struct Shift<'a> {
+    pub(super) local: &'a Local,
+    pub(super) stacks: StackCache,
+    pub(super) agenda: Agenda<Runnable>,
+    pub(super) pace: Pace,
+    pub(super) search: Search<'a>,
+    housekeeping: Housekeeping,
+    /// The count of mounts when housekeeping was last told of any.
+    mounts_noted: u32,
+    /// To sample the scheduling delay, the last thread in the ready queue is timed:
+    /// how many must be mounted to reach it, and since when it has waited.
+    timed: Option<(usize, Instant)>,
+}
+
+impl<'a> Shift<'a> {
+    pub(super) fn new(local: &'a Local) -> Self {
+        Self {
+            local,
+            stacks: StackCache::new(Arc::clone(&local.scheduler.stacks)),
+            agenda: Agenda::new(),
+            pace: Pace::new(),
+            search: Search::new(local),
+            housekeeping: Housekeeping::default(),
+            mounts_noted: 0,
+            timed: None,
+        }
+    }
+
+    pub(super) fn work(&mut self) {
+        self.begin_slice();
+        while let Some((thread, origin)) = self.choose() {
+            self.carry(thread, origin);
+            self.poll_if_due();
+        }
+    }
+
+    /// The thread to mount next, or `None` if the carrier should exit.
+    #[inline]
+    fn choose(&mut self) -> Option<(Runnable, Origin)> {
+        loop {
+            let found_no_new = match self.agenda.next() {
+                Turn::Resume(lender) => {
+                    lender.record().note_wait(BlockerKind::Park.into());
+                    self.publish_chains();
+                    return Some((lender, Origin::Resident));
+                }
+                Turn::Ready => return Some((self.pop_ready(), Origin::Resident)),
+                Turn::Start => match self.search.next_new() {
+                    Some((thread, forwarded)) => {
+                        return Some((thread, Origin::Queue { forwarded }));
+                    }
+                    None => true,
+                },
+                Turn::RoundIsOver => false,
+            };
+            if self.begin_round() == 0 && found_no_new && self.agenda.chains_set_aside() == 0 {
+                self.rest()?;
+            }
+        }
+    }
+
+    #[inline]
+    fn pop_ready(&mut self) -> Runnable {
+        let gauges = &self.local.carrier.activity.gauges;
+        if let Some((ahead, since)) = &mut self.timed {
+            *ahead -= 1;
+            if *ahead == 0 {
+                gauges.note_delay(since.elapsed());
+                self.timed = None;
+            }
+        }
+        let mut ready = self.local.ready.borrow_mut();
+        let thread = ready.pop_front().expect("counted for this round");
+        gauges.ready.set(ready.len() as u64);
+        thread
+    }
+
+    #[inline]
+    fn begin_round(&mut self) -> usize {
+        let mut ready = self.local.ready.borrow_mut();
+        self.local.carrier.inbox.collect(&mut ready);
+        self.agenda.begin_round(ready.len());
+        ready.len()
+    }
+
+    /// Waits until there may be work. Gives `None` if there will never be more.
+    #[inline(never)]
+    fn rest(&mut self) -> Option<()> {
+        let Local {
+            carrier, scheduler, ..
+        } = self.local;
+        // Collecting the mail may have swallowed the knock for a forwarded thread.
+        if !carrier.forwarded.is_empty() {
+            return Some(());
+        }
+        if scheduler.try_stop() || scheduler.try_retire(carrier) {
+            return None;
+        }
+        self.note_activity(Instant::now());
+        let timer = carrier.activity.timers.lock().next_deadline();
+        let alarms = timer.map(Instant::from).into_iter();
+        let alarm = alarms.chain(self.housekeeping.due()).min();
+
+        let mut has_polled = false;
+        self.search.wait_for_work(|| {
+            has_polled = true;
+            let timeout = alarm.map(|alarm| alarm.saturating_duration_since(Instant::now()));
+            let sleep = || carrier.activity.poller.lock().poll(timeout);
+            if scheduler.vigil.rest(&carrier.activity.rest, sleep) {
+                scheduler.wake_watchdog();
+            }
+        });
+        match has_polled {
+            true => self.begin_slice(),
+            // A carrier that keeps finding work just in time must poll all the same.
+            false => self.poll_if_due(),
+        }
+        self.begin_round();
+        Some(())
+    }
+
+    #[inline]
+    fn poll_if_due(&mut self) {
+        if self.pace.slice_is_over() {
+            self.agenda.end_slice();
+            self.publish_chains();
+            self.local.carrier.activity.poller.lock().poll_now();
+            self.begin_slice();
+        }
+    }
+
+    #[inline]
+    fn publish_chains(&self) {
+        let gauges = &self.local.carrier.activity.gauges;
+        gauges
+            .chains_set_aside
+            .set(self.agenda.chains_set_aside() as u64);
+    }
+
+    /// Follows each poll.
+    #[inline(never)]
+    fn begin_slice(&mut self) {
+        let now = Instant::now();
+        Stamp::advance(now);
+        self.note_activity(now);
+        self.local
+            .carrier
+            .activity
+            .timers
+            .lock()
+            .expire(now.into(), Record::wake);
+        self.housekeeping.tidy(self.local, &mut self.stacks, now);
+        self.search.begin_slice();
+        self.pace.begin_slice(now);
+
+        let ready = self.local.ready.borrow().len();
+        self.timed = self.timed.or((ready > 0).then_some((ready, now)));
+    }
+
+    fn note_activity(&mut self, now: Instant) {
+        let mounts = self.local.carrier.mounts();
+        if std::mem::replace(&mut self.mounts_noted, mounts) != mounts {
+            self.housekeeping.note_activity(self.local, now);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Asking the OS what another thread of this process is doing.
+
+use std::time::Duration;
+
+use super::signal::INTERRUPT;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Doing {
+    /// On a processor, or waiting for one.
+    Running,
+    /// Asleep in a system call, which is named if the OS says which.
+    Blocked(Option<&'static str>),
+    /// Asleep on a lock, a condition variable or a channel.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    WaitingForLock,
+}
+
+/// Every method is harmless after the thread has exited.
+pub(crate) struct OsThread {
+    handle: std::thread::Thread,
+    native: Native,
+}
+
+impl OsThread {
+    pub(crate) fn current() -> Self {
+        Self {
+            handle: std::thread::current(),
+            native: Native::current(),
+        }
+    }
+
+    pub(crate) fn unpark(&self) {
+        self.handle.unpark();
+    }
+}
+
+#[cfg(target_os = "linux")]
+struct Native {
+    id: libc::c_long,
+    clock: libc::clockid_t,
+}
+
+#[cfg(target_os = "linux")]
+impl Native {
+    fn current() -> Self {
+        let mut clock = 0;
+        // SAFETY: both calls ask about the calling thread, and `clock` is a live local.
+        let id = unsafe {
+            libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock);
+            libc::syscall(libc::SYS_gettid)
+        };
+        Self { id, clock }
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl OsThread {
+    pub(crate) fn processor_time(&self) -> Option<Duration> {
+        let mut time = libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        };
+        // SAFETY: `time` is a live local, and a stale clock is only an error.
+        super::check(unsafe { libc::clock_gettime(self.native.clock, &mut time) }).ok()?;
+        Some(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    }
+
+    /// `None` if `/proc` cannot be read.
+    pub(crate) fn doing(&self) -> Option<Doing> {
+        let read = |file| std::fs::read(format!("/proc/self/task/{}/{file}", self.native.id)).ok();
+        // The state follows the thread's name, which is in brackets and can be anything.
+        let stat = read("stat")?;
+        let name_end = stat.iter().rposition(|&byte| byte == b')')?;
+        if !matches!(stat.get(name_end + 2)?, b'S' | b'D') {
+            return Some(Doing::Running);
+        }
+        let call = read("syscall").unwrap_or_default();
+        let number = String::from_utf8_lossy(&call)
+            .split(' ')
+            .next()?
+            .parse()
+            .ok();
+        Some(match number {
+            Some(libc::SYS_futex) => Doing::WaitingForLock,
+            number => Doing::Blocked(number.and_then(system_call_name)),
+        })
+    }
+
+    /// Makes it run the hook of [`hook_interrupts`](super::signal::hook_interrupts).
+    pub(crate) fn interrupt(&self) {
+        // SAFETY: the call takes no pointer, and reaches only this process.
+        unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), self.native.id, INTERRUPT) };
+    }
+}
+
+/// The names of the calls that block.
+#[cfg(target_os = "linux")]
+fn system_call_name(number: libc::c_long) -> Option<&'static str> {
+    macro_rules! find {
+        ($($call:ident)*) => {
+            [$((libc::$call, stringify!($call))),*].into_iter().find(|call| call.0 == number)
+        };
+    }
+    let found = find!(
+        SYS_read SYS_readv SYS_pread64 SYS_preadv SYS_preadv2 SYS_write SYS_writev SYS_pwrite64
+        SYS_pwritev SYS_pwritev2 SYS_recvfrom SYS_recvmsg SYS_recvmmsg SYS_sendto SYS_sendmsg
+        SYS_sendmmsg SYS_accept SYS_accept4 SYS_connect SYS_openat SYS_openat2 SYS_close SYS_statx
+        SYS_getdents64 SYS_unlinkat SYS_mkdirat SYS_renameat2 SYS_ftruncate SYS_fallocate SYS_fsync
+        SYS_fdatasync SYS_sync SYS_msync SYS_flock SYS_fcntl SYS_ioctl SYS_splice
+        SYS_copy_file_range SYS_nanosleep SYS_clock_nanosleep SYS_ppoll SYS_pselect6
+        SYS_epoll_pwait SYS_wait4 SYS_waitid SYS_clone SYS_clone3 SYS_rt_sigtimedwait
+        SYS_rt_sigsuspend SYS_semtimedop SYS_msgrcv SYS_mq_timedreceive SYS_getrandom SYS_mmap
+        SYS_munmap SYS_mprotect SYS_madvise SYS_io_uring_enter SYS_restart_syscall
+    );
+    #[cfg(target_arch = "x86_64")]
+    let found = found.or(find!(
+        SYS_open SYS_rename SYS_unlink SYS_mkdir SYS_poll SYS_select SYS_epoll_wait SYS_pause
+        SYS_sendfile SYS_vfork
+    ));
+    found?.1.strip_prefix("SYS_")
+}
+
+#[cfg(target_os = "macos")]
+struct Native {
+    pthread: libc::pthread_t,
+    port: libc::mach_port_t,
+}
+
+#[cfg(target_os = "macos")]
+impl Native {
+    fn current() -> Self {
+        // SAFETY: both calls ask about the calling thread.
+        unsafe {
+            let pthread = libc::pthread_self();
+            let port = libc::pthread_mach_thread_np(pthread);
+            Self { pthread, port }
+        }
+    }
+}
+
+#[cfg(target_os = "macos")]
+impl OsThread {
+    fn info(&self) -> Option<libc::thread_basic_info> {
+        let mut info = std::mem::MaybeUninit::<libc::thread_basic_info>::uninit();
+        let mut count = libc::THREAD_BASIC_INFO_COUNT;
+        let flavour = libc::THREAD_BASIC_INFO as libc::thread_flavor_t;
+        // SAFETY: `count` is the size of `info`, which the call fills if it succeeds.
+        unsafe {
+            let status = libc::thread_info(
+                self.native.port,
+                flavour,
+                info.as_mut_ptr().cast(),
+                &mut count,
+            );
+            (status == libc::KERN_SUCCESS).then(|| info.assume_init())
+        }
+    }
+
+    pub(crate) fn processor_time(&self) -> Option<Duration> {
+        let info = self.info()?;
+        let micros =
+            |time: libc::time_value_t| time.seconds as u64 * 1_000_000 + time.microseconds as u64;
+        Some(Duration::from_micros(
+            micros(info.user_time) + micros(info.system_time),
+        ))
+    }
+
+    pub(crate) fn doing(&self) -> Option<Doing> {
+        Some(match self.info()?.run_state {
+            libc::TH_STATE_WAITING | libc::TH_STATE_UNINTERRUPTIBLE => Doing::Blocked(None),
+            _ => Doing::Running,
+        })
+    }
+
+    /// Makes it run the hook of [`hook_interrupts`](super::signal::hook_interrupts).
+    pub(crate) fn interrupt(&self) {
+        // SAFETY: macOS looks the handle up among the live threads before it uses it.
+        unsafe { libc::pthread_kill(self.native.pthread, INTERRUPT) };
+    }
+}

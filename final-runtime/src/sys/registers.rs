@@ -1,0 +1,112 @@
+//! Enough of a function's registers for the system's unwinder to start from it.
+
+use std::arch::{asm, naked_asm};
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Registers {
+    pub(crate) stack: usize,
+    frame: usize,
+    instruction: usize,
+}
+
+type Callback<'a> = &'a mut dyn FnMut();
+
+impl Registers {
+    /// Those of the function into which this is inlined.
+    #[inline(always)]
+    pub(crate) fn here() -> Self {
+        let (stack, frame, instruction);
+        // SAFETY: the instructions only copy registers. Leaving out `nostack` makes
+        // the compiler set up the whole frame first. The outputs are named, so that
+        // none of them is the frame pointer itself.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            asm!(
+                "mov rax, rsp", "mov rcx, rbp", "lea rdx, [rip]",
+                out("rax") stack, out("rcx") frame, out("rdx") instruction,
+                options(nomem, preserves_flags),
+            );
+            #[cfg(target_arch = "aarch64")]
+            asm!(
+                "mov x9, sp", "mov x10, x29", "adr x11, .",
+                out("x9") stack, out("x10") frame, out("x11") instruction,
+                options(nomem, preserves_flags),
+            );
+        }
+        Self {
+            stack,
+            frame,
+            instruction,
+        }
+    }
+
+    /// Calls `callback` on the present stack, but an unwinder sees the call as made by
+    /// the function that these registers are from. A backtrace taken in `callback`
+    /// thus goes on into a suspended stack, which is only read.
+    ///
+    /// # Safety
+    /// That function has not returned, and nothing runs on its stack meanwhile.
+    pub(crate) unsafe fn call_from_there(&self, mut callback: Callback<'_>) {
+        // A panic stops at this function, and so never unwinds into the other stack.
+        extern "C" fn call(callback: &mut Callback<'_>) {
+            callback();
+        }
+        // SAFETY: the trampoline calls `call` with `callback`, and restores what it uses.
+        unsafe { trampoline(&mut callback, call, self) }
+    }
+}
+
+// The `.cfi` lines are the trick. They tell the unwinder that the caller's stack
+// pointer, frame pointer and return address are in three saved registers.
+
+#[cfg(target_arch = "x86_64")]
+#[unsafe(naked)]
+unsafe extern "C" fn trampoline(
+    argument: &mut Callback<'_>,
+    function: extern "C" fn(&mut Callback<'_>),
+    caller: &Registers,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbx",
+        "push r12",
+        "push r13",
+        "mov rbx, [rdx]",
+        "mov r12, [rdx + 8]",
+        "mov r13, [rdx + 16]",
+        ".cfi_def_cfa rbx, 0",
+        ".cfi_register rbp, r12",
+        ".cfi_register rip, r13",
+        "call rsi",
+        "pop r13",
+        "pop r12",
+        "pop rbx",
+        "ret",
+        ".cfi_endproc",
+    )
+}
+
+#[cfg(target_arch = "aarch64")]
+#[unsafe(naked)]
+unsafe extern "C" fn trampoline(
+    argument: &mut Callback<'_>,
+    function: extern "C" fn(&mut Callback<'_>),
+    caller: &Registers,
+) {
+    naked_asm!(
+        ".cfi_startproc",
+        "stp x19, x20, [sp, -32]!",
+        "stp x21, x30, [sp, 16]",
+        "ldp x19, x20, [x2]",
+        "ldr x21, [x2, 16]",
+        ".cfi_def_cfa x19, 0",
+        ".cfi_register x29, x20",
+        ".cfi_register x30, x21",
+        "blr x1",
+        "ldp x21, x30, [sp, 16]",
+        "ldp x19, x20, [sp], 32",
+        "ret",
+        ".cfi_endproc",
+    )
+}

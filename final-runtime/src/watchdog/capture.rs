@@ -1,0 +1,92 @@
+//! The backtrace of a thread that is running, or blocked in the OS.
+//!
+//! Only a thread can walk its own live stack, so the watchdog interrupts the carrier
+//! with a signal. The handler allocates nothing and takes no lock: it copies return
+//! addresses into an array and sends them through a socket. Names and lines are looked
+//! up later, elsewhere.
+
+use std::os::unix::net::UnixDatagram;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use crate::diagnostics::Backtrace;
+use crate::scheduler::{self, Carrier, Mount};
+use crate::shim::Lock;
+use crate::sys::signal;
+use crate::thread;
+
+/// A thread in an uninterruptible sleep does not answer.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+/// The mount that it is for, and then return addresses.
+type Answer = [[u8; 8]; 129];
+
+/// The handler's end of the socket.
+static OUTBOX: OnceLock<UnixDatagram> = OnceLock::new();
+
+/// The mount to answer for. Sending the signal is what publishes it, and a handler that
+/// reads another value gives no answer, or one that is thrown away.
+static WANTED: AtomicU64 = AtomicU64::new(0);
+
+pub(super) fn backtrace(carrier: &Carrier, mount: Mount) -> Option<Backtrace> {
+    static INBOX: Lock<Option<UnixDatagram>> = Lock::new(None);
+
+    let mut inbox = INBOX.lock();
+    if inbox.is_none() {
+        *inbox = Some(set_up().ok()?);
+    }
+    WANTED.store(mount.0, Relaxed);
+    carrier.os_thread.get()?.interrupt();
+
+    let mut answer: Answer = [[0; 8]; 129];
+    loop {
+        let words = inbox.as_ref()?.recv(answer.as_flattened_mut()).ok()? / 8;
+        if answer[0] == mount.0.to_ne_bytes() {
+            let addresses = answer[1..words]
+                .iter()
+                .map(|&word| usize::from_ne_bytes(word));
+            return Some(Backtrace::new(addresses.collect()));
+        }
+    }
+}
+
+fn set_up() -> std::io::Result<UnixDatagram> {
+    let (inbox, outbox) = UnixDatagram::pair()?;
+    inbox.set_read_timeout(Some(PATIENCE))?;
+    outbox.set_nonblocking(true)?;
+    OUTBOX.get_or_init(|| outbox);
+    // The unwinder sets itself up when first used, which a handler must not do.
+    backtrace::trace(|_| true);
+    signal::hook_interrupts(answer);
+    Ok(inbox)
+}
+
+/// Runs in a signal handler.
+fn answer() {
+    let wanted = Mount(WANTED.load(Relaxed));
+    thread::with_mounted(|mounted| {
+        // A stack cannot be walked in the middle of a switch. The wanted mount is long
+        // past its first, and these show that it has not begun its last.
+        let is_settled = scheduler::settled_mount() == Some(wanted);
+        if !is_settled || mounted.record.task.has_result() {
+            return;
+        }
+        let mut answer: Answer = [wanted.0.to_ne_bytes(); 129];
+        let mut words = 1;
+        let visit = |frame: &backtrace::Frame| {
+            let is_own = mounted.stack.contains(&frame.sp().addr());
+            if is_own {
+                answer[words] = frame.ip().addr().to_ne_bytes();
+                words += 1;
+            }
+            // The walk begins with the handler's frames, and ends at the carrier's.
+            words < answer.len() && (is_own || words == 1)
+        };
+        // SAFETY: the system's unwinder may be used by several threads at once.
+        unsafe { backtrace::trace_unsynchronized(visit) };
+        OUTBOX
+            .get()
+            .map(|outbox| outbox.send(answer[..words].as_flattened()));
+    });
+}

@@ -1,0 +1,251 @@
+//! Thread dumps.
+
+use std::hint::black_box;
+use std::sync::Arc;
+
+use final_runtime as vt;
+use serde_json::Value;
+use vt::diagnostics::{Dump, ThreadInfo, ThreadState, TracePinned};
+use vt::sync::{Mutex, mpsc};
+
+use crate::harness::*;
+
+fn named<T: Send + 'static>(
+    name: &str,
+    f: impl FnOnce() -> T + Send + 'static,
+) -> vt::JoinHandle<T> {
+    vt::Builder::new().name(name.into()).spawn(f).unwrap()
+}
+
+fn find<'a>(dump: &'a Dump, name: &str) -> &'a ThreadInfo {
+    let is_it = |thread: &&ThreadInfo| thread.name.as_deref() == Some(name);
+    dump.threads
+        .iter()
+        .find(is_it)
+        .unwrap_or_else(|| panic!("no {name} in {dump}"))
+}
+
+#[inline(never)]
+fn park_in_the_cellar() {
+    vt::park();
+    black_box(());
+}
+
+#[test]
+fn a_dump_says_what_each_thread_waits_for_and_where() {
+    run_on(1, || {
+        let lock = Arc::new(Mutex::new(()));
+        let (wanted, guard) = (lock.clone(), lock.lock());
+        let ((sender, receiver), (client, server)) = (mpsc::channel::<()>(), connected_pair());
+        let parker = named("parker", || black_box(park_in_the_cellar as fn())())
+            .thread()
+            .clone();
+        named("locker", move || drop(wanted.lock()));
+        named("joiner", || {
+            named("receiver", move || receiver.recv()).join()
+        });
+        named("reader", move || server.peek(&mut [0]));
+        vt::sleep(10 * MOMENT);
+        wait_until(|| vt::metrics().parked_threads == 5);
+        named("new", || ());
+
+        let (dump, me) = (vt::dump(), vt::current().id());
+        let waiting = |name| find(&dump, name).waiting.as_ref().unwrap();
+        let kinds =
+            ["parker", "locker", "joiner", "receiver", "reader"].map(|name| waiting(name).on);
+        assert_eq!(kinds, ["park", "mutex", "join", "channel receive", "read"]);
+        assert_eq!(waiting("locker").thread, Some(me));
+        assert_eq!(waiting("joiner").thread, Some(find(&dump, "receiver").id));
+        assert!(
+            waiting("reader")
+                .target
+                .as_ref()
+                .unwrap()
+                .starts_with("fd ")
+        );
+        let mine = dump.threads.iter().find(|thread| thread.id == me).unwrap();
+        assert!(matches!(
+            mine.state,
+            ThreadState::Running | ThreadState::Pinned
+        ));
+        assert_eq!(
+            (find(&dump, "new").state, find(&dump, "new").carrier),
+            (ThreadState::New, None)
+        );
+        assert!(dump.cycles.is_empty());
+
+        let info = find(&dump, "parker");
+        assert_eq!(
+            (info.state, info.parent, info.carrier),
+            (ThreadState::Parked, Some(me), Some(0))
+        );
+        assert_eq!(info.spawned_at.file(), file!());
+        assert!(info.age >= waiting("parker").duration && info.age >= 9 * MOMENT);
+        let backtrace = info.backtrace.as_ref().unwrap().to_string();
+        assert!(backtrace.contains("park_in_the_cellar"), "{backtrace}");
+        assert!(!backtrace.contains("Shift"), "{backtrace}");
+        drop((guard, sender, client));
+        parker.unpark();
+    });
+}
+
+#[test]
+fn identical_backtraces_are_given_once() {
+    run_on(2, || {
+        let parked: Vec<_> = (0..500)
+            .map(|_| vt::spawn(|| black_box(park_in_the_cellar as fn())()))
+            .collect();
+        wait_until(|| vt::metrics().parked_threads == 500);
+        let dump = vt::dump();
+        let text = dump.to_string();
+        assert!(text.contains("500 parked:"));
+        assert_eq!(text.matches("park_in_the_cellar").count(), 1);
+        let json: Value = serde_json::from_str(&dump.to_json()).unwrap();
+        assert_eq!(json["threads"].as_array().unwrap().len(), 501);
+        assert_eq!(json["backtraces"].as_array().unwrap().len(), 1);
+        parked.iter().for_each(|thread| thread.thread().unpark());
+    });
+}
+
+#[test]
+fn a_dump_finds_a_cycle_through_locks_and_a_join() {
+    run_on(2, || {
+        static LOCKS: [Mutex<()>; 2] = [const { Mutex::new(()) }; 2];
+        let both_held = Flag::default();
+        let go = both_held.clone();
+        named("first", move || {
+            let _held = LOCKS[0].lock();
+            go.wait();
+            named("its child", || drop(LOCKS[1].lock())).join()
+        });
+        wait_until(|| LOCKS[0].try_lock().is_err());
+        named("second", move || {
+            let _held = LOCKS[1].lock();
+            both_held.raise();
+            drop(LOCKS[0].lock());
+        });
+        named("bystander", || drop(LOCKS[0].lock()));
+        wait_until(|| !vt::dump().cycles.is_empty());
+
+        let dump = vt::dump();
+        let expected = ["first", "its child", "second"].map(|name| find(&dump, name).id);
+        assert_eq!(dump.cycles.len(), 1);
+        let is_expected = |turn| {
+            dump.cycles[0]
+                .iter()
+                .cycle()
+                .skip(turn)
+                .take(3)
+                .eq(&expected)
+        };
+        assert!(
+            dump.cycles[0].len() == 3 && (0..3).any(is_expected),
+            "{dump}"
+        );
+        assert!(dump.to_string().contains("deadlock: #"));
+    });
+}
+
+#[test]
+fn dumps_of_busy_threads_lose_no_wake_up_and_invent_no_deadlock() {
+    with_deadline(|| {
+        let (runtime, done) = (carriers(2).build().unwrap(), Flag::default());
+        let locks = Arc::new([Mutex::new(0), Mutex::new(0)]);
+        let work = |locks: Arc<[Mutex<u64>; 2]>, done: Flag| {
+            let turns = (0..)
+                .take_while(|_| !done.is_raised())
+                .inspect(|turn: &usize| {
+                    let mut count = locks[turn % 2].lock().unwrap();
+                    *count += vt::spawn(|| 1).join().unwrap();
+                    vt::yield_now();
+                });
+            turns.count() as u64
+        };
+        let shares = vec![(locks.clone(), done.clone()); 16].into_iter();
+        let workers: Vec<_> = shares
+            .map(|(locks, done)| runtime.spawn(move || work(locks, done)))
+            .collect();
+        (0..500).for_each(|_| assert!(runtime.dump().cycles.is_empty()));
+        done.raise();
+        let turns: u64 = join_all(workers).iter().sum();
+        assert_eq!(
+            turns,
+            locks
+                .iter()
+                .map(|count| *count.lock().unwrap())
+                .sum::<u64>()
+        );
+    });
+}
+
+#[test]
+fn a_dump_answers_when_every_carrier_is_pinned() {
+    with_deadline(|| {
+        let runtime = carriers(2).trace_pinned(TracePinned::Off).build().unwrap();
+        let (release, spawn) = (Flag::default(), |name: &str| {
+            vt::Builder::new().name(name.into())
+        });
+        let parked = spawn("parked")
+            .spawn_on(runtime.handle(), park_in_the_cellar)
+            .unwrap();
+        wait_until(|| runtime.metrics().parked_threads == 1);
+        let (first, second) = (release.clone(), release.clone());
+        spawn("in the OS")
+            .spawn_on(runtime.handle(), move || first.hold_carrier())
+            .unwrap();
+        spawn("in pin")
+            .spawn_on(runtime.handle(), move || vt::pin(|| second.wait()))
+            .unwrap();
+        wait_until(|| {
+            runtime
+                .metrics()
+                .carriers
+                .iter()
+                .all(|carrier| carrier.is_stuck)
+        });
+        parked.thread().unpark();
+        let late = spawn("late").spawn_on(runtime.handle(), || ()).unwrap();
+
+        let dump = runtime.dump();
+        let states = ["in the OS", "in pin", "parked", "late"].map(|name| find(&dump, name).state);
+        use ThreadState::*;
+        assert_eq!(states, [Pinned, Pinned, Ready, New]);
+        release.raise();
+        late.join().unwrap();
+    });
+}
+
+#[test]
+fn a_name_stays_text_in_both_forms() {
+    const NAME: &str = "\"},{\"id\":0}]\\\n\u{0}\u{1b}[2J名前\u{2028}";
+    let dump = run_on(1, || named(NAME, vt::dump).join().unwrap());
+    let json: Value = serde_json::from_str(&dump.to_json()).unwrap();
+    let threads = json["threads"].as_array().unwrap();
+    assert_eq!(threads.len(), 2);
+    assert!(
+        threads
+            .iter()
+            .any(|thread| thread["name"] == NAME && thread["state"] == "running")
+    );
+    assert!(
+        threads
+            .iter()
+            .any(|thread| thread["waiting"]["on"] == "join")
+    );
+    assert!(!dump.to_string().contains(['\0', '\u{1b}']));
+}
+
+#[test]
+fn a_signal_prints_a_dump() {
+    in_process(&[], || {
+        let runtime = vt::Handle::current().unwrap();
+        for unusable in [libc::SIGKILL, libc::SIGSEGV, 0, -1, 1000] {
+            assert!(runtime.dump_on_signal(unusable).is_err());
+        }
+        runtime.dump_on_signal(libc::SIGUSR1).unwrap();
+        named("sought", vt::park);
+        signal_hook::low_level::raise(libc::SIGUSR1).unwrap();
+        wait_for_stderr("'sought'");
+    })
+    .succeeded();
+}

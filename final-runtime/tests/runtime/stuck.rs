@@ -1,0 +1,158 @@
+//! A stuck carrier strands its residents, and nothing else.
+
+use std::sync::Arc;
+
+use final_runtime as vt;
+use vt::diagnostics::TracePinned;
+use vt::sync::{Mutex, mpsc};
+
+use crate::harness::*;
+
+fn quiet(parallelism: usize, max_carriers: usize) -> vt::Runtime {
+    let settings = carriers(parallelism).max_carriers(max_carriers);
+    settings.trace_pinned(TracePinned::Off).build().unwrap()
+}
+
+/// Returns once a new thread holds a carrier, which it does until `release` is raised.
+fn stick_a_carrier(runtime: &vt::Runtime, release: &Flag) {
+    let started = Flag::default();
+    let (signal, release) = (started.clone(), release.clone());
+    runtime.spawn(move || {
+        signal.raise();
+        release.hold_carrier();
+    });
+    started.wait();
+}
+
+#[test]
+fn a_spare_starts_new_work_and_drains_when_the_stall_clears() {
+    with_deadline(|| {
+        let (runtime, release) = (quiet(2, 8), Flag::default());
+        (0..2).for_each(|_| stick_a_carrier(&runtime, &release));
+        let spare = runtime.run(carrier);
+        let (go, wait) = mpsc::channel();
+        let resident = runtime.spawn(move || {
+            wait.recv().unwrap();
+            (carrier(), vt::spawn(carrier).join().unwrap())
+        });
+        wait_until(|| runtime.metrics().parked_threads == 1);
+        assert!(runtime.metrics().carriers[2].is_spare);
+
+        release.raise();
+        wait_until(|| (0..50).all(|_| runtime.run(carrier) != spare));
+        go.send(()).unwrap();
+        let (home, childs_home) = resident.join().unwrap();
+        assert!(home == spare && childs_home != spare);
+        wait_until(|| runtime.metrics().carriers.len() == 2);
+        assert_eq!(runtime.metrics().live_threads, 0);
+    });
+}
+
+#[test]
+fn a_parent_that_spins_on_the_only_carrier_does_not_keep_its_child_from_starting() {
+    with_deadline(|| {
+        quiet(1, 2).run(|| {
+            let started = Flag::default();
+            let signal = started.clone();
+            vt::spawn(move || signal.raise());
+            while !started.is_raised() {
+                std::hint::spin_loop();
+            }
+        });
+    });
+}
+
+#[test]
+fn spares_start_only_for_waiting_work_and_stop_at_max_carriers() {
+    with_deadline(|| {
+        let (runtime, release) = (quiet(1, 3), Flag::default());
+        let stuck = || {
+            runtime
+                .metrics()
+                .carriers
+                .iter()
+                .filter(|carrier| carrier.is_stuck)
+                .count()
+        };
+        for count in 1..=3 {
+            stick_a_carrier(&runtime, &release);
+            wait_until(|| stuck() == count);
+            vt::sleep(10 * MOMENT);
+            assert_eq!(runtime.metrics().carriers.len(), count);
+        }
+        let late = runtime.spawn(|| ()).join_timeout(20 * MOMENT).unwrap_err();
+        assert_eq!(runtime.metrics().carriers.len(), 3);
+        release.raise();
+        late.join().unwrap();
+    });
+}
+
+#[test]
+fn threads_placed_on_a_carrier_that_then_sticks_start_elsewhere() {
+    with_deadline(|| {
+        let (runtime, release) = (quiet(2, 2), Flag::default());
+        stick_a_carrier(&runtime, &release);
+        // The healthy carrier soon has more residents, and forwards some.
+        runtime.run(|| join_all((0..100).map(|_| vt::spawn(|| vt::sleep(MOMENT)))));
+        release.raise();
+    });
+}
+
+/// The first in a line lives on a carrier that sticks just as `open` calls it. A thread on
+/// another runtime and an OS thread, behind it, get through all the same.
+fn assert_line_moves_past_a_stranded_waiter(
+    pass: impl Fn() + Clone + Send + 'static,
+    open: impl FnOnce() + Send + 'static,
+) {
+    with_deadline(|| {
+        let (stuck, healthy, release) = (quiet(1, 1), quiet(1, 1), Flag::default());
+        let stranded = stuck.spawn(pass.clone());
+        wait_until(|| stuck.metrics().parked_threads == 1);
+        let elsewhere = healthy.spawn(pass.clone());
+        wait_until(|| healthy.metrics().parked_threads == 1);
+        let outsider = std::thread::spawn(pass);
+        vt::sleep(MOMENT);
+
+        let held = release.clone();
+        stuck.spawn(move || {
+            open();
+            held.hold_carrier();
+        });
+        elsewhere.join().unwrap();
+        outsider.join().unwrap();
+        assert!(!stranded.is_finished());
+        release.raise();
+        stranded.join().unwrap();
+    });
+}
+
+#[test]
+fn a_stall_does_not_spread_through_a_mutex() {
+    let (lock, (unlock, told), unlocked) =
+        (Arc::new(Mutex::new(())), mpsc::channel(), Flag::default());
+    let (held, signal, locked) = (lock.clone(), unlocked.clone(), Flag::default());
+    let announce = locked.clone();
+    std::thread::spawn(move || {
+        let guard = held.lock();
+        announce.raise();
+        told.recv().unwrap();
+        drop(guard);
+        signal.raise();
+    });
+    locked.wait();
+    let open = move || {
+        unlock.send(()).unwrap();
+        unlocked.hold_carrier();
+    };
+    assert_line_moves_past_a_stranded_waiter(move || drop(lock.lock()), open);
+}
+
+#[test]
+fn a_stall_does_not_spread_through_a_channel() {
+    let (sender, receiver) = mpsc::sync_channel(3);
+    (0..3).for_each(|_| sender.send(()).unwrap());
+    let receiver = Arc::new(std::sync::Mutex::new(receiver));
+    let emptied = receiver.clone();
+    let open = move || assert_eq!(emptied.lock().unwrap().try_iter().take(3).count(), 3);
+    assert_line_moves_past_a_stranded_waiter(move || sender.send(()).unwrap(), open);
+}

@@ -1,0 +1,335 @@
+//! Pinned events, and what is printed about them.
+
+use std::io::{Read, Write};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use final_runtime as vt;
+use vt::diagnostics::{Cause, PinnedEvent, TracePinned};
+
+use crate::harness::*;
+
+fn watched(settings: vt::RuntimeBuilder) -> (vt::Runtime, mpsc::Receiver<PinnedEvent>) {
+    let (events, received) = mpsc::channel();
+    let settings = settings.on_pinned(move |event| drop(events.send(event.clone())));
+    (settings.build().unwrap(), received)
+}
+
+/// The event for a thread that calls `hold` until it has been found out.
+fn event_for(hold: impl Fn() + Send + 'static) -> PinnedEvent {
+    with_deadline(|| {
+        let (runtime, events) = watched(carriers(1).trace_pinned(TracePinned::Off));
+        let found = Flag::default();
+        let seen = found.clone();
+        runtime.spawn(move || {
+            while !seen.is_raised() {
+                hold();
+            }
+        });
+        wait_until(|| runtime.metrics().pinned_events == 1);
+        found.raise();
+        events.recv().unwrap()
+    })
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn each_cause_is_told_apart() {
+    let named = |name| Cause::SystemCall { name: Some(name) };
+    assert_eq!(
+        event_for(|| std::thread::sleep(20 * MOMENT)).cause,
+        named("clock_nanosleep")
+    );
+
+    let (silent, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
+    silent.set_read_timeout(Some(20 * MOMENT)).unwrap();
+    assert_eq!(
+        event_for(move || drop((&silent).read(&mut [0]))).cause,
+        named("recvfrom")
+    );
+
+    assert_eq!(
+        event_for(|| std::thread::park_timeout(20 * MOMENT)).cause,
+        Cause::OsLock
+    );
+    assert_eq!(event_for(std::hint::spin_loop).cause, Cause::Computing);
+    let parked = |waiting_for| Cause::ParkedWhilePinned { waiting_for };
+    assert_eq!(
+        event_for(|| vt::pin(|| vt::sleep(20 * MOMENT))).cause,
+        parked("sleep")
+    );
+
+    let (silent, _peer) = connected_pair();
+    silent.set_read_timeout(Some(20 * MOMENT)).unwrap();
+    assert_eq!(
+        event_for(move || drop(vt::pin(|| silent.peek(&mut [0])))).cause,
+        parked("read")
+    );
+}
+
+#[test]
+fn an_event_names_the_thread_and_counts_those_that_it_strands() {
+    with_deadline(|| {
+        let (runtime, events) = watched(carriers(1).trace_pinned(TracePinned::Off));
+        let release = Flag::default();
+        let parked: Vec<_> = (0..3).map(|_| runtime.spawn(vt::park)).collect();
+        let (client, mut server) = connected_pair();
+        runtime.spawn(move || server.read(&mut [0]));
+        let (held, stop) = (release.clone(), release.clone());
+        runtime.spawn(move || stop.wait());
+
+        let builder = vt::Builder::new().name("culprit".into());
+        let (line, culprit) = (
+            line!(),
+            builder.spawn_on(runtime.handle(), move || held.hold_carrier()),
+        );
+        let culprit = culprit.unwrap();
+        wait_until(|| runtime.metrics().carriers[0].is_stuck);
+        parked[0].thread().unpark();
+        (&client).write_all(b"x").unwrap();
+
+        let event = events.recv().unwrap();
+        assert_eq!(
+            (event.thread.id(), event.thread.name()),
+            (culprit.thread().id(), Some("culprit"))
+        );
+        assert!(event.spawned_at.file() == file!() && event.spawned_at.line().abs_diff(line) < 4);
+        assert!(event.ongoing && event.duration >= Duration::from_secs(1));
+        assert_eq!((event.carrier, event.stranded), (0, 5));
+        assert!(event.backtrace.is_none());
+        // One was unparked, one's timer is due, and one's socket is ready.
+        wait_until(|| runtime.metrics().carriers[0].ready == 3);
+
+        release.raise();
+        parked.iter().for_each(|thread| thread.thread().unpark());
+        wait_until(|| runtime.metrics().live_threads == 0);
+        drop(runtime);
+        assert!(events.try_recv().is_err(), "a stall gives one event");
+    });
+}
+
+#[test]
+fn threads_that_park_and_yield_are_no_event_however_long_they_live() {
+    vt::test::assert_no_pinning(|| {
+        let started = Instant::now();
+        while started.elapsed() < 40 * MOMENT {
+            vt::yield_now();
+        }
+        vt::sleep(20 * MOMENT);
+        vt::blocking(|| std::thread::sleep(20 * MOMENT));
+    });
+}
+
+#[test]
+fn assert_no_pinning_turns_a_deadlock_into_a_failure_with_the_line() {
+    in_process(&[], || {
+        vt::test::assert_no_pinning(|| {
+            let lock = std::sync::Mutex::new(());
+            let _twice = (lock.lock(), lock.lock());
+        });
+    })
+    .said("has pinned carrier")
+    .said("watchdog::assert_no_pinning_turns_a_deadlock");
+}
+
+/// A thread sleeps holding a std mutex that its neighbour wants.
+fn deadlock_on_a_std_mutex(runtime: &vt::Runtime) {
+    let lock = std::sync::Arc::new(std::sync::Mutex::new(()));
+    runtime.spawn(move || {
+        let _guard = lock.lock();
+        let wanted = lock.clone();
+        vt::Builder::new()
+            .name("neighbour".into())
+            .spawn(move || drop(wanted.lock()))
+            .unwrap();
+        loop {
+            vt::sleep(MOMENT);
+        }
+    });
+}
+
+#[test]
+fn a_std_mutex_held_across_a_park_is_reported_once_by_default() {
+    let exit = in_process(&[], || {
+        let runtime = carriers(1).build().unwrap();
+        deadlock_on_a_std_mutex(&runtime);
+        wait_for_stderr("help:");
+        vt::sleep(Duration::from_millis(1500));
+    })
+    .succeeded()
+    .said("virtual thread 'neighbour'")
+    .said("pinned")
+    .said("vt::sync::Mutex");
+    assert_eq!(exit.stderr.matches("warning:").count(), 1);
+}
+
+/// Runs a stall to which an event is the only answer, and returns what was printed.
+fn printed_for_a_long_stall(level: &str, keeps_another_waiting: bool) -> String {
+    let test = move || {
+        let (runtime, events) = watched(carriers(1));
+        let release = Flag::default();
+        let (held, stop) = (release.clone(), release.clone());
+        if keeps_another_waiting {
+            runtime.spawn(move || stop.wait());
+        }
+        runtime.spawn(move || held.hold_carrier());
+        events.recv().unwrap();
+        vt::sleep(100 * MOMENT);
+        release.raise();
+        wait_until(|| runtime.metrics().live_threads == 0);
+    };
+    in_process(&[("VT_TRACE_PINNED", level)], test)
+        .succeeded()
+        .stderr
+}
+
+#[test]
+fn a_stall_that_keeps_nobody_waiting_prints_nothing_by_default() {
+    assert_eq!(printed_for_a_long_stall("", false), "");
+}
+
+#[test]
+fn tracing_off_prints_nothing() {
+    assert_eq!(printed_for_a_long_stall("off", true), "");
+}
+
+#[test]
+fn short_tracing_prints_every_event_without_a_backtrace() {
+    let printed = printed_for_a_long_stall("short", false);
+    assert!(
+        printed.contains("pinned") && !printed.contains("backtrace:"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn full_tracing_adds_the_backtrace() {
+    let printed = printed_for_a_long_stall("FULL", false);
+    assert!(printed.contains("hold_carrier"), "{printed}");
+}
+
+#[test]
+fn only_full_tracing_sends_a_signal_and_the_programs_handler_still_runs() {
+    in_process(&[], || {
+        let signalled = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
+        signal_hook::flag::register(libc::SIGURG, signalled.clone()).unwrap();
+        let signals = [TracePinned::Stalls, TracePinned::Short, TracePinned::Full].map(|level| {
+            let runtime = carriers(1).trace_pinned(level).build().unwrap();
+            runtime.run(|| {
+                while vt::metrics().pinned_events == 0 {
+                    std::thread::sleep(MOMENT);
+                }
+                std::thread::sleep(40 * MOMENT);
+            });
+            drop(runtime);
+            signalled.load(std::sync::atomic::Ordering::SeqCst)
+        });
+        assert_eq!(signals, [false, false, true]);
+    })
+    .succeeded();
+}
+
+#[test]
+fn capturing_backtraces_does_not_disturb_threads_that_allocate_unwind_and_switch() {
+    in_process(&[], || {
+        let settings = carriers(2).trace_pinned(TracePinned::Full);
+        let runtime = settings
+            .pinned_threshold(Duration::from_millis(1))
+            .build()
+            .unwrap();
+        let churn = |seed: u64| {
+            let mut random = fastrand::Rng::with_seed(seed);
+            for _ in 0..50 {
+                let until = Instant::now() + Duration::from_micros(random.u64(..4000));
+                while Instant::now() < until {
+                    let numbers = Vec::from_iter(0..random.u64(1..200));
+                    assert!(std::panic::catch_unwind(|| unwind("churn")).is_err());
+                    assert_eq!(numbers.last(), Some(&(numbers.len() as u64 - 1)));
+                }
+                vt::yield_now();
+            }
+        };
+        while runtime.metrics().pinned_events < 100 {
+            join_all((0..4).map(|seed| runtime.spawn(move || churn(seed))));
+        }
+    })
+    .succeeded();
+}
+
+#[test]
+fn the_watchdog_survives_a_thread_that_pins_holding_the_stderr_lock() {
+    in_process(&[], || {
+        // The handler waits for that lock, for ever.
+        let settings = vt::Runtime::builder()
+            .parallelism(1)
+            .on_pinned(|event| eprintln!("{event}"));
+        let runtime = settings.build().unwrap();
+        runtime.spawn(|| Flag::default().wait());
+        runtime.spawn(|| {
+            let _stderr = std::io::stderr().lock();
+            Flag::default().hold_carrier();
+        });
+        wait_for_stderr("pinned");
+        runtime.spawn(|| Flag::default().hold_carrier());
+        wait_until(|| runtime.metrics().pinned_events == 2);
+        assert_eq!(runtime.run(|| 1), 1);
+    })
+    .succeeded();
+}
+
+#[test]
+fn a_handler_that_panics_is_called_again() {
+    with_deadline(|| {
+        let (calls, called) = mpsc::channel();
+        let handler = move |_: &PinnedEvent| {
+            calls.send(()).unwrap();
+            unwind("in the handler");
+        };
+        let runtime = carriers(1).on_pinned(handler).build().unwrap();
+        for count in 1..=2 {
+            runtime.run(|| {
+                while vt::metrics().pinned_events < count {
+                    std::thread::sleep(MOMENT);
+                }
+            });
+            called.recv().unwrap();
+        }
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_carrier_that_the_os_deschedules_is_no_event() {
+    fn confine_to(processor: usize) {
+        // SAFETY: all zeroes is an empty set, and the size is the set's.
+        unsafe {
+            let mut set = std::mem::zeroed();
+            libc::CPU_SET(processor, &mut set);
+            assert_eq!(libc::sched_setaffinity(0, size_of_val(&set), &set), 0);
+        }
+    }
+    in_process(&[], || {
+        let (runtime, done) = (carriers(1).build().unwrap(), Flag::default());
+        // SAFETY: the call takes no argument.
+        let processor = unsafe { libc::sched_getcpu() } as usize;
+        for stop in vec![done.clone(); 24] {
+            std::thread::spawn(move || {
+                confine_to(processor);
+                while !stop.is_raised() {}
+            });
+        }
+        runtime.run(|| {
+            confine_to(processor);
+            let mut long_gaps = 0;
+            while long_gaps < 5 {
+                let mounted = Instant::now();
+                while mounted.elapsed() < MOMENT {}
+                long_gaps += u32::from(mounted.elapsed() > 8 * MOMENT);
+                vt::yield_now();
+            }
+        });
+        done.raise();
+        assert_eq!(runtime.metrics().pinned_events, 0);
+    })
+    .succeeded();
+}
