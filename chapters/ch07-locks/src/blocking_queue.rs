@@ -1,8 +1,10 @@
 //! A bounded queue, after Java's `ArrayBlockingQueue`. Nothing here knows of carriers.
 
+// ANCHOR: imports
 use std::collections::VecDeque;
 
 use crate::{Condvar, Mutex};
+// ANCHOR_END: imports
 
 // ANCHOR: types
 /// A queue that parks producers while it is full, and consumers while it is empty.

@@ -1,6 +1,8 @@
 //! Waiting for the value in a mutex to change.
 
+// ANCHOR: imports
 use crate::{MutexGuard, WaitQueue};
+// ANCHOR_END: imports
 
 // ANCHOR: condvar
 /// A condition variable whose waiters park.

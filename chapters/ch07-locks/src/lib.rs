@@ -14,6 +14,7 @@ pub use mutex::{Mutex, MutexGuard};
 pub use wait_queue::WaitQueue;
 // ANCHOR_END: modules
 
+// ANCHOR: inherited
 #[path = "../../ch03-virtual-threads/src/carrier.rs"]
 pub mod carrier;
 #[path = "../../ch03-virtual-threads/src/join.rs"]
@@ -72,3 +73,4 @@ pub use residence::spawn_migrating;
 pub use scheduler::{run, run_on};
 pub use thread::{Thread, ThreadId, current};
 pub use timer::{park_timeout, sleep};
+// ANCHOR_END: inherited

@@ -6,6 +6,7 @@
 //! Short cuts: nothing limits how often a waiter loses that race, every unlock visits
 //! the wait queue, and a panic does not poison. `final-runtime` mends these.
 
+// ANCHOR: imports
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -13,6 +14,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::WaitQueue;
 use crate::primitives::AtomicBool;
+// ANCHOR_END: imports
 
 // ANCHOR: mutex
 /// A value that one thread at a time may use.

@@ -5,6 +5,7 @@
 //! The lock is an OS lock, held for a few instructions and never across a park.
 //! Chapter 10's `mutex_excludes` checks this.
 
+// ANCHOR: imports
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crate::primitives::{AtomicBool, Mutex};
 use crate::{Thread, current, park};
+// ANCHOR_END: imports
 
 // ANCHOR: types
 /// Threads that wait for the same thing, in order of arrival.
