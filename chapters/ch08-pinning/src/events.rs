@@ -1,5 +1,6 @@
 //! Reports of pinned waits, after the JDK's `jdk.VirtualThreadPinned` event.
 
+// ANCHOR: imports
 use std::backtrace::Backtrace;
 use std::mem;
 use std::panic::Location;
@@ -7,6 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use crate::{Reason, Thread};
+// ANCHOR_END: imports
 
 // ANCHOR: event
 /// One park that blocked a carrier.

@@ -17,6 +17,7 @@ pub use pinning::{Reason, pin};
 pub use watchdog::{Stall, Watchdog};
 // ANCHOR_END: modules
 
+// ANCHOR: inherited
 #[path = "../../ch03-virtual-threads/src/carrier.rs"]
 pub mod carrier;
 #[path = "../../ch03-virtual-threads/src/join.rs"]
@@ -86,3 +87,4 @@ pub use scheduler::{run, run_on};
 pub use thread::{Thread, ThreadId, current};
 pub use timer::{park_timeout, sleep};
 pub use wait_queue::WaitQueue;
+// ANCHOR_END: inherited

@@ -5,9 +5,11 @@
 //!
 //! Short cut: unlike Java's, this monitor cannot be entered twice by one thread.
 
+// ANCHOR: imports
 use std::sync::{Mutex, PoisonError};
 
 use crate::{Reason, pin};
+// ANCHOR_END: imports
 
 // ANCHOR: monitor
 /// A value behind an OS lock, which pins whoever holds it.

@@ -3,10 +3,12 @@
 //! The JVM cannot freeze such a frame. We could switch away from it, but C may be
 //! holding a lock or a thread-local's address, so a wrapper round C should pin.
 
+// ANCHOR: imports
 use std::cmp::Ordering;
 use std::ffi::{c_int, c_void};
 
 use crate::{Reason, pin};
+// ANCHOR_END: imports
 
 // ANCHOR: search
 /// Finds a number in `sorted` for which `probe` says `Equal`, using C's `bsearch`.

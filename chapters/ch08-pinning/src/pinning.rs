@@ -3,12 +3,14 @@
 //! A pinned thread that waits for a resident of its own carrier waits for ever. The
 //! watchdog reports that; nothing can cure it.
 
+// ANCHOR: imports
 use std::cell::Cell;
 use std::panic::Location;
 use std::time::Instant;
 
 use crate::trace::{self, Event};
 use crate::{Thread, events};
+// ANCHOR_END: imports
 
 // ANCHOR: reason
 /// Why a thread cannot leave.

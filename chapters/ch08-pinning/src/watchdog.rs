@@ -3,12 +3,14 @@
 //! It sees what pinned events cannot: a std lock, a std read, a long loop, and a wait
 //! that never ends. Short cut: it only reports. `final-runtime` starts a spare carrier.
 
+// ANCHOR: imports
 use std::sync::mpsc::{self, RecvTimeoutError::Timeout};
 use std::time::Duration;
 
 use crate::Observer;
 use crate::state::State;
 use crate::trace::{self, Event};
+// ANCHOR_END: imports
 
 // ANCHOR: stall
 /// A carrier that has had the same thread mounted for a whole period.

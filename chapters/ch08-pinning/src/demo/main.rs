@@ -164,7 +164,7 @@ fn story(request: Request) {
     let root = move || {
         for name in ["a", "b", "c"] {
             vt::spawn_named(name, move || {
-                trace::record(name, Event::Note, "locks its session and queries");
+                trace::record(name, Event::Note, "locks, and queries");
                 request(Duration::from_millis(20));
             });
         }
