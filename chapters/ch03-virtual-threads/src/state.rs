@@ -13,13 +13,15 @@
 //! Only the thread and its carrier change the state, except from `Parked`. Anyone may
 //! try that step, and whoever wins it must queue the thread.
 //!
-//! A parker writes the state and then reads the permit. An unparker writes the permit
+//! A carrier writes `Parked` and then reads the permit. An unparker writes the permit
 //! and then reads the state. Each has a `SeqCst` fence in between, so at least one
 //! sees the other's write. Chapter 10's `park_meets_unpark` checks this.
 
+// ANCHOR: imports
 use std::sync::atomic::Ordering::{AcqRel, Acquire, SeqCst};
 
 use crate::primitives::{AtomicBool, AtomicU8, Condvar, Mutex, fence};
+// ANCHOR_END: imports
 
 // ANCHOR: state
 /// Where a thread is in its life.
@@ -152,7 +154,8 @@ impl Lifecycle {
     pub fn block(&self) {
         let mut bed = self.bed.lock().unwrap();
         self.set(State::Pinned);
-        fence(SeqCst);
+        // No fence: we and `unpark` both swap the permit. If its swap is first, we get
+        // the permit. If ours is, its swap acquires ours, and it sees `Pinned`.
         while !self.take_permit() {
             bed = self.alarm.wait(bed).unwrap();
         }
