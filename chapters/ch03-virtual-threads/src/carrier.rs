@@ -1,5 +1,6 @@
 //! What a carrier does with a thread, whichever scheduler chose it.
 
+// ANCHOR: imports
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 use std::{io, process};
@@ -11,6 +12,7 @@ use crate::state::{Duty, State};
 use crate::thread::set_current;
 use crate::trace::{self, Event};
 use crate::{Thread, scheduler};
+// ANCHOR_END: imports
 
 // ANCHOR: seed
 pub(crate) type Continuation = ch01_continuations::Continuation<Stack>;

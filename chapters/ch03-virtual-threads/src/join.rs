@@ -1,11 +1,13 @@
 //! Starting a thread, and waiting for its result.
 
+// ANCHOR: imports
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::carrier::Body;
 use crate::thread::drop_attachments;
 use crate::{Thread, oneshot, scheduler};
+// ANCHOR_END: imports
 
 // ANCHOR: handle
 /// The right to a thread's result. If it is dropped, the thread runs on.

@@ -3,10 +3,12 @@
 //! One lock covers both "is it there?" and "wake me", so the sender cannot slip in
 //! between them. Chapter 10's `oneshot_delivers` checks this.
 
+// ANCHOR: imports
 use std::sync::Arc;
 
 use crate::primitives::Mutex;
 use crate::{Thread, current, park};
+// ANCHOR_END: imports
 
 // ANCHOR: types
 struct Slot<T> {

@@ -1,8 +1,10 @@
 //! The two ways for a thread to give up its carrier.
 
+// ANCHOR: imports
 use ch01_continuations::suspend;
 
 use crate::{current, pinning};
+// ANCHOR_END: imports
 
 // ANCHOR: park
 /// Waits until this thread is unparked, unless it has been already.

@@ -6,8 +6,10 @@
 //! Short cut: such a destructor must not wait for a neighbour, which cannot run
 //! meanwhile. `final-runtime` lifts that limit.
 
+// ANCHOR: imports
 use crate::Thread;
 use crate::trace::{self, Event};
+// ANCHOR_END: imports
 
 // ANCHOR: pinning
 #[inline(never)] // It reads a thread-local.

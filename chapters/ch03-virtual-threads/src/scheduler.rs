@@ -1,5 +1,6 @@
 //! One queue and one carrier. Chapter 6 replaces this file.
 
+// ANCHOR: imports
 use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::sync::{Arc, Condvar, Mutex};
@@ -9,6 +10,7 @@ use ch01_continuations::Status;
 use crate::carrier::{self, Body, Seed};
 use crate::trace::{self, Event};
 use crate::{Thread, current, join};
+// ANCHOR_END: imports
 
 // ANCHOR: types
 #[derive(Default)]

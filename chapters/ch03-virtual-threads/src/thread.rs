@@ -1,5 +1,6 @@
 //! The handle to a thread, and how code finds out which thread it is.
 
+// ANCHOR: imports
 use std::any::Any;
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use crate::scheduler::{self, Task};
 use crate::state::{Duty, Lifecycle, State};
 use crate::trace::{self, Event};
+// ANCHOR_END: imports
 
 // ANCHOR: thread
 /// A handle to a virtual thread, or to a plain OS thread.

@@ -1,10 +1,12 @@
 //! Waiting for a time: one OS thread sleeps on behalf of everyone.
 
+// ANCHOR: imports
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, Once};
 use std::time::{Duration, Instant};
 
 use crate::{Thread, ThreadId, current, park};
+// ANCHOR_END: imports
 
 // ANCHOR: alarms
 /// Whom to unpark and when, earliest first. The id keeps equal times apart.

@@ -1,5 +1,6 @@
 //! A recorder of what the runtime does. The book's timelines are drawn from it.
 
+// ANCHOR: recorder
 use std::fmt;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -120,3 +121,4 @@ impl fmt::Display for Entry {
     }
 }
 // ANCHOR_END: json
+// ANCHOR_END: recorder
