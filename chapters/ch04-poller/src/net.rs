@@ -2,6 +2,7 @@
 //!
 //! Addresses must be numeric. Looking up a name blocks, and has to wait for chapter 5.
 
+// ANCHOR: imports
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{self, Shutdown, SocketAddr};
 
@@ -9,6 +10,7 @@ use socket2::{Domain, Socket, Type};
 
 use crate::Pollable;
 use crate::poller::Direction::{Readable, Writable};
+// ANCHOR_END: imports
 
 // ANCHOR: listener
 /// A socket that accepts connections.

@@ -3,12 +3,14 @@
 //! Short cuts: there are no timeouts, and a thread whose descriptor is always ready
 //! never gives up its carrier. `final-runtime` mends both.
 
+// ANCHOR: imports
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsFd, AsRawFd};
 
 use crate::current;
 use crate::poller::{Direction, Watch};
 use crate::trace::{self, Event};
+// ANCHOR_END: imports
 
 // ANCHOR: pollable
 /// A descriptor whose calls park instead of blocking.

@@ -1,5 +1,6 @@
 //! The one OS thread that waits for every descriptor, in epoll or kqueue.
 
+// ANCHOR: imports
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::RawFd;
@@ -11,6 +12,7 @@ use mio::{Events, Interest, Poll, Registry, Token};
 
 use crate::readiness::Readiness;
 use crate::trace::{self, Event};
+// ANCHOR_END: imports
 
 // ANCHOR: direction
 /// What a thread can wait for a descriptor to become.

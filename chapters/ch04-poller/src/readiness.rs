@@ -5,10 +5,12 @@
 //! the count *before* it tries, and waits only while the count is still the same.
 //! Chapter 10's `readiness_is_not_missed` checks this.
 
+// ANCHOR: imports
 use std::mem;
 
 use crate::primitives::Mutex;
 use crate::{Thread, current, park};
+// ANCHOR_END: imports
 
 // ANCHOR: types
 /// A count of events, and the threads that wait for the next.

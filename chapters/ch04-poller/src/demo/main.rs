@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use ch04_poller as vt;
-use chapter_support::Output::{Exact, OnRequest, Trace};
-use chapter_support::{compute_for, play, room_for_connections};
+use chapter_support::Output::{Csv, Exact, OnRequest, Trace};
+use chapter_support::{compute_for, nanos_per_call, play, room_for_connections};
 use vt::net::{TcpListener, TcpStream};
 use vt::trace::{self, Event};
 
@@ -17,6 +17,7 @@ fn main() -> ExitCode {
         ("would-block", Exact, would_block),
         ("no-stall", Exact, no_stall),
         ("echo", Exact, || vt::run(echo).unwrap()),
+        ("crowd", Csv, || vt::run(crowd).unwrap()),
         ("serve", OnRequest, || vt::run(serve).unwrap()),
         ("trace", Trace, story),
     ])
@@ -87,9 +88,9 @@ fn echo_server(listener: &TcpListener, connections: usize) -> io::Result<()> {
 }
 // ANCHOR_END: server
 
-// ANCHOR: echo
-fn echo() -> io::Result<()> {
-    let count = room_for_connections(5_000);
+// ANCHOR: clients
+/// Starts an echo server, and opens `count` connections to it.
+fn connect_clients(count: usize) -> io::Result<Vec<TcpStream>> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let address = listener.local_addr()?;
     vt::spawn(move || echo_server(&listener, count).unwrap());
@@ -99,6 +100,14 @@ fn echo() -> io::Result<()> {
         clients.push(TcpStream::connect(address)?);
         vt::yield_now(); // Let the server accept, so that its backlog never fills.
     }
+    Ok(clients)
+}
+// ANCHOR_END: clients
+
+// ANCHOR: echo
+fn echo() -> io::Result<()> {
+    let count = room_for_connections(5_000);
+    let clients = connect_clients(count)?;
     println!("{count} connections are open at once, on one carrier");
 
     for (number, mut client) in clients.iter().enumerate() {
@@ -114,6 +123,29 @@ fn echo() -> io::Result<()> {
     Ok(())
 }
 // ANCHOR_END: echo
+
+// ANCHOR: crowd
+/// Times one client's round trips, while all the others say nothing.
+fn crowd() -> io::Result<()> {
+    let most = room_for_connections(5_000);
+    println!("connections,round_trip_ns");
+    for count in [5, 50, 500, 5_000].into_iter().filter(|&count| count <= most) {
+        let mut clients = connect_clients(count)?;
+        let talker = &mut clients[0];
+        let nanos = nanos_per_call(1_000, || {
+            talker.write_all(b"?").unwrap();
+            talker.read_exact(&mut [0]).unwrap();
+        });
+        println!("{count},{nanos:.0}");
+        // Wait for the server to close its ends, so that the next crowd has room.
+        for mut client in clients {
+            client.shutdown(net::Shutdown::Write)?;
+            client.read_to_end(&mut Vec::new())?;
+        }
+    }
+    Ok(())
+}
+// ANCHOR_END: crowd
 
 // ANCHOR: serve
 fn serve() -> io::Result<()> {
