@@ -1,6 +1,6 @@
 //! The checks, in the order they run: the quickest to fail comes first.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 pub(crate) struct Step {
@@ -31,6 +31,16 @@ pub(crate) const STEPS: &[Step] = &[
         run: test,
     },
     Step {
+        name: "release",
+        about: "the library's tests, optimised with fat LTO",
+        run: release,
+    },
+    Step {
+        name: "loom",
+        about: "the library's protocols, under loom",
+        run: loom,
+    },
+    Step {
         name: "exercises",
         about: "starters and wrong answers fail, solutions pass and are tidy",
         run: exercises,
@@ -48,7 +58,35 @@ fn fmt(sh: &Shell) -> Result<()> {
 
 fn clippy(sh: &Shell) -> Result<()> {
     let clippy = cmd!(sh, "cargo clippy --locked --workspace --all-targets");
-    Ok(clippy.args(["--", "-D", "warnings"]).run()?)
+    clippy.args(["--", "-D", "warnings"]).run()?;
+    guides_clippy_configuration(sh)
+}
+
+/// Each entry of the `clippy.toml` that the guide offers must flag its call.
+fn guides_clippy_configuration(sh: &Shell) -> Result<()> {
+    let (folder, scratch) = ("final-runtime/clippy", sh.create_temp_dir()?);
+    let scratch = scratch.path();
+    let check = cmd!(
+        sh,
+        "clippy-driver --edition=2024 --crate-type=lib --emit=metadata"
+    );
+    let check = check
+        .arg("--out-dir")
+        .arg(scratch)
+        .env("CLIPPY_CONF_DIR", folder);
+    let warnings = check
+        .arg(format!("{folder}/blocking_calls.rs"))
+        .read_stderr()?;
+    let configuration = sh.read_file(format!("{folder}/clippy.toml"))?;
+    for entry in configuration.split("path = \"").skip(1) {
+        let path = entry.split('"').next().unwrap_or_default();
+        let flagged = |kind| warnings.contains(&format!("disallowed {kind} `{path}`"));
+        ensure!(
+            flagged("method") || flagged("type"),
+            "clippy does not flag {path}"
+        );
+    }
+    Ok(())
 }
 
 fn doc(sh: &Shell) -> Result<()> {
@@ -57,7 +95,25 @@ fn doc(sh: &Shell) -> Result<()> {
 }
 
 fn test(sh: &Shell) -> Result<()> {
-    Ok(cmd!(sh, "cargo test --locked --workspace").run()?)
+    Ok(cmd!(
+        sh,
+        "cargo test --locked --workspace --exclude final-runtime-loom"
+    )
+    .run()?)
+}
+
+fn release(sh: &Shell) -> Result<()> {
+    let library = ["--locked", "--package=final-runtime", "--profile=fat-lto"];
+    // The examples' tests need them built, and are served by the debug run.
+    Ok(cmd!(
+        sh,
+        "cargo test {library...} --lib --test runtime -- --skip examples::"
+    )
+    .run()?)
+}
+
+fn loom(sh: &Shell) -> Result<()> {
+    Ok(cmd!(sh, "cargo test --locked --package final-runtime-loom").run()?)
 }
 
 fn book(sh: &Shell) -> Result<()> {

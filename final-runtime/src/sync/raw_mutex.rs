@@ -33,7 +33,7 @@ const CONTENDED: u8 = 2;
 
 /// The models shrink both, to reach every path with few steps.
 const MAX_LOSSES: u32 = if cfg!(loom) { 1 } else { 4 };
-const SPINS: u32 = if cfg!(loom) { 0 } else { 4 };
+const SPINS: u32 = if cfg!(loom) { 1 } else { 4 };
 
 #[derive(Default)]
 pub(crate) struct RawMutex {

@@ -39,7 +39,7 @@ fn a_panic_message_names_the_virtual_thread() {
 #[test]
 fn a_timed_join_gives_the_handle_back_until_the_thread_ends() {
     everywhere(|| {
-        let mut thread = vt::spawn(|| vt::park());
+        let mut thread = vt::spawn(vt::park);
         for timeout in [Duration::ZERO, MOMENT] {
             thread = thread.join_timeout(timeout).unwrap_err();
             assert!(!thread.is_finished());
@@ -117,7 +117,8 @@ fn an_os_thread_keeps_its_name_and_id() {
 
 #[test]
 fn blocking_calls_work_in_a_thread_local_destructor() {
-    thread_local!(static LAST: RefCell<Option<OnDrop<Box<dyn FnMut()>>>> = const { RefCell::new(None) });
+    type LastWish = OnDrop<Box<dyn FnMut()>>;
+    thread_local!(static LAST: RefCell<Option<LastWish>> = const { RefCell::new(None) });
     let done = Flag::default();
     let signal = done.clone();
     with_deadline(move || {
