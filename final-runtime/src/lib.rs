@@ -28,7 +28,7 @@
 //! | here | as in |
 //! |---|---|
 //! | [`spawn`], [`scope`], [`sleep`], [`park`], [`Builder`] and the rest | [`std::thread`] |
-//! | [`net`] | [`std::net`] |
+//! | [`net`], [`fs`], [`io`], [`process`], [`os`] | [`std::net`] and the others of those names |
 //! | [`sync`] | [`std::sync`] |
 //! | [`time`] | [`std::time`] |
 //!
@@ -48,8 +48,13 @@ compile_error!(
 mod compensator;
 mod continuation;
 pub mod diagnostics;
+mod forward;
+pub mod fs;
+pub mod io;
 pub mod net;
+pub mod os;
 mod poller;
+pub mod process;
 mod runtime;
 mod scheduler;
 mod shim;

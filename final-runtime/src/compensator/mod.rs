@@ -66,6 +66,11 @@ where
     }
 }
 
+/// [`try_blocking`] for a call that has I/O errors of its own.
+pub(crate) fn offload<T: Send>(call: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+    try_blocking(call)?
+}
+
 /// [`blocking`], with the OS's refusal of a thread as an error.
 pub(crate) fn try_blocking<F, T>(f: F) -> io::Result<T>
 where

@@ -4,12 +4,12 @@ use std::io;
 use std::iter::FusedIterator;
 use std::net::{self, SocketAddr};
 use std::os::fd::AsFd;
-use std::sync::Arc;
 
 use socket2::{Domain, Type};
 
+use super::TcpStream;
 use super::addr::{ToSocketAddrs, try_each};
-use super::{TcpStream, impl_descriptor};
+use crate::forward::{forward, socket_methods, stands_in_for};
 use crate::poller::{Patience, Source};
 use crate::scheduler::Quantum;
 use crate::sys::fd::{self, Direction};
@@ -27,9 +27,9 @@ use crate::sys::fd::{self, Direction};
 /// assert_eq!(peer, client.local_addr()?);
 /// # Ok::<(), std::io::Error>(())
 /// ```
-pub struct TcpListener(Arc<Source<net::TcpListener>>);
+pub struct TcpListener(Source<net::TcpListener>);
 
-impl_descriptor!(TcpListener);
+stands_in_for!(TcpListener, net::TcpListener);
 
 impl TcpListener {
     /// Listens on the first of the addresses that can be bound.
@@ -40,7 +40,7 @@ impl TcpListener {
             socket.bind(&(*address).into())?;
             // The OS cuts this down to its own limit.
             socket.listen(i32::MAX)?;
-            Ok(Self(Arc::new(Source::new(socket.into()))))
+            Ok(Self(Source::new(socket.into())))
         })
     }
 
@@ -51,7 +51,7 @@ impl TcpListener {
             ..self.0.patience(Direction::Read)
         };
         let accept = |listener: &net::TcpListener| fd::accept_nonblocking(listener.as_fd());
-        let (socket, peer) = self.0.retry(patience, accept, |_| false)?;
+        let (socket, peer) = self.0.call_with(patience, accept, |_| false)?;
         let peer = peer.as_socket().ok_or(io::ErrorKind::InvalidInput)?;
         Ok((TcpStream::from_nonblocking(socket.into()), peer))
     }
@@ -61,36 +61,15 @@ impl TcpListener {
         Incoming(self)
     }
 
-    /// The address that it listens on.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get().local_addr()
-    }
+    socket_methods!();
 
-    /// Another handle to the same socket. The two share one descriptor.
-    pub fn try_clone(&self) -> io::Result<Self> {
-        Ok(Self(Arc::clone(&self.0)))
-    }
-
-    /// Makes `accept` return [`WouldBlock`](io::ErrorKind::WouldBlock) instead of
-    /// waiting, on every clone. It then never switches threads.
-    pub fn set_nonblocking(&self, nonblocking: bool) -> io::Result<()> {
-        self.0.set_nonblocking(nonblocking);
-        Ok(())
-    }
-
-    /// Sets `IP_TTL`.
-    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.get().set_ttl(ttl)
-    }
-
-    /// The value of `IP_TTL`.
-    pub fn ttl(&self) -> io::Result<u32> {
-        self.0.get().ttl()
-    }
-
-    /// Takes the socket's pending error, `SO_ERROR`.
-    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.get().take_error()
+    forward! {
+        /// The address that it listens on.
+        fn local_addr(&self) -> SocketAddr;
+        /// Sets `IP_TTL`.
+        fn set_ttl(&self, ttl: u32) -> ();
+        /// The value of `IP_TTL`.
+        fn ttl(&self) -> u32;
     }
 }
 

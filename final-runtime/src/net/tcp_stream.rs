@@ -1,14 +1,15 @@
 //! [`TcpStream`].
 
-use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read, Write};
+use std::io::{self, ErrorKind};
 use std::net::{self, Shutdown, SocketAddr};
-use std::sync::Arc;
 use std::time::Duration;
 
 use socket2::{Domain, Type};
 
 use super::addr::{ToSocketAddrs, try_each};
-use super::impl_descriptor;
+use crate::forward::{
+    forward, forward_parking, reads, socket_methods, stands_in_for, timeout_methods, writes,
+};
 use crate::poller::{Patience, Source, zero_timeout};
 use crate::sys::fd::{self, Direction};
 
@@ -25,13 +26,15 @@ use crate::sys::fd::{self, Direction};
 /// assert_eq!(stream.read(&mut [0; 16]).unwrap_err().kind(), ErrorKind::WouldBlock);
 /// # Ok::<(), std::io::Error>(())
 /// ```
-pub struct TcpStream(Arc<Source<net::TcpStream>>);
+pub struct TcpStream(Source<net::TcpStream>);
 
-impl_descriptor!(TcpStream);
+stands_in_for!(TcpStream, net::TcpStream);
+reads!(read_draining: TcpStream, &TcpStream);
+writes!(TcpStream, &TcpStream);
 
 impl TcpStream {
     pub(super) fn from_nonblocking(stream: net::TcpStream) -> Self {
-        Self(Arc::new(Source::new(stream)))
+        Self(Source::new(stream))
     }
 
     /// Connects to the first of the addresses that accepts.
@@ -68,83 +71,29 @@ impl TcpStream {
         }
     }
 
-    /// The address of the other end.
-    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get().peer_addr()
+    socket_methods!();
+    timeout_methods!();
+
+    forward_parking! {
+        /// Like a read, but leaves the bytes to be read again.
+        Read: fn peek(&self, buf: &mut [u8]) -> usize;
     }
 
-    /// The address of this end.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get().local_addr()
-    }
-
-    /// Closes one direction or both. Threads that wait in that direction return.
-    pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        self.0.get().shutdown(how)
-    }
-
-    /// Another handle to the same connection. The two share one descriptor, and their
-    /// timeouts and blocking mode.
-    pub fn try_clone(&self) -> io::Result<Self> {
-        Ok(Self(Arc::clone(&self.0)))
-    }
-
-    /// Makes a read give [`WouldBlock`](ErrorKind::WouldBlock) when it has waited for
-    /// `timeout`, which must not be zero. The connection stays usable.
-    pub fn set_read_timeout(&self, timeout: Option<Duration>) -> io::Result<()> {
-        self.0.set_timeout(Direction::Read, timeout)
-    }
-
-    /// As [`set_read_timeout`](Self::set_read_timeout), for writes.
-    pub fn set_write_timeout(&self, timeout: Option<Duration>) -> io::Result<()> {
-        self.0.set_timeout(Direction::Write, timeout)
-    }
-
-    /// The timeout of reads.
-    pub fn read_timeout(&self) -> io::Result<Option<Duration>> {
-        Ok(self.0.timeout(Direction::Read))
-    }
-
-    /// The timeout of writes.
-    pub fn write_timeout(&self) -> io::Result<Option<Duration>> {
-        Ok(self.0.timeout(Direction::Write))
-    }
-
-    /// Like a read, but leaves the bytes to be read again.
-    pub fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.0.call(Direction::Read, |stream| stream.peek(buf))
-    }
-
-    /// Makes reads and writes return [`WouldBlock`](ErrorKind::WouldBlock) instead of
-    /// waiting, on every clone. They then never switch threads.
-    pub fn set_nonblocking(&self, nonblocking: bool) -> io::Result<()> {
-        self.0.set_nonblocking(nonblocking);
-        Ok(())
-    }
-
-    /// Sets `TCP_NODELAY`, which sends small writes without waiting to merge them.
-    pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
-        self.0.get().set_nodelay(nodelay)
-    }
-
-    /// The value of `TCP_NODELAY`.
-    pub fn nodelay(&self) -> io::Result<bool> {
-        self.0.get().nodelay()
-    }
-
-    /// Sets `IP_TTL`.
-    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.get().set_ttl(ttl)
-    }
-
-    /// The value of `IP_TTL`.
-    pub fn ttl(&self) -> io::Result<u32> {
-        self.0.get().ttl()
-    }
-
-    /// Takes the socket's pending error, `SO_ERROR`.
-    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.get().take_error()
+    forward! {
+        /// The address of the other end.
+        fn peer_addr(&self) -> SocketAddr;
+        /// The address of this end.
+        fn local_addr(&self) -> SocketAddr;
+        /// Closes one direction or both. Threads that wait in that direction return.
+        fn shutdown(&self, how: Shutdown) -> ();
+        /// Sets `TCP_NODELAY`, which sends small writes without waiting to merge them.
+        fn set_nodelay(&self, nodelay: bool) -> ();
+        /// The value of `TCP_NODELAY`.
+        fn nodelay(&self) -> bool;
+        /// Sets `IP_TTL`.
+        fn set_ttl(&self, ttl: u32) -> ();
+        /// The value of `IP_TTL`.
+        fn ttl(&self) -> u32;
     }
 }
 
@@ -156,58 +105,16 @@ fn handshake_outcome(stream: &net::TcpStream) -> io::Result<()> {
     }
 }
 
-impl Read for &TcpStream {
-    #[inline]
-    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        self.0.read_stream(buf.len(), |mut stream| stream.read(buf))
+#[cfg(target_os = "linux")]
+impl crate::os::linux::net::TcpStreamExt for TcpStream {
+    fn set_quickack(&self, quickack: bool) -> io::Result<()> {
+        std::os::linux::net::TcpStreamExt::set_quickack(self.0.get(), quickack)
     }
 
-    fn read_vectored(&mut self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
-        // The OS fills only so many buffers, so a short read shows nothing here.
-        self.0
-            .call(Direction::Read, |mut stream| stream.read_vectored(bufs))
+    fn quickack(&self) -> io::Result<bool> {
+        std::os::linux::net::TcpStreamExt::quickack(self.0.get())
     }
 }
 
-impl Write for &TcpStream {
-    #[inline]
-    fn write(&mut self, buf: &[u8]) -> io::Result<usize> {
-        self.0
-            .call(Direction::Write, |mut stream| stream.write(buf))
-    }
-
-    fn write_vectored(&mut self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.0
-            .call(Direction::Write, |mut stream| stream.write_vectored(bufs))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Read for TcpStream {
-    #[inline]
-    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        (&*self).read(buf)
-    }
-
-    fn read_vectored(&mut self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
-        (&*self).read_vectored(bufs)
-    }
-}
-
-impl Write for TcpStream {
-    #[inline]
-    fn write(&mut self, buf: &[u8]) -> io::Result<usize> {
-        (&*self).write(buf)
-    }
-
-    fn write_vectored(&mut self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
-        (&*self).write_vectored(bufs)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
+#[cfg(target_os = "linux")]
+impl crate::os::Sealed for TcpStream {}

@@ -4,6 +4,8 @@
 //! with no hand-off between OS threads. A descriptor is wrapped in a [`Source`],
 //! which registers it with a carrier's poller when a call there would block.
 
+mod backoff;
+mod mode;
 mod readiness;
 mod source;
 
@@ -17,8 +19,10 @@ use mio::{Events, Interest, Token};
 use slab::Slab;
 
 use crate::shim::Lock;
+pub(crate) use backoff::with_backoff;
+pub(crate) use mode::zero_timeout;
 use readiness::Readiness;
-pub(crate) use source::{Patience, Source, zero_timeout};
+pub(crate) use source::{Patience, Source, wait_on, wait_until_ready};
 
 const DOORBELL: Token = Token(usize::MAX);
 

@@ -1,15 +1,16 @@
 //! The retry loop behind every socket call: try, register, park, try again.
 
-use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, AsRawFd};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::io::{self, ErrorKind, Read};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use mio::{Interest, Token};
 
+use super::mode::Mode;
 use super::readiness::{Readiness, Snapshot};
-use super::{Interests, Registry};
+use super::{Interests, Registry, with_backoff};
+use crate::compensator::offload;
 use crate::scheduler::{self, Quantum};
 use crate::shim::Lock;
 use crate::sys::fd::{self, Direction};
@@ -17,15 +18,18 @@ use crate::thread::{Blocker, BlockerKind, GaveUp, Wait};
 
 /// A non-blocking descriptor whose calls block by parking.
 pub(crate) struct Source<T: AsFd> {
+    /// Before `io`, so that they end before the descriptor closes.
+    registrations: Registrations,
     io: T,
     interests: Arc<Interests>,
-    /// One for each carrier on which a call has had to wait.
-    registrations: Lock<Vec<Registration>>,
-    /// The descriptor's own blocking mode and timeouts are out of action, because
-    /// it is really non-blocking. These stand in for them.
-    nonblocking: AtomicBool,
-    /// Nanoseconds by direction, or zero for none.
-    timeouts: [AtomicU64; 2],
+    /// Shared with the clones.
+    mode: Arc<Mode>,
+}
+
+/// One for each carrier on which a call has had to wait.
+struct Registrations {
+    fd: RawFd,
+    list: Lock<Vec<Registration>>,
 }
 
 struct Registration {
@@ -45,36 +49,70 @@ pub(crate) struct Patience {
 impl<T: AsFd> Source<T> {
     /// `io` is in non-blocking mode already.
     pub(crate) fn new(io: T) -> Self {
+        Self::with_mode(io, Arc::default())
+    }
+
+    /// `io` is new, and nobody else has a duplicate of it.
+    pub(crate) fn unblock(io: T) -> io::Result<Self> {
+        fd::set_nonblocking(io.as_fd(), true)?;
+        Ok(Self::new(io))
+    }
+
+    /// `io` comes from the user, and keeps the mode and timeouts that it has.
+    pub(crate) fn take_in(io: T) -> Self {
+        let mode = Mode::take_over(io.as_fd());
+        Self::with_mode(io, Arc::new(mode))
+    }
+
+    fn with_mode(io: T, mode: Arc<Mode>) -> Self {
         Self {
+            registrations: Registrations {
+                fd: io.as_fd().as_raw_fd(),
+                list: Lock::default(),
+            },
             io,
             interests: Arc::default(),
-            registrations: Lock::default(),
-            nonblocking: AtomicBool::new(false),
-            timeouts: Default::default(),
+            mode,
         }
+    }
+
+    /// The descriptor, really in the mode that it has seemed to be in.
+    pub(crate) fn hand_out(self) -> T {
+        self.mode.hand_out(self.io.as_fd());
+        self.io
+    }
+
+    pub(crate) fn try_clone(&self) -> io::Result<Self>
+    where
+        T: From<OwnedFd>,
+    {
+        let duplicate = self.io.as_fd().try_clone_to_owned()?;
+        Ok(Self::with_mode(duplicate.into(), Arc::clone(&self.mode)))
     }
 
     pub(crate) fn get(&self) -> &T {
         &self.io
     }
 
-    pub(crate) fn set_nonblocking(&self, nonblocking: bool) {
-        self.nonblocking.store(nonblocking, Relaxed);
+    pub(crate) fn set_nonblocking(&self, nonblocking: bool) -> io::Result<()> {
+        self.mode.set_nonblocking(self.io.as_fd(), nonblocking)
     }
 
+    #[inline]
     pub(crate) fn timeout(&self, direction: Direction) -> Option<Duration> {
-        let nanos = self.timeouts[direction as usize].load(Relaxed);
-        (nanos != 0).then(|| Duration::from_nanos(nanos))
+        if self.mode.is_handed_out() {
+            self.mode.copy_from_kernel(self.io.as_fd());
+        }
+        self.mode.timeout(direction)
     }
 
     pub(crate) fn set_timeout(&self, direction: Direction, to: Option<Duration>) -> io::Result<()> {
-        let nanos = match to {
-            Some(Duration::ZERO) => return Err(zero_timeout()),
-            Some(timeout) => timeout.as_nanos().try_into().unwrap_or(u64::MAX),
-            None => 0,
-        };
-        self.timeouts[direction as usize].store(nanos, Relaxed);
-        Ok(())
+        self.mode.set_timeout(self.io.as_fd(), direction, to)
+    }
+
+    /// Whether reading has been shut down, and the socket seems to be in blocking mode.
+    pub(crate) fn has_ended(&self) -> bool {
+        !self.mode.is_nonblocking() && fd::is_shut_for_reading(self.io.as_fd())
     }
 
     /// The patience that the descriptor's settings give to a call.
@@ -89,27 +127,8 @@ impl<T: AsFd> Source<T> {
 
     /// Repeats `attempt` until it gives something other than `WouldBlock`. That
     /// error comes out when the timeout passes, as it does from std's sockets.
-    #[inline(always)]
-    pub(crate) fn call<R>(
-        &self,
-        direction: Direction,
-        attempt: impl FnMut(&T) -> io::Result<R>,
-    ) -> io::Result<R> {
-        self.retry(self.patience(direction), attempt, |_| false)
-    }
-
-    /// [`Self::call`] for a read from a byte stream, where fewer bytes than `room`
-    /// show that there are no more for now.
-    #[inline(always)]
-    pub(crate) fn read_stream(
-        &self,
-        room: usize,
-        attempt: impl FnMut(&T) -> io::Result<usize>,
-    ) -> io::Result<usize> {
-        let is_short = |&read: &usize| 0 < read && read < room;
-        self.retry(self.patience(Direction::Read), attempt, is_short)
-    }
-
+    ///
+    /// `drains` says whether a result shows that nothing is left for now.
     #[inline(always)]
     pub(crate) fn retry<R>(
         &self,
@@ -117,7 +136,7 @@ impl<T: AsFd> Source<T> {
         mut attempt: impl FnMut(&T) -> io::Result<R>,
         drains: impl Fn(&R) -> bool,
     ) -> io::Result<R> {
-        if self.nonblocking.load(Relaxed) {
+        if self.mode.is_nonblocking() {
             return attempt(&self.io);
         }
         scheduler::spend_budget_within(patience.quantum);
@@ -154,11 +173,7 @@ impl<T: AsFd> Source<T> {
     }
 
     fn wait_for(&self, patience: Patience) -> Wait {
-        let kind = match patience.direction {
-            Direction::Read => BlockerKind::Read,
-            Direction::Write => BlockerKind::Write,
-        };
-        Wait::on(Blocker::new(kind, self.io.as_fd().as_raw_fd() as u64)).at_most(patience.timeout)
+        wait_on(self.io.as_fd(), patience.direction).at_most(patience.timeout)
     }
 
     /// Waits until an attempt is worth making. The outer error is a failure to wait.
@@ -187,7 +202,7 @@ impl<T: AsFd> Source<T> {
 
     fn register(&self, registry: &Arc<Registry>, interest: Interest) -> io::Result<()> {
         let fd = self.io.as_fd().as_raw_fd();
-        let mut registrations = self.registrations.lock();
+        let mut registrations = self.registrations.list.lock();
         let is_here = |known: &&mut Registration| known.registry.as_ptr() == Arc::as_ptr(registry);
         match registrations.iter_mut().find(is_here) {
             Some(known) if known.interest | interest == known.interest => {}
@@ -209,6 +224,123 @@ impl<T: AsFd> Source<T> {
     }
 }
 
+/// The calls of a descriptor that can have clones. If one of those has been handed
+/// out, the descriptor really blocks, and no attempt may be made on a carrier.
+impl<T: AsFd + Sync> Source<T> {
+    /// [`Self::retry`] with the descriptor's own patience.
+    #[inline(always)]
+    pub(crate) fn call<R: Send>(
+        &self,
+        direction: Direction,
+        attempt: impl FnMut(&T) -> io::Result<R> + Send,
+    ) -> io::Result<R> {
+        self.call_with(self.patience(direction), attempt, |_| false)
+    }
+
+    #[inline(always)]
+    pub(crate) fn call_with<R: Send>(
+        &self,
+        patience: Patience,
+        mut attempt: impl FnMut(&T) -> io::Result<R> + Send,
+        drains: impl Fn(&R) -> bool,
+    ) -> io::Result<R> {
+        let attempt = |_: &T| self.attempt(patience.direction, &mut attempt);
+        self.retry(patience, attempt, drains)
+    }
+
+    /// [`Self::call`] for a write that waits for room at another socket, of which
+    /// this one's readiness says nothing.
+    pub(crate) fn call_unannounced<R: Send>(
+        &self,
+        mut attempt: impl FnMut(&T) -> io::Result<R> + Send,
+    ) -> io::Result<R> {
+        let patience = self.patience(Direction::Write);
+        if self.mode.is_nonblocking() {
+            return attempt(&self.io);
+        }
+        scheduler::spend_budget();
+        let attempt = || self.attempt(Direction::Write, &mut attempt);
+        with_backoff(&self.wait_for(patience), attempt)
+    }
+
+    #[inline(always)]
+    fn attempt<R: Send>(
+        &self,
+        direction: Direction,
+        attempt: &mut (impl FnMut(&T) -> io::Result<R> + Send),
+    ) -> io::Result<R> {
+        match self.mode.is_handed_out() && !self.mode.is_nonblocking() {
+            false => attempt(&self.io),
+            true => self.attempt_on_pool(direction, attempt),
+        }
+    }
+
+    /// Being ready is not enough: another process may get there first.
+    #[cold]
+    fn attempt_on_pool<R: Send>(
+        &self,
+        direction: Direction,
+        attempt: &mut (dyn FnMut(&T) -> io::Result<R> + Send),
+    ) -> io::Result<R> {
+        if !fd::is_ready(self.io.as_fd(), direction)? {
+            return Err(fd::would_block());
+        }
+        offload(|| attempt(&self.io))
+    }
+}
+
+impl<T: AsFd + Sync> Source<T>
+where
+    for<'a> &'a T: Read,
+{
+    #[inline(always)]
+    pub(crate) fn read(&self, buf: &mut [u8]) -> io::Result<usize> {
+        self.call(Direction::Read, |mut io| io.read(buf))
+    }
+
+    /// A read from a stream in which fewer bytes than were asked for show that there
+    /// are no more for now. TCP is one. Unix sockets and pipes are not: their reads
+    /// also stop at passed descriptors and at packets' ends.
+    #[inline(always)]
+    pub(crate) fn read_draining(&self, buf: &mut [u8]) -> io::Result<usize> {
+        let room = buf.len();
+        let is_short = |&read: &usize| 0 < read && read < room;
+        let patience = self.patience(Direction::Read);
+        self.call_with(patience, |mut io| io.read(buf), is_short)
+    }
+}
+
+/// A wait that the thread dump shows as a read or write of `fd`.
+pub(crate) fn wait_on(fd: BorrowedFd<'_>, direction: Direction) -> Wait {
+    let kind = match direction {
+        Direction::Read => BlockerKind::Read,
+        Direction::Write => BlockerKind::Write,
+    };
+    Wait::on(Blocker::new(kind, fd.as_raw_fd() as u64))
+}
+
+/// Waits until `fd` is ready, whatever its mode, and leaves that as it is.
+pub(crate) fn wait_until_ready(
+    fd: BorrowedFd<'_>,
+    direction: Direction,
+    wait: &Wait,
+) -> io::Result<()> {
+    if fd::is_ready(fd, direction)? {
+        return Ok(());
+    }
+    // A poller takes each descriptor once, and another thread may be waiting too.
+    let source = Source::new(fd.try_clone_to_owned()?);
+    loop {
+        let snapshot = source.readiness(direction).snapshot();
+        if fd::is_ready(fd, direction)? {
+            return Ok(());
+        }
+        if source.wait(direction, snapshot, wait)?.is_err() {
+            return Err(fd::would_block());
+        }
+    }
+}
+
 fn interest(direction: Direction) -> Interest {
     match direction {
         // Linux cuts a read short at urgent data, so the poller must hear of it.
@@ -220,17 +352,11 @@ fn interest(direction: Direction) -> Interest {
     }
 }
 
-/// std's error for a timeout of zero.
-pub(crate) fn zero_timeout() -> io::Error {
-    io::Error::new(ErrorKind::InvalidInput, "cannot set a 0 duration timeout")
-}
-
-impl<T: AsFd> Drop for Source<T> {
+impl Drop for Registrations {
     fn drop(&mut self) {
-        let fd = self.io.as_fd().as_raw_fd();
-        for known in self.registrations.lock().drain(..) {
+        for known in self.list.lock().drain(..) {
             if let Some(registry) = known.registry.upgrade() {
-                registry.remove(fd, known.token);
+                registry.remove(self.fd, known.token);
             }
         }
     }

@@ -21,6 +21,27 @@ pub(crate) fn poll(
     direction: Direction,
     timeout: Option<Duration>,
 ) -> io::Result<()> {
+    match poll_once(fd, direction, timeout) {
+        Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Whether a call in `direction` would return at once, if only with an error.
+pub(crate) fn is_ready(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<bool> {
+    loop {
+        match poll_once(fd, direction, Some(Duration::ZERO)) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
+}
+
+fn poll_once(
+    fd: BorrowedFd<'_>,
+    direction: Direction,
+    timeout: Option<Duration>,
+) -> io::Result<bool> {
     let mut request = libc::pollfd {
         fd: fd.as_raw_fd(),
         events: match direction {
@@ -34,10 +55,98 @@ pub(crate) fn poll(
         rounded_up.try_into().unwrap_or(libc::c_int::MAX)
     });
     // SAFETY: the pointer is to one live `pollfd`, as the count says.
-    match check(unsafe { libc::poll(&mut request, 1, milliseconds) }) {
-        Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error),
-        _ => Ok(()),
+    check(unsafe { libc::poll(&mut request, 1, milliseconds) }).map(|ready| ready > 0)
+}
+
+#[cfg(target_os = "linux")]
+pub(crate) fn is_shut_for_reading(fd: BorrowedFd<'_>) -> bool {
+    let mut request = libc::pollfd {
+        fd: fd.as_raw_fd(),
+        events: libc::POLLRDHUP,
+        revents: 0,
+    };
+    // SAFETY: the pointer is to one live `pollfd`, as the count says.
+    unsafe { libc::poll(&mut request, 1, 0) };
+    request.revents & libc::POLLRDHUP != 0
+}
+
+/// On macOS the read itself says so, in either mode.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn is_shut_for_reading(_: BorrowedFd<'_>) -> bool {
+    false
+}
+
+/// The error that the OS gives for a call that would block.
+pub(crate) fn would_block() -> io::Error {
+    io::Error::from_raw_os_error(libc::EAGAIN)
+}
+
+pub(crate) fn is_standard_stream(fd: BorrowedFd<'_>) -> bool {
+    fd.as_raw_fd() <= libc::STDERR_FILENO
+}
+
+/// Standard input, output or error, by its number.
+pub(crate) fn standard_stream(number: libc::c_int) -> BorrowedFd<'static> {
+    assert!((0..=libc::STDERR_FILENO).contains(&number));
+    // SAFETY: std's rules for I/O safety keep these three open for the whole process.
+    unsafe { BorrowedFd::borrow_raw(number) }
+}
+
+fn status_flags(fd: BorrowedFd<'_>) -> io::Result<libc::c_int> {
+    // SAFETY: the command takes no argument and changes nothing.
+    check(unsafe { libc::fcntl(fd.as_raw_fd(), libc::F_GETFL) })
+}
+
+pub(crate) fn is_nonblocking(fd: BorrowedFd<'_>) -> io::Result<bool> {
+    Ok(status_flags(fd)? & libc::O_NONBLOCK != 0)
+}
+
+/// Whether `fd` is in blocking mode and open in `direction`. If not, a call that finds
+/// it unready fails at once.
+pub(crate) fn would_wait(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<bool> {
+    let only_the_other_way = match direction {
+        Direction::Read => libc::O_WRONLY,
+        Direction::Write => libc::O_RDONLY,
+    };
+    let flags = status_flags(fd)?;
+    Ok(flags & libc::O_NONBLOCK == 0 && flags & libc::O_ACCMODE != only_the_other_way)
+}
+
+pub(crate) fn set_nonblocking(fd: BorrowedFd<'_>, nonblocking: bool) -> io::Result<()> {
+    let flag = libc::c_int::from(nonblocking);
+    // SAFETY: the request reads one `int`, which is what the pointer is to.
+    check(unsafe { libc::ioctl(fd.as_raw_fd(), libc::FIONBIO, &flag) }).map(drop)
+}
+
+pub(crate) fn timeout(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<Option<Duration>> {
+    match direction {
+        Direction::Read => SockRef::from(&fd).read_timeout(),
+        Direction::Write => SockRef::from(&fd).write_timeout(),
     }
+}
+
+pub(crate) fn set_timeout(
+    fd: BorrowedFd<'_>,
+    direction: Direction,
+    timeout: Option<Duration>,
+) -> io::Result<()> {
+    // The kernel counts microseconds, and takes zero of them for no timeout.
+    let timeout = timeout.map(|timeout| timeout.max(Duration::from_micros(1)));
+    match direction {
+        Direction::Read => SockRef::from(&fd).set_read_timeout(timeout),
+        Direction::Write => SockRef::from(&fd).set_write_timeout(timeout),
+    }
+}
+
+/// Whether `fd` is a pipe that will take `len` bytes now. Linux calls a pipe writable
+/// when it has a whole page free; macOS promises too little to be of use.
+pub(crate) fn is_pipe_with_room(fd: BorrowedFd<'_>, len: usize) -> bool {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the command takes no argument and changes nothing.
+    let is_pipe = || unsafe { libc::fcntl(fd.as_raw_fd(), libc::F_GETPIPE_SZ) } > 0;
+    #[cfg(not(target_os = "linux"))]
+    let is_pipe = || false;
+    len <= libc::PIPE_BUF && is_pipe() && is_ready(fd, Direction::Write).unwrap_or(false)
 }
 
 // Linux makes a socket non-blocking as it creates it; macOS needs a second call.

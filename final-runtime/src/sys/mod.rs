@@ -1,6 +1,9 @@
 //! Every call to the operating system that std, mio and socket2 do not make
 //! for us.
 
+#[cfg_attr(not(target_os = "linux"), path = "uncached.rs")]
+pub(crate) mod cached;
+pub(crate) mod child;
 pub(crate) mod fd;
 pub(crate) mod memory;
 pub(crate) mod os_thread;

@@ -33,6 +33,11 @@ kinds! {
     Read => "read",
     /// The target is the descriptor.
     Write => "write",
+    Connect => "connect",
+    /// The target is the descriptor.
+    FileLock => "file lock",
+    /// The target is the process's id.
+    Child => "child process",
     /// The target is the address of the lock's [`Owner`]; see [`Owner::blocker`].
     Mutex => "mutex",
     Condvar => "condvar",
@@ -47,7 +52,17 @@ impl BlockerKind {
         use BlockerKind::*;
         !matches!(
             self,
-            Park | Sleep | Join | Lend | Scope | Compensator | Read | Write | Condvar
+            Park | Sleep
+                | Join
+                | Lend
+                | Scope
+                | Compensator
+                | Read
+                | Write
+                | Connect
+                | FileLock
+                | Child
+                | Condvar
         )
     }
 }

@@ -136,6 +136,34 @@ pub(crate) fn spawn_elsewhere<T: Send + 'static>(
     thread
 }
 
+pub(crate) fn noise(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
+    bytes
+}
+
+/// A new directory, on a disk if the build is.
+pub(crate) fn scratch() -> tempfile::TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+pub(crate) fn make_fifo(path: &std::path::Path) {
+    assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
+}
+
+/// Makes `to` this process's standard stream with that number. For [`in_process`].
+pub(crate) fn redirect(number: i32, to: impl Into<std::os::fd::OwnedFd>) {
+    let to = to.into();
+    // SAFETY: both descriptors are open, and the standard one stays so.
+    let duplicate = unsafe { libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&to), number) };
+    assert_eq!(duplicate, number);
+}
+
+#[track_caller]
+pub(crate) fn error_kind<T>(result: std::io::Result<T>) -> std::io::ErrorKind {
+    result.map(drop).unwrap_err().kind()
+}
+
 pub(crate) fn connected_pair() -> (TcpStream, TcpStream) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();

@@ -5,9 +5,13 @@
 
 mod blocking;
 mod channels;
+mod descriptors;
 mod dump;
 mod examples;
 mod exhaustion;
+mod file_sequences;
+mod files;
+mod frees_carrier;
 mod guide;
 mod harness;
 mod lifecycle;

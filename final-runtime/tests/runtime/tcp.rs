@@ -10,12 +10,6 @@ use vt::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 
 use crate::harness::*;
 
-fn noise(len: usize) -> Vec<u8> {
-    let mut bytes = vec![0; len];
-    fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
-    bytes
-}
-
 fn read_all(mut stream: &TcpStream) -> Vec<u8> {
     let mut bytes = Vec::new();
     stream.read_to_end(&mut bytes).unwrap();

@@ -89,7 +89,10 @@ impl Observer {
         let (blocker, since) = record.latest_wait();
         let (target, thread) = match (blocker.kind, blocker.target) {
             (BlockerKind::Join | BlockerKind::Lend, id) => (None, ThreadId::from_u64(id)),
-            (BlockerKind::Read | BlockerKind::Write, fd) => (Some(format!("fd {fd}")), None),
+            (BlockerKind::Read | BlockerKind::Write | BlockerKind::FileLock, fd) => {
+                (Some(format!("fd {fd}")), None)
+            }
+            (BlockerKind::Child, id) => (Some(format!("pid {id}")), None),
             (_, 0) => (None, None),
             (_, address) => (Some(format!("{address:#x}")), owner),
         };

@@ -11,15 +11,20 @@
 /// The files of tests.
 macro_rules! bodies {
     () => {
+        mod fs;
+        mod io;
+        mod net;
+        mod process;
         mod thread;
         mod time;
+        mod unix;
     };
 }
 
 #[path = "."]
 mod on_std {
     mod api {
-        pub(super) use std::{thread, time};
+        pub(super) use std::{fs, io, net, os, process, thread, time};
     }
 
     fn check(body: fn()) {
@@ -32,7 +37,7 @@ mod on_std {
 #[path = "."]
 mod on_vt {
     mod api {
-        pub(super) use final_runtime::{self as thread, time};
+        pub(super) use final_runtime::{self as thread, fs, io, net, os, process, time};
     }
 
     use crate::harness::everywhere as check;

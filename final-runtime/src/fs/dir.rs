@@ -1,0 +1,180 @@
+//! Listing and creating directories.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::fs::{self, FileType, Metadata};
+use std::os::unix::fs::{DirBuilderExt, DirEntryExt};
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use crate::compensator::{offload, try_blocking};
+use crate::forward::forward_setters;
+
+/// How many entries one trip to the pool fetches.
+const BATCH: usize = 256;
+
+/// The entries of a directory, in no set order, without `.` and `..`.
+pub fn read_dir<P: AsRef<Path>>(path: P) -> io::Result<ReadDir> {
+    let path = path.as_ref();
+    offload(|| {
+        let mut entries = ReadDir {
+            inner: fs::read_dir(path)?,
+            fetched: VecDeque::new(),
+            has_ended: false,
+        };
+        entries.fetch();
+        Ok(entries)
+    })
+}
+
+/// The iterator of [`read_dir`].
+///
+/// ```
+/// use final_runtime::fs;
+///
+/// let directory = tempfile::tempdir()?;
+/// fs::write(directory.path().join("only"), "")?;
+/// assert_eq!(fs::read_dir(&directory)?.count(), 1);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub struct ReadDir {
+    inner: fs::ReadDir,
+    fetched: VecDeque<io::Result<DirEntry>>,
+    has_ended: bool,
+}
+
+impl ReadDir {
+    fn fetch(&mut self) {
+        let entries = self.inner.by_ref().take(BATCH);
+        self.fetched.extend(entries.map(|entry| {
+            let inner = entry?;
+            let file_type = inner.file_type().ok();
+            Ok(DirEntry { inner, file_type })
+        }));
+        self.has_ended = self.fetched.len() < BATCH;
+    }
+}
+
+impl Iterator for ReadDir {
+    type Item = io::Result<DirEntry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.fetched.is_empty()
+            && !self.has_ended
+            && let Err(refusal) = try_blocking(|| self.fetch())
+        {
+            return Some(Err(refusal));
+        }
+        self.fetched.pop_front()
+    }
+}
+
+impl fmt::Debug for ReadDir {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.inner.fmt(f)
+    }
+}
+
+/// One entry of a directory, like [`std::fs::DirEntry`].
+///
+/// ```
+/// use final_runtime::fs;
+///
+/// let directory = tempfile::tempdir()?;
+/// fs::create_dir(directory.path().join("inner"))?;
+/// let entry = fs::read_dir(&directory)?.next().unwrap()?;
+/// assert!(entry.file_name() == "inner" && entry.file_type()?.is_dir());
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub struct DirEntry {
+    inner: fs::DirEntry,
+    /// Some file systems need a call to tell, so it is fetched with the entry.
+    file_type: Option<FileType>,
+}
+
+impl DirEntry {
+    /// The directory's path, with the entry's name added.
+    #[must_use]
+    pub fn path(&self) -> PathBuf {
+        self.inner.path()
+    }
+
+    /// The entry's name.
+    #[must_use]
+    pub fn file_name(&self) -> OsString {
+        self.inner.file_name()
+    }
+
+    /// What is known of the entry. It follows no symbolic link.
+    pub fn metadata(&self) -> io::Result<Metadata> {
+        offload(|| self.inner.metadata())
+    }
+
+    /// What the entry is. It follows no symbolic link.
+    pub fn file_type(&self) -> io::Result<FileType> {
+        self.file_type
+            .map_or_else(|| offload(|| self.inner.file_type()), Ok)
+    }
+}
+
+impl DirEntryExt for DirEntry {
+    fn ino(&self) -> u64 {
+        self.inner.ino()
+    }
+}
+
+impl fmt::Debug for DirEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.inner.fmt(f)
+    }
+}
+
+/// How to create directories, like [`std::fs::DirBuilder`].
+///
+/// ```
+/// use final_runtime::fs::{self, DirBuilder};
+///
+/// let directory = tempfile::tempdir()?;
+/// let deep = directory.path().join("a/b");
+/// DirBuilder::new().recursive(true).create(&deep)?;
+/// assert!(fs::exists(deep)?);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub struct DirBuilder {
+    inner: fs::DirBuilder,
+}
+
+impl DirBuilder {
+    /// A builder that creates one directory, with the default permissions.
+    #[must_use]
+    #[allow(clippy::new_without_default, reason = "std's has none")]
+    pub fn new() -> Self {
+        Self {
+            inner: fs::DirBuilder::new(),
+        }
+    }
+
+    forward_setters! {
+        /// Also creates the directories above, and accepts one that is there.
+        fn recursive(recursive: bool);
+    }
+
+    /// Creates the directory at `path`.
+    pub fn create<P: AsRef<Path>>(&self, path: P) -> io::Result<()> {
+        let path = path.as_ref();
+        offload(|| self.inner.create(path))
+    }
+}
+
+impl DirBuilderExt for DirBuilder {
+    fn mode(&mut self, mode: u32) -> &mut Self {
+        self.inner.mode(mode);
+        self
+    }
+}
+
+impl fmt::Debug for DirBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.inner.fmt(f)
+    }
+}

@@ -1,0 +1,38 @@
+//! Files whose calls park, as in [`std::fs`].
+//!
+//! A poller calls a file always ready, so a call that may wait for the disk runs on the
+//! compensator pool. Linux is first asked whether it can answer from its caches: opening
+//! and reading a cached file, and looking up its metadata, stay on the carrier.
+//!
+//! Each call to the pool costs some microseconds, so put a
+//! [`BufWriter`](std::io::BufWriter) before many small writes. [`Path`](std::path::Path)'s
+//! own methods, such as `exists`, are std's and do not park.
+
+mod dir;
+mod file;
+mod open_options;
+pub(crate) mod paths;
+mod transfer;
+
+pub use std::fs::{FileTimes, FileType, Metadata, Permissions, TryLockError};
+
+pub use dir::{DirBuilder, DirEntry, ReadDir, read_dir};
+pub use file::File;
+pub use open_options::OpenOptions;
+#[allow(deprecated)]
+pub use paths::{
+    canonicalize, copy, create_dir, create_dir_all, exists, hard_link, metadata, read, read_link,
+    read_to_string, remove_dir, remove_dir_all, remove_file, rename, set_permissions, soft_link,
+    symlink_metadata, write,
+};
+
+use crate::{continuation, scheduler};
+
+/// Makes an attempt that does not wait, if there is a carrier to spare by it.
+#[inline]
+fn try_cached<T>(attempt: impl FnOnce() -> Option<T>) -> Option<T> {
+    continuation::can_suspend().then(|| {
+        scheduler::spend_budget();
+        attempt()
+    })?
+}

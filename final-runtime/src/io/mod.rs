@@ -1,0 +1,40 @@
+//! Pipes, standard streams and any other descriptor, made to park, as in [`std::io`].
+//!
+//! The traits and adapters are std's own, re-exported so that one import serves.
+
+mod pipe;
+mod pollable;
+mod stdin;
+mod stdout;
+
+use std::os::fd::AsFd;
+
+pub use std::io::{
+    BufRead, BufReader, BufWriter, Bytes, Chain, Cursor, Empty, Error, ErrorKind, IntoInnerError,
+    IoSlice, IoSliceMut, LineWriter, Lines, Read, Repeat, Result, Seek, SeekFrom, Sink, Split,
+    Take, Write, WriterPanicked, copy, empty, prelude, read_to_string, repeat, sink,
+};
+
+pub use pipe::{PipeReader, PipeWriter, pipe};
+pub use pollable::Pollable;
+pub use stdin::{Stdin, StdinLock, stdin};
+pub use stdout::{Stderr, StderrLock, Stdout, StdoutLock, stderr, stdout};
+
+/// [`std::io::IsTerminal`], which std seals, for anything that has a descriptor.
+///
+/// ```
+/// use final_runtime::io::{self, IsTerminal};
+///
+/// assert!(!io::pipe()?.0.is_terminal());
+/// # Ok::<(), io::Error>(())
+/// ```
+pub trait IsTerminal {
+    /// Whether the descriptor is a terminal's.
+    fn is_terminal(&self) -> bool;
+}
+
+impl<T: AsFd> IsTerminal for T {
+    fn is_terminal(&self) -> bool {
+        std::io::IsTerminal::is_terminal(&self.as_fd())
+    }
+}

@@ -1,0 +1,95 @@
+//! [`UdpSocket`].
+
+use std::io::{self, ErrorKind};
+use std::net::{self, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use super::addr::{ToSocketAddrs, try_each};
+use crate::forward::{forward, forward_parking, socket_methods, stands_in_for, timeout_methods};
+use crate::poller::Source;
+use crate::sys::fd::Direction;
+
+/// A UDP socket, like [`std::net::UdpSocket`].
+///
+/// ```
+/// use final_runtime::net::UdpSocket;
+///
+/// let socket = UdpSocket::bind("127.0.0.1:0")?;
+/// socket.send_to(b"to myself", socket.local_addr()?)?;
+/// assert_eq!(socket.recv_from(&mut [0; 16])?, (9, socket.local_addr()?));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub struct UdpSocket(Source<net::UdpSocket>);
+
+stands_in_for!(UdpSocket, net::UdpSocket);
+
+impl UdpSocket {
+    /// A socket on the first of the addresses that can be bound.
+    pub fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
+        Source::unblock(try_each(addr, |address| net::UdpSocket::bind(address))?).map(Self)
+    }
+
+    /// Chooses where [`send`](Self::send) sends, and receives only from there.
+    pub fn connect<A: ToSocketAddrs>(&self, addr: A) -> io::Result<()> {
+        try_each(addr, |address| self.0.get().connect(address))
+    }
+
+    /// Sends one datagram to the first of the addresses.
+    pub fn send_to<A: ToSocketAddrs>(&self, buf: &[u8], addr: A) -> io::Result<usize> {
+        let none = || io::Error::new(ErrorKind::InvalidInput, "no addresses to send data to");
+        let address = addr.to_socket_addrs()?.next().ok_or_else(none)?;
+        self.0
+            .call(Direction::Write, |socket| socket.send_to(buf, address))
+    }
+
+    socket_methods!();
+    timeout_methods!();
+
+    forward_parking! {
+        /// Sends one datagram to the connected address.
+        Write: fn send(&self, buf: &[u8]) -> usize;
+        /// Waits for one datagram. What does not fit `buf` is lost.
+        Read: fn recv(&self, buf: &mut [u8]) -> usize;
+        /// Like [`recv`](Self::recv), and says who sent it.
+        Read: fn recv_from(&self, buf: &mut [u8]) -> (usize, SocketAddr);
+        /// Like [`recv`](Self::recv), but leaves the datagram to be received again.
+        Read: fn peek(&self, buf: &mut [u8]) -> usize;
+        /// Like [`peek`](Self::peek), and says who sent it.
+        Read: fn peek_from(&self, buf: &mut [u8]) -> (usize, SocketAddr);
+    }
+
+    forward! {
+        /// The address that it is connected to.
+        fn peer_addr(&self) -> SocketAddr;
+        /// The address that it is bound to.
+        fn local_addr(&self) -> SocketAddr;
+        /// Sets `SO_BROADCAST`, which allows sending to a broadcast address.
+        fn set_broadcast(&self, broadcast: bool) -> ();
+        /// The value of `SO_BROADCAST`.
+        fn broadcast(&self) -> bool;
+        /// Sets `IP_TTL`.
+        fn set_ttl(&self, ttl: u32) -> ();
+        /// The value of `IP_TTL`.
+        fn ttl(&self) -> u32;
+        /// Sets `IP_MULTICAST_LOOP`, which lets this host hear its own multicasts.
+        fn set_multicast_loop_v4(&self, multicast_loop_v4: bool) -> ();
+        /// The value of `IP_MULTICAST_LOOP`.
+        fn multicast_loop_v4(&self) -> bool;
+        /// Sets `IP_MULTICAST_TTL`.
+        fn set_multicast_ttl_v4(&self, multicast_ttl_v4: u32) -> ();
+        /// The value of `IP_MULTICAST_TTL`.
+        fn multicast_ttl_v4(&self) -> u32;
+        /// Sets `IPV6_MULTICAST_LOOP`.
+        fn set_multicast_loop_v6(&self, multicast_loop_v6: bool) -> ();
+        /// The value of `IPV6_MULTICAST_LOOP`.
+        fn multicast_loop_v6(&self) -> bool;
+        /// Joins a multicast group on the interface with that address.
+        fn join_multicast_v4(&self, multiaddr: &Ipv4Addr, interface: &Ipv4Addr) -> ();
+        /// Joins a multicast group on the interface with that index.
+        fn join_multicast_v6(&self, multiaddr: &Ipv6Addr, interface: u32) -> ();
+        /// Undoes [`join_multicast_v4`](Self::join_multicast_v4).
+        fn leave_multicast_v4(&self, multiaddr: &Ipv4Addr, interface: &Ipv4Addr) -> ();
+        /// Undoes [`join_multicast_v6`](Self::join_multicast_v6).
+        fn leave_multicast_v6(&self, multiaddr: &Ipv6Addr, interface: u32) -> ();
+    }
+}

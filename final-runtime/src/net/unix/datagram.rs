@@ -1,0 +1,119 @@
+//! [`UnixDatagram`].
+
+use std::io;
+use std::net::Shutdown;
+use std::os::unix::net::{self, SocketAddr};
+use std::path::Path;
+use std::time::Duration;
+
+use crate::compensator::offload;
+use crate::forward::{forward, forward_parking, socket_methods, stands_in_for, timeout_methods};
+use crate::poller::Source;
+use crate::sys::fd::Direction;
+
+/// A socket for messages within one host, like [`std::os::unix::net::UnixDatagram`].
+///
+/// ```
+/// use final_runtime::net::unix::UnixDatagram;
+///
+/// let (near, far) = UnixDatagram::pair()?;
+/// near.send(b"one")?;
+/// near.send(b"another")?;
+/// assert_eq!(far.recv(&mut [0; 16])?, 3);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub struct UnixDatagram(Source<net::UnixDatagram>);
+
+stands_in_for!(UnixDatagram, net::UnixDatagram);
+
+impl UnixDatagram {
+    /// A socket at `path`, which must not exist.
+    pub fn bind<P: AsRef<Path>>(path: P) -> io::Result<Self> {
+        Self::bind_addr(&SocketAddr::from_pathname(path)?)
+    }
+
+    /// A socket at `socket_addr`.
+    pub fn bind_addr(socket_addr: &SocketAddr) -> io::Result<Self> {
+        Source::unblock(offload(|| net::UnixDatagram::bind_addr(socket_addr))?).map(Self)
+    }
+
+    /// A socket with no address.
+    pub fn unbound() -> io::Result<Self> {
+        Source::unblock(net::UnixDatagram::unbound()?).map(Self)
+    }
+
+    /// Two sockets that are connected to each other.
+    pub fn pair() -> io::Result<(Self, Self)> {
+        let (near, far) = net::UnixDatagram::pair()?;
+        Ok((Self(Source::unblock(near)?), Self(Source::unblock(far)?)))
+    }
+
+    /// Chooses where [`send`](Self::send) sends, and receives only from there.
+    pub fn connect<P: AsRef<Path>>(&self, path: P) -> io::Result<()> {
+        self.0.get().connect(path)
+    }
+
+    /// Sends one message to the socket at `path`.
+    pub fn send_to<P: AsRef<Path>>(&self, buf: &[u8], path: P) -> io::Result<usize> {
+        self.send_to_addr(buf, &SocketAddr::from_pathname(path)?)
+    }
+
+    /// Sends one message to the socket at `socket_addr`.
+    pub fn send_to_addr(&self, buf: &[u8], socket_addr: &SocketAddr) -> io::Result<usize> {
+        self.0
+            .call_unannounced(|socket| socket.send_to_addr(buf, socket_addr))
+    }
+
+    socket_methods!();
+    timeout_methods!();
+
+    forward_parking! {
+        /// Sends one message to the connected socket.
+        Write: fn send(&self, buf: &[u8]) -> usize;
+    }
+
+    /// Waits for one message. What does not fit `buf` is lost.
+    pub fn recv(&self, buf: &mut [u8]) -> io::Result<usize> {
+        self.receive(|socket| socket.recv(buf), || Ok(0))
+    }
+
+    /// Like [`recv`](Self::recv), and says who sent it.
+    pub fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        let nothing = || Ok((0, SocketAddr::from_pathname("")?));
+        self.receive(|socket| socket.recv_from(buf), nothing)
+    }
+
+    /// After a shutdown, Linux reports the end only to a call in blocking mode.
+    fn receive<R: Send>(
+        &self,
+        mut attempt: impl FnMut(&net::UnixDatagram) -> io::Result<R> + Send,
+        end: impl Fn() -> io::Result<R> + Sync,
+    ) -> io::Result<R> {
+        let would_block = |error: &io::Error| error.kind() == io::ErrorKind::WouldBlock;
+        self.0
+            .call(Direction::Read, |socket| match attempt(socket) {
+                Err(error) if would_block(&error) && self.0.has_ended() => {
+                    // A last message may have come between the attempt and the shutdown.
+                    attempt(socket).or_else(|error| {
+                        if would_block(&error) {
+                            end()
+                        } else {
+                            Err(error)
+                        }
+                    })
+                }
+                result => result,
+            })
+    }
+
+    forward! {
+        /// As [`connect`](Self::connect), for any address.
+        fn connect_addr(&self, socket_addr: &SocketAddr) -> ();
+        /// The address that it is bound to.
+        fn local_addr(&self) -> SocketAddr;
+        /// The address that it is connected to.
+        fn peer_addr(&self) -> SocketAddr;
+        /// Closes one direction or both. Threads that wait in that direction return.
+        fn shutdown(&self, how: Shutdown) -> ();
+    }
+}

@@ -1,0 +1,13 @@
+//! Unix sockets that park, as in [`std::os::unix::net`].
+//!
+//! Binding creates a file, so it runs on the compensator pool.
+
+mod datagram;
+mod listener;
+mod stream;
+
+pub use std::os::unix::net::SocketAddr;
+
+pub use datagram::UnixDatagram;
+pub use listener::{Incoming, UnixListener};
+pub use stream::UnixStream;

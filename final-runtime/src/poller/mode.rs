@@ -1,0 +1,110 @@
+//! A descriptor's blocking mode and timeouts, as its user sees them.
+//!
+//! The kernel keeps one set for a descriptor and all its duplicates. While they are
+//! all ours, the kernel's mode is non-blocking, which puts its timeouts out of action,
+//! and the values here stand in for both. Once a duplicate is *handed out*, its new
+//! owner expects the kernel's to be true. From then on these are only a copy of them.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::BorrowedFd;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
+
+use crate::sys::fd::{self, Direction};
+
+const DIRECTIONS: [Direction; 2] = [Direction::Read, Direction::Write];
+
+#[derive(Default)]
+pub(super) struct Mode {
+    nonblocking: AtomicBool,
+    /// Nanoseconds by direction, or zero for none.
+    timeouts: [AtomicU64; 2],
+    handed_out: AtomicBool,
+}
+
+impl Mode {
+    /// Takes the settings over from the kernel. Those of a standard stream stay there,
+    /// because other processes rely on them.
+    pub(super) fn take_over(fd: BorrowedFd<'_>) -> Self {
+        let mode = Self::default();
+        mode.copy_from_kernel(fd);
+        let is_ours = !fd::is_standard_stream(fd) && fd::set_nonblocking(fd, true).is_ok();
+        mode.handed_out.store(!is_ours, Relaxed);
+        mode
+    }
+
+    /// Gives the settings back to the kernel, for good.
+    pub(super) fn hand_out(&self, fd: BorrowedFd<'_>) {
+        if self.is_handed_out() {
+            return;
+        }
+        // What is not a socket has no timeouts, and a socket that refuses them is dead.
+        for direction in DIRECTIONS {
+            let _ = fd::set_timeout(fd, direction, self.timeout(direction));
+        }
+        let nonblocking = self.is_nonblocking();
+        // Clones must stop trusting the descriptor before it can block them.
+        self.handed_out.store(true, SeqCst);
+        let _ = fd::set_nonblocking(fd, nonblocking);
+    }
+
+    #[inline]
+    pub(super) fn is_handed_out(&self) -> bool {
+        self.handed_out.load(Relaxed)
+    }
+
+    #[cold]
+    pub(super) fn copy_from_kernel(&self, fd: BorrowedFd<'_>) {
+        let nonblocking = fd::is_nonblocking(fd).unwrap_or(false);
+        self.nonblocking.store(nonblocking, Relaxed);
+        for direction in DIRECTIONS {
+            self.note_timeout(direction, fd::timeout(fd, direction).unwrap_or(None));
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_nonblocking(&self) -> bool {
+        self.nonblocking.load(Relaxed)
+    }
+
+    pub(super) fn set_nonblocking(&self, fd: BorrowedFd<'_>, to: bool) -> io::Result<()> {
+        if self.is_handed_out() {
+            fd::set_nonblocking(fd, to)?;
+        }
+        self.nonblocking.store(to, Relaxed);
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn timeout(&self, direction: Direction) -> Option<Duration> {
+        let nanos = self.timeouts[direction as usize].load(Relaxed);
+        (nanos != 0).then(|| Duration::from_nanos(nanos))
+    }
+
+    pub(super) fn set_timeout(
+        &self,
+        fd: BorrowedFd<'_>,
+        direction: Direction,
+        to: Option<Duration>,
+    ) -> io::Result<()> {
+        if to == Some(Duration::ZERO) {
+            return Err(zero_timeout());
+        }
+        if self.is_handed_out() {
+            fd::set_timeout(fd, direction, to)?;
+        }
+        self.note_timeout(direction, to);
+        Ok(())
+    }
+
+    fn note_timeout(&self, direction: Direction, to: Option<Duration>) {
+        let nanos = to.map_or(0, |to| to.as_nanos().try_into().unwrap_or(u64::MAX));
+        self.timeouts[direction as usize].store(nanos, Relaxed);
+    }
+}
+
+/// std's error for a timeout of zero.
+pub(crate) fn zero_timeout() -> io::Error {
+    io::Error::new(ErrorKind::InvalidInput, "cannot set a 0 duration timeout")
+}

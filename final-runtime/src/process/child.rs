@@ -1,0 +1,104 @@
+//! [`Child`].
+
+use std::os::fd::AsFd;
+use std::process::{self, ExitStatus, Output};
+use std::{fmt, io};
+
+use super::streams::read_both;
+use super::{ChildStderr, ChildStdin, ChildStdout};
+use crate::poller::{wait_until_ready, with_backoff};
+use crate::sys::child::exit_notice;
+use crate::sys::fd::{self, Direction};
+use crate::thread::{Blocker, BlockerKind, Wait};
+use crate::{continuation, scheduler};
+
+/// A process that was started, like [`std::process::Child`]. Dropping it neither ends
+/// the process nor waits for it.
+///
+/// ```
+/// use final_runtime::process::Command;
+///
+/// let mut child = Command::new("sleep").arg("60").spawn()?;
+/// assert!(child.try_wait()?.is_none());
+/// child.kill()?;
+/// assert!(!child.wait()?.success());
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub struct Child {
+    inner: process::Child,
+    /// The child's standard input, if it was piped.
+    pub stdin: Option<ChildStdin>,
+    /// The child's standard output, if it was piped.
+    pub stdout: Option<ChildStdout>,
+    /// The child's standard error, if it was piped.
+    pub stderr: Option<ChildStderr>,
+}
+
+impl Child {
+    /// The process's id.
+    #[must_use]
+    pub fn id(&self) -> u32 {
+        self.inner.id()
+    }
+
+    /// Sends the process `SIGKILL`, unless it has been waited for.
+    pub fn kill(&mut self) -> io::Result<()> {
+        self.inner.kill()
+    }
+
+    /// How the process ended, if it has. It never switches threads.
+    pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.inner.try_wait()
+    }
+
+    /// Closes the child's input, and waits for it to end.
+    pub fn wait(&mut self) -> io::Result<ExitStatus> {
+        drop(self.stdin.take());
+        if !continuation::can_suspend() {
+            return self.inner.wait();
+        }
+        scheduler::spend_budget();
+        if let Some(status) = self.try_wait()? {
+            return Ok(status);
+        }
+        let wait = Wait::on(Blocker::new(BlockerKind::Child, self.id().into()));
+        // Where the OS gives no notice, or has no descriptor left, asking again serves.
+        // It also covers the moment between macOS's notice and the status.
+        let _ = exit_notice(self.id())
+            .and_then(|notice| wait_until_ready(notice.as_fd(), Direction::Read, &wait));
+        with_backoff(&wait, || self.try_wait()?.ok_or_else(fd::would_block))
+    }
+
+    /// Closes the child's input, reads its piped outputs to their ends, and waits for it.
+    pub fn wait_with_output(mut self) -> io::Result<Output> {
+        drop(self.stdin.take());
+        let [stdout, stderr] = read_both(self.stdout.take(), self.stderr.take())?;
+        Ok(Output {
+            status: self.wait()?,
+            stdout,
+            stderr,
+        })
+    }
+}
+
+/// For a child that another crate has started.
+impl From<process::Child> for Child {
+    fn from(mut inner: process::Child) -> Self {
+        Self {
+            stdin: inner.stdin.take().map(Into::into),
+            stdout: inner.stdout.take().map(Into::into),
+            stderr: inner.stderr.take().map(Into::into),
+            inner,
+        }
+    }
+}
+
+impl fmt::Debug for Child {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Child")
+            .field("stdin", &self.stdin)
+            .field("stdout", &self.stdout)
+            .field("stderr", &self.stderr)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,18 @@
+//! Child processes whose pipes and exits park, as in [`std::process`].
+//!
+//! Starting a child reads its program from disk, so that runs on the compensator pool.
+//! Waiting for one does not: the poller hears of the exit, through a pidfd on Linux and
+//! kqueue on macOS. What never blocks is re-exported from std.
+
+mod child;
+mod command;
+mod streams;
+pub(crate) mod unix;
+
+pub use std::process::{
+    CommandArgs, CommandEnvs, ExitCode, ExitStatus, Output, Stdio, Termination, abort, exit, id,
+};
+
+pub use child::Child;
+pub use command::Command;
+pub use streams::{ChildStderr, ChildStdin, ChildStdout};
