@@ -12,6 +12,7 @@ use std::sync::Arc;
 use crate::continuation;
 use crate::runtime::{self, Core};
 use crate::spawn::Packet;
+use crate::thread::context::Heritage;
 use crate::thread::{BlockerKind, Task, Wait};
 pub(crate) use pool::Pool;
 use pool::Staff;
@@ -80,7 +81,8 @@ where
     if !continuation::can_suspend() {
         return Ok(f());
     }
-    let packet = Arc::new(Packet::new(f));
+    let heritage = Heritage::current();
+    let packet = Arc::new(Packet::new(move || heritage.pass_to(f)));
     let task: Arc<dyn Task + '_> = packet.clone();
     // SAFETY: only the lifetime changes. A refused job is dropped at once. Otherwise
     // this function waits for the closure to be gone and takes the result, so what

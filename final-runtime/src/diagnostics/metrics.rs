@@ -58,6 +58,9 @@ pub struct Metrics {
     pub compensators: usize,
     /// Blocking calls that wait for one.
     pub compensator_queue: usize,
+    /// [`local!`](crate::local) values that live threads have: one for each key that
+    /// each has used.
+    pub local_values: usize,
     /// Stacks in use or kept for reuse, with one that each carrier has for signals.
     pub stacks: usize,
     /// Address space mapped for stacks.
@@ -129,6 +132,7 @@ impl Handle {
             scheduling_delay_samples: totals.delay_samples,
             compensators,
             compensator_queue,
+            local_values: self.core.local_values.load(Relaxed) as usize,
             stacks: stacks.stacks,
             stack_mapped_bytes: stacks.mapped_bytes,
             stack_resident_bytes: stacks.resident_bytes,

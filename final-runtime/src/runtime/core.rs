@@ -1,10 +1,12 @@
 //! What a runtime's OS threads share, and how they are started.
 
 use std::io;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicIsize, AtomicU64};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
 
 use super::current;
 use super::settings::Settings;
@@ -20,6 +22,8 @@ pub(crate) struct Core {
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) compensator: Pool<Job>,
     pub(crate) pinned_events: AtomicU64,
+    /// How many `local!` values its virtual threads have.
+    pub(crate) local_values: CachePadded<AtomicIsize>,
 }
 
 impl Core {
@@ -29,6 +33,7 @@ impl Core {
             scheduler: Arc::new(Scheduler::new(stacks, settings.max_threads)),
             compensator: Pool::new(settings.max_compensators, KEEP_ALIVE),
             pinned_events: AtomicU64::new(0),
+            local_values: CachePadded::default(),
             settings,
         }
     }

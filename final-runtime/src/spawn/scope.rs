@@ -10,6 +10,7 @@ use super::children::Children;
 use super::{Builder, JoinHandle, Packet, expect_spawned};
 use crate::runtime;
 use crate::thread::Thread;
+use crate::thread::context::Heritage;
 
 /// Runs `f`, and then waits for every thread that it spawned through the [`Scope`],
 /// like [`std::thread::scope`]. Those threads may borrow from the caller.
@@ -45,6 +46,7 @@ where
 {
     let scope = Scope {
         children: Arc::default(),
+        heritage: Heritage::current(),
         scope: PhantomData,
         env: PhantomData,
     };
@@ -67,6 +69,8 @@ where
 /// ```
 pub struct Scope<'scope, 'env: 'scope> {
     children: Arc<Children>,
+    /// Taken when the scope opens: what is bound later may end before a child does.
+    heritage: Heritage,
     // Both lifetimes are invariant, or a thread could be given a shorter borrow.
     scope: PhantomData<&'scope mut &'scope ()>,
     env: PhantomData<&'env mut &'env ()>,
@@ -106,6 +110,8 @@ impl Builder {
     {
         let children = &scope.children;
         let at = Location::caller();
+        let heritage = &scope.heritage;
+        let f = move || heritage.pass_to(f);
         let packet = Packet::in_scope(f, Some(Arc::clone(children)));
         let handle = runtime::with_current(|core| {
             // SAFETY: the closure borrows for `'scope`, and `scope` does not return

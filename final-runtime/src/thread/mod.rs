@@ -1,9 +1,12 @@
 //! What a thread is, and how it parks. Everything that blocks is built on
 //! [`current`], [`Wait::park`] and [`Thread::wake`].
 
+mod bindings;
 mod blocker;
+pub(crate) mod context;
 mod current;
 mod handle;
+mod locals;
 mod overflow;
 mod panic_hook;
 mod park;
@@ -15,6 +18,7 @@ pub(crate) use blocker::{Blocker, BlockerKind, Owner};
 pub use current::{current, is_virtual};
 pub(crate) use current::{current_id, with_mounted};
 pub use handle::{Thread, ThreadId};
+pub(crate) use locals::Lookup;
 pub(crate) use overflow::report_overflows;
 pub(crate) use panic_hook::name_threads_in_panics;
 pub use park::{park, park_timeout, sleep, yield_now};

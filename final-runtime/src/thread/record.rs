@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::state::{AfterUnpark, Parking, State};
-use super::{Blocker, ThreadId, current};
+use super::{Blocker, ThreadId, context, current};
 use crate::continuation::{Continuation, Progress};
 use crate::scheduler::{self, Carrier, SchedulerId};
 use crate::stack::Stack;
@@ -64,6 +64,7 @@ pub(crate) struct Record<T: ?Sized = dyn Task> {
     blocker: AtomicU64,
     blocked_at: AtomicU64,
     carried: UnsafeCell<Carried>,
+    pub(super) context: context::Slot,
     pub(crate) task: T,
 }
 
@@ -79,8 +80,9 @@ pub(crate) struct Carried {
     parking: bool,
 }
 
-// SAFETY: only `carried` is not `Send` and `Sync` already, and only the holder of
-// the one `Runnable` touches it. The continuation in it may hold values that are
+// SAFETY: only `context` and `carried` are not `Send` and `Sync` already. Only the
+// thread itself touches `context`, and it leaves it empty. Only the holder of
+// the one `Runnable` touches `carried`. The continuation in it may hold values that are
 // not `Send`, but `Runnable::run` is called only on the home carrier, and dropping
 // a continuation runs nothing.
 unsafe impl<T: ?Sized + Send> Send for Record<T> {}
@@ -98,6 +100,7 @@ impl<T> Record<T> {
             blocker: AtomicU64::new(0),
             blocked_at: AtomicU64::new(0),
             carried: UnsafeCell::default(),
+            context: context::Slot::default(),
             task,
         }
     }
@@ -206,8 +209,12 @@ impl Runnable {
         assert!(self.0.home.set(home).is_ok(), "a thread starts once");
         let record = Arc::clone(&self.0);
         // SAFETY: the assertion lets only one continuation be made, `abandon`
-        // refuses a thread that has one, and `finish` waits for its end.
-        let body = move || unsafe { record.task.run() };
+        // refuses a thread that has one, and `finish` waits for its end. The body
+        // is the thread itself, and its outermost call.
+        let body = move || unsafe {
+            record.task.run();
+            record.context.end();
+        };
         self.carried().continuation = Some(Continuation::new(stack, body));
     }
 

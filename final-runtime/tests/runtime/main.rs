@@ -5,6 +5,7 @@
 
 mod blocking;
 mod channels;
+mod context;
 mod descriptors;
 mod dump;
 mod examples;
