@@ -16,7 +16,7 @@ fn main() -> ExitCode {
         ("stall", Exact, stall),
         ("would-block", Exact, would_block),
         ("no-stall", Exact, no_stall),
-        ("echo", Exact, || vt::run(echo).unwrap()),
+        ("echo", Exact, || vt::run(return_match).unwrap()),
         ("crowd", Csv, || vt::run(crowd).unwrap()),
         ("serve", OnRequest, || vt::run(serve).unwrap()),
         ("trace", Trace, story),
@@ -105,7 +105,7 @@ fn connect_clients(count: usize) -> io::Result<Vec<TcpStream>> {
 // ANCHOR_END: clients
 
 // ANCHOR: echo
-fn echo() -> io::Result<()> {
+fn return_match() -> io::Result<()> {
     let count = room_for_connections(5_000);
     let clients = connect_clients(count)?;
     println!("{count} connections are open at once, on one carrier");

@@ -18,7 +18,7 @@ use vt::trace;
 fn main() -> ExitCode {
     play(&[
         ("one-carrier", Exact, || overlap(1)),
-        ("four-carriers", Exact, || overlap(4)),
+        ("four-carriers", Varies, || overlap(4)),
         ("steals", Varies, steals),
         ("speedup", Csv, speedup),
         ("hazard", Exact, hazard),
