@@ -69,6 +69,7 @@ pub mod test;
 mod thread;
 pub mod time;
 mod timers;
+mod virtual_time;
 mod wait_queue;
 mod watchdog;
 

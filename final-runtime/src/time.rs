@@ -30,11 +30,11 @@ pub use std::time::{Duration, SystemTime, SystemTimeError, TryFromFloatSecsError
 pub struct Instant(std::time::Instant);
 
 impl Instant {
-    /// The present moment.
+    /// The present moment, which under [`test::run`](crate::test::run) is virtual.
     #[must_use]
     #[inline]
     pub fn now() -> Self {
-        Self(std::time::Instant::now())
+        crate::virtual_time::now().unwrap_or_else(|| Self(std::time::Instant::now()))
     }
 
     /// The time from `earlier` to `self`, or zero if `earlier` is later.

@@ -61,6 +61,10 @@ where
     F: FnOnce() -> T + Send,
     T: Send,
 {
+    if crate::virtual_time::is_on() {
+        // `f` will run in place, but callers expect that others may run meanwhile.
+        crate::yield_now();
+    }
     match try_blocking(f) {
         Ok(result) => result,
         Err(error) => panic!("{error}"),
@@ -79,6 +83,11 @@ where
     T: Send,
 {
     if !continuation::can_suspend() {
+        return Ok(f());
+    }
+    if crate::virtual_time::is_on() {
+        // When a pool thread finishes is not for a seed to say. Nor does this yield:
+        // whether a file call comes here at all depends on the page cache.
         return Ok(f());
     }
     let heritage = Heritage::current();

@@ -99,9 +99,7 @@ impl RuntimeBuilder {
     /// environment variable, if one makes no sense. The OS's error if it refuses a
     /// thread, a descriptor or memory.
     pub fn build(self) -> io::Result<Runtime> {
-        let core = Arc::new(Core::new(self.0.resolve()?));
-        thread::report_overflows();
-        thread::name_threads_in_panics();
+        let core = self.build_core()?;
 
         // If an OS thread cannot start, dropping this stops those that have.
         let mut runtime = Runtime {
@@ -119,5 +117,13 @@ impl RuntimeBuilder {
             .os_threads
             .push(core.start_os_thread("vt-watchdog".into(), watchdog::watch)?);
         Ok(runtime)
+    }
+
+    /// All of a runtime but its OS threads.
+    pub(crate) fn build_core(self) -> io::Result<Arc<Core>> {
+        let core = Arc::new(Core::new(self.0.resolve()?));
+        thread::report_overflows();
+        thread::name_threads_in_panics();
+        Ok(core)
     }
 }

@@ -26,17 +26,32 @@ const FIRST_GRANT: u32 = 8;
 /// Grants double up to this, which makes the clock's cost vanish in a tight loop.
 const LARGEST_GRANT: u32 = 128;
 
-#[derive(Default)]
 pub(super) struct Budget {
+    first_grant: Cell<u32>,
     left: Cell<u32>,
     /// When the first grant ran out, and the size of the latest.
     streak: Cell<Option<(Instant, u32)>>,
 }
 
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            first_grant: Cell::new(FIRST_GRANT),
+            left: Cell::new(0),
+            streak: Cell::new(None),
+        }
+    }
+}
+
 impl Budget {
+    /// For later mounts. On virtual time, a thread gets no second grant.
+    pub(super) fn set_first_grant(&self, calls: u32) {
+        self.first_grant.set(calls);
+    }
+
     #[inline]
     pub(super) fn reset(&self) {
-        self.left.set(FIRST_GRANT);
+        self.left.set(self.first_grant.get());
         self.streak.set(None);
     }
 
@@ -53,7 +68,7 @@ impl Budget {
         let grant = LARGEST_GRANT.min(grant * 2);
         self.streak.set(Some((since, grant)));
         self.left.set(grant);
-        now - since >= quantum.0
+        now - since >= quantum.0 || crate::virtual_time::is_on()
     }
 }
 

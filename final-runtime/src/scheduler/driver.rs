@@ -8,7 +8,7 @@ use crossbeam_deque::Worker;
 use super::local::Local;
 use super::search::settle;
 use super::shift::Shift;
-use super::{Carrier, Role, Scheduler};
+use super::{Carrier, Role, Scheduler, Simulation};
 use crate::poller::Poller;
 use crate::stack::Stack;
 use crate::sys::os_thread::OsThread;
@@ -40,6 +40,23 @@ impl Driver {
     /// Carries threads until it has no more to do, ever. Calls `on_duty` once the other
     /// carriers can see this one.
     pub(crate) fn run(self, on_duty: impl FnOnce()) {
+        self.run_loop(on_duty, |local| Shift::new(local).work());
+    }
+
+    /// Carries threads as `direct` says, on virtual time. If it leaves any alive, that is
+    /// a deadlock, and this never returns.
+    pub(crate) fn simulate(self, seed: u64, direct: impl FnOnce(&mut Simulation<'_>)) {
+        let work = |local: &Local| {
+            direct(&mut Simulation::new(local, seed));
+            if !local.scheduler.close() {
+                crate::virtual_time::deadlock();
+            }
+        };
+        self.run_loop(|| (), work);
+    }
+
+    /// `work` returns only when the carrier has no residents.
+    fn run_loop(self, on_duty: impl FnOnce(), work: impl FnOnce(&Local)) {
         // SAFETY: the stack has no other use, and is a field of `self`, so it is
         // dropped after this local.
         let _signal_stack = unsafe { SignalStack::install(self.signal_stack.bounds()) }
@@ -49,7 +66,7 @@ impl Driver {
         on_duty();
 
         let local = Local::new(self.scheduler, self.carrier, self.deque);
-        local.enter(|| Shift::new(&local).work());
+        local.enter(|| work(&local));
 
         // A spare can leave new threads behind. Other entries are for threads that
         // joiners ran, and each refers to a carrier, which would keep itself alive.

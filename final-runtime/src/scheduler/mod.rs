@@ -22,6 +22,7 @@
 //! | [`inbox`], [`idle`], [`census`], [`vigil`] | the atomic protocols |
 //! | [`roster`] | which carriers there are |
 //! | [`rescue`] | what the watchdog does for a stuck carrier |
+//! | [`simulation`] | another loop, for tests on virtual time |
 //! | [`gauges`], [`recorder`] | what diagnostics read |
 
 mod agenda;
@@ -41,6 +42,7 @@ mod rescue;
 mod roster;
 mod search;
 mod shift;
+mod simulation;
 mod turn;
 mod vigil;
 
@@ -62,6 +64,7 @@ use idle::Idle;
 pub(crate) use local::{Pause, lend_carrier_to, pause, schedule, settled_mount, with_poller};
 pub(crate) use recorder::{Happening, Recorded, Recorder, Unmount};
 use roster::Roster;
+pub(crate) use simulation::Simulation;
 use vigil::Vigil;
 
 /// Tells runtimes apart without keeping one alive.

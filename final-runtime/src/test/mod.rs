@@ -1,5 +1,9 @@
 //! Help for testing code that runs on virtual threads.
 
+mod duplex;
 mod pinning;
+mod run;
 
+pub use duplex::{DuplexStream, duplex};
 pub use pinning::assert_no_pinning;
+pub use run::{run, sweep};

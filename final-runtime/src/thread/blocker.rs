@@ -41,6 +41,7 @@ kinds! {
     /// The target is the address of the lock's [`Owner`]; see [`Owner::blocker`].
     Mutex => "mutex",
     Condvar => "condvar",
+    Duplex => "duplex stream",
     Send => "channel send",
     Recv => "channel receive",
 }

@@ -17,6 +17,7 @@ use super::{Blocker, with_mounted};
 use crate::scheduler::{self, Pause};
 use crate::shim::Lock;
 use crate::time::Instant;
+use crate::virtual_time;
 
 /// The OS threads that are blocked behind others in some line.
 static OS_THREADS_IN_LINE: Lock<Slab<std::thread::Thread>> = Lock::new(Slab::new());
@@ -85,6 +86,7 @@ impl Wait {
         let in_line = self.blocker.kind.takes_turns();
         let entry = in_line.then(|| OS_THREADS_IN_LINE.lock().insert(std::thread::current()));
         self.hold_os_thread(|| match self.remaining() {
+            timeout if virtual_time::is_on() => virtual_time::hold_carrier(timeout),
             Some(remaining) => std::thread::park_timeout(remaining),
             None => std::thread::park(),
         });

@@ -31,4 +31,5 @@ mod stuck;
 mod tcp;
 mod threads;
 mod unwinding;
+mod virtual_time;
 mod watchdog;

@@ -1,4 +1,6 @@
 //! The listings of the book's library guide, one module for each page.
 
+mod context;
 mod diagnostics;
 mod start;
+mod testing;

@@ -1,0 +1,158 @@
+//! [`run`] and [`sweep`].
+
+use std::env::{self, VarError};
+use std::ops::Range;
+use std::panic;
+use std::sync::{Arc, mpsc};
+
+use crate::scheduler::{Driver, Role, Simulation};
+use crate::{Handle, JoinHandle, Runtime, virtual_time};
+
+/// Runs `f` as a virtual thread, on virtual time, in an order that `seed` alone decides.
+///
+/// There is one carrier. The seed decides which thread runs next, at which blocking calls
+/// a thread yields, and whether `join` runs an unstarted child at once.
+/// [`Instant`](crate::time::Instant) stands still until every thread is parked, and then
+/// jumps to the earliest deadline. [`blocking`](crate::blocking) runs in place.
+///
+/// The run does not wait for the outside world: not for sockets, pipes or child processes,
+/// nor for OS threads or other runtimes. Use a [`duplex`](super::duplex) stream.
+///
+/// ```
+/// use final_runtime as vt;
+/// use vt::time::{Duration, Instant};
+///
+/// const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+///
+/// vt::test::run(1, || {
+///     let start = Instant::now();
+///     vt::sleep(DAY);
+///     assert_eq!(start.elapsed(), DAY);
+/// });
+/// ```
+///
+/// # Panics
+/// With `f`'s panic, after printing the seed. With the seed and a dump, if every thread is
+/// parked and none has a deadline; or if `f` returns and leaves threads that cannot end
+/// without time passing. The threads of a run that failed are never freed.
+///
+/// ```should_panic
+/// final_runtime::test::run(1, final_runtime::park);
+/// ```
+#[track_caller]
+pub fn run<F, T>(seed: u64, f: F) -> T
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    let (report, news) = mpsc::channel();
+    let started = Runtime::builder().parallelism(1).build_core();
+    let started =
+        started.and_then(|core| Ok((Driver::new(&core.scheduler, 0, Role::Regular)?, core)));
+    let (driver, core) = started.unwrap_or_else(|error| panic!("no runtime: {error}"));
+    let runtime = Handle { core };
+    let root = runtime.spawn(f);
+    let carrier = (runtime.core).start_os_thread("vt-carrier-0".into(), move |core| {
+        let stuck = report.clone();
+        virtual_time::start(move || drop(stuck.send(News::Stuck)));
+        driver.simulate(seed, |simulation| direct(simulation, root, &report));
+        core.compensator.close();
+        drop(report.send(News::AllEnded));
+    });
+    let carrier = carrier.unwrap_or_else(|error| panic!("no runtime: {error}"));
+
+    let next = || news.recv().expect("the carrier reports before it exits");
+    let failed =
+        format!("vt::test::run failed with seed {seed} (VT_SEED={seed} narrows a sweep to it)");
+    let News::RootEnded(root) = next() else {
+        panic!(
+            "{failed}: deadlock, no thread can run and none has a deadline\n{}",
+            runtime.dump()
+        );
+    };
+    let result = root.join().unwrap_or_else(|payload| {
+        // The test harness captures this along with the panic's own message.
+        eprintln!("{failed}");
+        panic::resume_unwind(payload)
+    });
+    let News::AllEnded = next() else {
+        panic!(
+            "{failed}: the test returned and left threads parked\n{}",
+            runtime.dump()
+        );
+    };
+    carrier
+        .join()
+        .expect("the runtime's own threads do not panic");
+    result
+}
+
+/// What the carrier tells the caller of [`run`].
+enum News<T> {
+    RootEnded(JoinHandle<T>),
+    AllEnded,
+    Stuck,
+}
+
+fn direct<T>(simulation: &mut Simulation<'_>, root: JoinHandle<T>, report: &mpsc::Sender<News<T>>) {
+    while !root.is_finished() {
+        if !simulation.step() && !simulation.jump() {
+            virtual_time::deadlock();
+        }
+    }
+    drop(report.send(News::RootEnded(root)));
+    // The clock stays where it is, or a thread that ticks would keep the run going for ever.
+    while simulation.step() {}
+}
+
+/// Calls [`run`] with each of `seeds`, and stops at the first that fails.
+///
+/// The variable `VT_SEED` replaces `seeds`: `17` replays one, and `0..100000` searches
+/// further.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// vt::test::sweep(0..20, || {
+///     let total = vt::sync::Mutex::new(0);
+///     vt::scope(|scope| {
+///         scope.spawn(|| *total.lock().unwrap() += 1);
+///         scope.spawn(|| *total.lock().unwrap() += 1);
+///     });
+///     assert_eq!(total.into_inner().unwrap(), 2);
+/// });
+/// ```
+///
+/// # Panics
+/// As [`run`] does. Also if there are no seeds, or `VT_SEED` makes no sense.
+#[track_caller]
+pub fn sweep(seeds: Range<u64>, f: impl Fn() + Send + Sync + 'static) {
+    let (first, last) = match env::var("VT_SEED") {
+        Err(VarError::NotPresent) => ends(seeds).expect("there are no seeds to sweep"),
+        text => text
+            .as_deref()
+            .ok()
+            .and_then(parse_seeds)
+            .unwrap_or_else(|| {
+                let text = env::var_os("VT_SEED").unwrap_or_default();
+                panic!("VT_SEED = {text:?} is neither a seed nor a range of some, such as 0..1000")
+            }),
+    };
+    let f = Arc::new(f);
+    for seed in first..=last {
+        let f = Arc::clone(&f);
+        run(seed, move || f());
+    }
+}
+
+/// The first seed and the last.
+fn ends(seeds: Range<u64>) -> Option<(u64, u64)> {
+    (!seeds.is_empty()).then(|| (seeds.start, seeds.end - 1))
+}
+
+fn parse_seeds(text: &str) -> Option<(u64, u64)> {
+    match text.split_once("..") {
+        Some((start, end)) => ends(start.parse().ok()?..end.parse().ok()?),
+        None => text.parse().ok().map(|seed| (seed, seed)),
+    }
+}
