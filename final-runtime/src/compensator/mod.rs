@@ -13,7 +13,7 @@ use crate::continuation;
 use crate::runtime::{self, Core};
 use crate::spawn::Packet;
 use crate::thread::context::Heritage;
-use crate::thread::{BlockerKind, Task, Wait};
+use crate::thread::{self, BlockerKind, Task, Wait};
 pub(crate) use pool::Pool;
 use pool::Staff;
 
@@ -39,7 +39,8 @@ impl Staff<Job> for Arc<Core> {
 ///
 /// A virtual thread parks while `f` runs on the compensator pool, so its carrier
 /// stays free. Anywhere else, and under [`pin`](crate::pin), there is no carrier to
-/// free, and `f` runs in place. `f` may borrow from the caller.
+/// free, and `f` runs in place. `f` may borrow from the caller, so on a
+/// [compact](crate::Builder::spawn_compact) thread too it runs in place, pinned.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -82,8 +83,12 @@ where
     F: FnOnce() -> T + Send,
     T: Send,
 {
+    // The closure may borrow from a compact thread's stack, which must then stay put.
+    if thread::is_compact() {
+        return Ok(continuation::pin(f));
+    }
     if !continuation::can_suspend() {
-        return Ok(f());
+        return Ok(continuation::between_switches(f));
     }
     if crate::virtual_time::is_on() {
         // When a pool thread finishes is not for a seed to say. Nor does this yield:

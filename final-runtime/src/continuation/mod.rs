@@ -5,6 +5,8 @@
 //! can suspend without being handed anything, a stretch of code can be pinned,
 //! and a panic in flight stays with its continuation.
 
+mod footing;
+mod freeze;
 mod unwinding;
 
 use std::cell::Cell;
@@ -17,10 +19,9 @@ use corosensei::Coroutine;
 use crate::stack::Stack;
 use crate::sys::memory;
 use crate::sys::registers::Registers;
-
-/// How far below [`suspend`]'s stack pointer the switch may keep live data.
-/// corosensei does not reveal the exact figure; a test holds this bound.
-const SWITCH_MARGIN: usize = 2048;
+pub(crate) use footing::Footing;
+use footing::Top;
+pub(crate) use freeze::Freezer;
 
 /// A continuation suspends with a pointer to its registers, which are on its stack.
 type Yielder = corosensei::Yielder<(), NonNull<Registers>>;
@@ -32,6 +33,8 @@ thread_local! {
     /// The way out of the running continuation. There is none on a plain OS
     /// thread, in a carrier's own code, or under [`pin`].
     static EXIT: Cell<Option<NonNull<Yielder>>> = const { Cell::new(None) };
+    /// The running continuation's stack, pinned or not.
+    static FOOTING: Cell<Option<NonNull<Footing>>> = const { Cell::new(None) };
 }
 
 // Code that runs inside a continuation reaches the thread-local only through
@@ -56,62 +59,91 @@ pub(crate) enum Progress {
 
 /// A started continuation is never dropped: unwinding it by force, or freeing
 /// its stack, would take data away from the scoped threads that borrow it. So
-/// only [`Continuation::into_stack`] frees anything.
+/// only [`Continuation::into_footing`] frees anything.
 pub(crate) struct Continuation {
-    coroutine: ManuallyDrop<Coroutine<(), NonNull<Registers>, (), Stack>>,
+    coroutine: ManuallyDrop<Coroutine<(), NonNull<Registers>, (), Top>>,
+    footing: ManuallyDrop<Footing>,
     exit: Option<NonNull<Yielder>>,
-    bounds: Range<usize>,
     suspended_at: Option<NonNull<Registers>>,
 }
 
 impl Continuation {
+    /// # Safety
+    /// A shared stack is vacant now, and holds this continuation's frames whenever it
+    /// is run.
     #[inline]
-    pub(crate) fn new(stack: Stack, body: impl FnOnce() + 'static) -> Self {
-        let bounds = stack.bounds();
-        let coroutine = Coroutine::with_stack(stack, |yielder: &Yielder, ()| {
+    pub(crate) unsafe fn new(footing: Footing, body: impl FnOnce() + 'static) -> Self {
+        // SAFETY: `footing` is kept until the coroutine has ended, and is either this
+        // continuation's alone or covered by the caller's promise.
+        let top = unsafe { Top::of(&footing) };
+        let coroutine = Coroutine::with_stack(top, |yielder: &Yielder, ()| {
             replace_exit(Some(NonNull::from(yielder)));
             body();
         });
         Self {
             coroutine: ManuallyDrop::new(coroutine),
+            footing: ManuallyDrop::new(footing),
             exit: None,
             suspended_at: None,
-            bounds,
         }
     }
 
-    /// Runs the body until it suspends or ends.
+    /// Runs the body until it suspends or ends. The caller is in no continuation.
     #[inline(always)]
     pub(crate) fn run(&mut self) -> Progress {
-        let outer = EXIT.replace(self.exit);
-        let result = self.coroutine.resume(());
-        self.exit = EXIT.replace(outer);
-        self.suspended_at = result.as_yield();
+        EXIT.set(self.exit);
+        FOOTING.set(Some(NonNull::from(&*self.footing)));
+        self.suspended_at = self.coroutine.resume(()).as_yield();
+        FOOTING.set(None);
+        self.exit = EXIT.take();
         match self.suspended_at {
             Some(_) => Progress::Suspended,
             None => Progress::Ended,
         }
     }
 
-    /// Where it suspended, unless that was on some other library's stack.
-    fn registers(&self) -> Option<Registers> {
-        // SAFETY: they are in `switch_out`'s frame, which lasts until the next `run`.
-        let registers = unsafe { self.suspended_at?.read() };
-        self.bounds.contains(&registers.stack).then_some(registers)
+    pub(crate) fn stack(&self) -> &Stack {
+        &self.footing
+    }
+
+    /// The addresses that it needs kept, unless it suspended from some other library's
+    /// stack. This reads nothing from the stack itself.
+    fn live_frames(&self) -> Option<Range<usize>> {
+        const WORDS: usize = size_of::<Coroutine<(), (), (), Top>>() / size_of::<usize>();
+        let bounds = self.stack().bounds();
+        let registers = self.suspended_at?.addr().get();
+        // corosensei keeps the saved stack pointer in a private field. Of its fields,
+        // that is the lowest that points into the stack.
+        // SAFETY: each field is one word, so there is no padding. A test holds this.
+        let words: [usize; WORDS] = unsafe { std::mem::transmute_copy(&self.coroutine) };
+        let saved = words
+            .into_iter()
+            .filter(|word| bounds.contains(word))
+            .min()?;
+        (bounds.contains(&registers) && saved <= registers).then_some(saved..self.stack().top())
+    }
+
+    /// As `live_frames`, if its frames are sure to be on the stack.
+    fn own_live_frames(&self) -> Option<Range<usize>> {
+        matches!(*self.footing, Footing::Own(_)).then(|| self.live_frames())?
     }
 
     /// The return addresses on its stack, innermost first. Nothing of it is run.
     pub(crate) fn backtrace(&self) -> Vec<usize> {
-        let (Some(registers), Some(exit)) = (self.registers(), self.exit) else {
+        let (Some(_), Some(registers), Some(exit)) =
+            (self.own_live_frames(), self.suspended_at, self.exit)
+        else {
             return Vec::new();
         };
+        // SAFETY: they are in `switch_out`'s frame, which lasts until the next `run`.
+        let (registers, bounds) = (unsafe { registers.read() }, self.stack().bounds());
         let own_frames = registers.stack..exit.addr().get() - ROOT_FRAMES;
         let mut addresses = Vec::new();
         let mut visit = |frame: &backtrace::Frame| {
             let is_own = own_frames.contains(&frame.sp().addr());
             addresses.extend(is_own.then(|| frame.ip().addr()));
             // The walk begins with the caller's own frames.
-            is_own || addresses.is_empty() && !self.bounds.contains(&frame.sp().addr())
+            is_own || addresses.is_empty() && !bounds.contains(&frame.sp().addr())
         };
         // SAFETY: the borrow keeps the continuation suspended, and the walk stops at
         // its root. The system's unwinder may be used by several threads at once.
@@ -119,22 +151,16 @@ impl Continuation {
         addresses
     }
 
-    /// The addresses that its frames may use. The guard lies just below.
-    pub(crate) fn bounds(&self) -> Range<usize> {
-        self.bounds.clone()
-    }
-
     /// Gives back the pages that calls since returned have left below the
     /// deepest frame.
     pub(crate) fn discard_dead_pages(&mut self) {
-        let Some(registers) = self.registers() else {
+        let Some(live) = self.own_live_frames() else {
             return;
         };
-        let lowest_live = registers.stack - SWITCH_MARGIN;
-        let dead = self.bounds.start..lowest_live - lowest_live % memory::page_size();
+        let dead = self.stack().bounds().start..live.start - live.start % memory::page_size();
         if !dead.is_empty() {
             // SAFETY: `&mut self` shows that the body is suspended, and a stack
-            // holds nothing below its pointer and the switch's margin.
+            // holds nothing below its saved pointer.
             unsafe { memory::discard(dead) };
         }
     }
@@ -142,10 +168,29 @@ impl Continuation {
     /// # Panics
     /// If the body has not ended.
     #[inline]
-    pub(crate) fn into_stack(self) -> Stack {
+    pub(crate) fn into_footing(self) -> Footing {
         assert!(self.coroutine.done(), "the continuation is still alive");
-        ManuallyDrop::into_inner(self.coroutine).into_stack()
+        ManuallyDrop::into_inner(self.footing)
     }
+}
+
+/// The bounds of the running continuation's stack. Signal-safe.
+#[inline(never)]
+pub(crate) fn running_stack() -> Option<Range<usize>> {
+    // SAFETY: the pointer is set only while `run` borrows the footing.
+    FOOTING
+        .get()
+        .map(|footing| unsafe { footing.as_ref() }.bounds())
+}
+
+/// Calls `f`, which must not suspend, in a frame of its own.
+///
+/// std's system calls read `errno`, which is a thread-local. Inlined next to a
+/// suspension, that read may use the address from before it, and so, on a migrating
+/// thread, another carrier's value.
+#[inline(never)]
+pub(crate) fn between_switches<R>(f: impl FnOnce() -> R) -> R {
+    f()
 }
 
 /// Whether the caller is in a continuation and not pinned.
@@ -231,34 +276,33 @@ mod tests {
     use super::*;
     use crate::stack::{GuardKind, StackPool};
 
-    fn stack() -> Stack {
+    fn continuation(body: fn()) -> Continuation {
         let pool = StackPool::new(64 << 10, GuardKind::Mprotect);
-        pool.take(64 << 10).unwrap()
+        // SAFETY: the stack is not shared.
+        unsafe { Continuation::new(Footing::Own(pool.take(64 << 10).unwrap()), body) }
     }
 
     #[test]
-    fn nothing_live_lies_below_the_switch_margin() {
-        let mut continuation = Continuation::new(stack(), || {
-            assert!(suspend());
-        });
+    fn nothing_live_lies_below_the_live_frames() {
+        assert_eq!(
+            size_of::<Coroutine<(), (), (), Top>>(),
+            4 * size_of::<usize>()
+        );
+        let mut continuation = continuation(|| assert!(suspend()));
         assert_eq!(continuation.run(), Progress::Suspended);
-        let dead =
-            continuation.bounds.start..continuation.registers().unwrap().stack - SWITCH_MARGIN / 2;
+        let dead = continuation.stack().bounds().start..continuation.live_frames().unwrap().start;
         let start = std::ptr::with_exposed_provenance_mut::<u8>(dead.start);
         // SAFETY: the range is in the stack; that it is dead is what is tested.
         unsafe { start.write_bytes(0xAA, dead.len()) };
         assert_eq!(continuation.run(), Progress::Ended);
-        continuation.into_stack();
+        continuation.into_footing();
     }
 
     #[test]
     fn a_pinned_continuation_does_not_suspend() {
-        let mut continuation = Continuation::new(stack(), || {
-            assert!(!pin(suspend));
-            assert!(can_suspend());
-        });
+        let mut continuation = continuation(|| assert!(!pin(suspend) && can_suspend()));
         assert_eq!(continuation.run(), Progress::Ended);
         assert!(!can_suspend());
-        continuation.into_stack();
+        continuation.into_footing();
     }
 }

@@ -67,6 +67,10 @@ pub struct Metrics {
     pub stack_mapped_bytes: usize,
     /// How much of that takes memory.
     pub stack_resident_bytes: usize,
+    /// Bytes of compact threads' frames copied to the heap so far.
+    pub bytes_frozen: u64,
+    /// Bytes copied back.
+    pub bytes_thawed: u64,
     /// Each carrier, spares included.
     pub carriers: Vec<CarrierMetrics>,
 }
@@ -112,7 +116,8 @@ impl Handle {
             })
             .collect();
         let ready: usize = carriers.iter().map(|carrier| carrier.ready).sum();
-        let queued_threads = (ready + scheduler.unstarted()).min(live_threads - running_threads);
+        let queued_threads =
+            (ready + scheduler.waiting_for_any_carrier()).min(live_threads - running_threads);
         let (compensators, compensator_queue) = self.core.compensator.workers_and_backlog();
         let stacks = scheduler.stacks.usage();
         Metrics {
@@ -136,6 +141,8 @@ impl Handle {
             stacks: stacks.stacks,
             stack_mapped_bytes: stacks.mapped_bytes,
             stack_resident_bytes: stacks.resident_bytes,
+            bytes_frozen: totals.bytes_frozen,
+            bytes_thawed: totals.bytes_thawed,
             carriers,
         }
     }

@@ -95,7 +95,7 @@ fn entries(recorded: &Recorded) -> impl Iterator<Item = Value> {
             let birth = &thread.birth;
             json!({
                 "ph": "X", "cat": category, "pid": pid, "tid": tid, "ts": from, "dur": to - from,
-                "name": birth.name.as_deref().map_or(birth.spawned_at.to_string(), String::from),
+                "name": birth.name().map_or(birth.spawned_at.to_string(), String::from),
                 "args": {"thread": birth.id.as_u64(), "outcome": outcome},
             })
         };

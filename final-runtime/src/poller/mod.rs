@@ -108,6 +108,14 @@ impl Registry {
         self.doorbell.wake().expect("the doorbell is open");
     }
 
+    /// Makes every waiter try again, and so register with the poller of its own carrier.
+    pub(crate) fn wake_all(&self) {
+        for (_, source) in self.sources.lock().iter() {
+            source.read.notify(true);
+            source.write.notify(false);
+        }
+    }
+
     /// Registration is edge-triggered, and reports what is ready already.
     fn add(&self, fd: RawFd, interest: Interest, source: Arc<Interests>) -> io::Result<Token> {
         let token = Token(self.sources.lock().insert(source));

@@ -11,6 +11,7 @@ use super::mode::Mode;
 use super::readiness::{Readiness, Snapshot};
 use super::{Interests, Registry, with_backoff};
 use crate::compensator::offload;
+use crate::continuation::between_switches;
 use crate::scheduler::{self, Quantum};
 use crate::shim::Lock;
 use crate::sys::fd::{self, Direction};
@@ -137,7 +138,7 @@ impl<T: AsFd> Source<T> {
         drains: impl Fn(&R) -> bool,
     ) -> io::Result<R> {
         if self.mode.is_nonblocking() {
-            return attempt(&self.io);
+            return between_switches(|| attempt(&self.io));
         }
         scheduler::spend_budget_within(patience.quantum);
 
@@ -147,7 +148,7 @@ impl<T: AsFd> Source<T> {
         loop {
             let snapshot = readiness.snapshot();
             if wait.is_some() || !readiness.is_drained(snapshot) {
-                match attempt(&self.io) {
+                match between_switches(|| attempt(&self.io)) {
                     Err(error) if error.kind() == ErrorKind::Interrupted => continue,
                     Err(error) if error.kind() == ErrorKind::WouldBlock && !timed_out => {}
                     result => {
@@ -256,7 +257,7 @@ impl<T: AsFd + Sync> Source<T> {
     ) -> io::Result<R> {
         let patience = self.patience(Direction::Write);
         if self.mode.is_nonblocking() {
-            return attempt(&self.io);
+            return between_switches(|| attempt(&self.io));
         }
         scheduler::spend_budget();
         let attempt = || self.attempt(Direction::Write, &mut attempt);

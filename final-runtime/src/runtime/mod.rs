@@ -69,7 +69,7 @@ impl Runtime {
     /// may borrow from the caller.
     ///
     /// # Panics
-    /// With `f`'s panic, or if the thread cannot be started.
+    /// With `f`'s panic, if the thread cannot be started, or on a compact thread.
     #[track_caller]
     pub fn run<F, T>(&self, f: F) -> T
     where
@@ -145,6 +145,7 @@ impl Handle {
         F: FnOnce() -> T + Send,
         T: Send,
     {
+        crate::thread::refuse_if_compact("Runtime::run");
         let (scheduler, at) = (&self.core.scheduler, Location::caller());
         // SAFETY: the thread is joined on the next line, and nothing between can fail.
         let thread =

@@ -93,6 +93,12 @@ impl<T> Agenda<T> {
         Turn::Resume(self.chain.pop().expect("empty chains are not set aside"))
     }
 
+    /// Lets this turn take at most `more` threads after the present one. A migrating
+    /// thread that yields is queued again, and must not come round twice.
+    pub(super) fn limit_starts(&mut self, more: usize) {
+        self.starts_left = self.starts_left.min(more);
+    }
+
     /// `lender` runs next, after the thread to which it lends the carrier.
     #[inline]
     pub(super) fn push_lender(&mut self, lender: T) {

@@ -1,20 +1,23 @@
 //! The part of a carrier that other OS threads can reach.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use crossbeam_deque::{Injector, Stealer};
 use crossbeam_utils::CachePadded;
 use slab::Slab;
 
+use super::Scheduler;
 use super::census::Tally;
+use super::entry::Entry;
 use super::gauges::Gauges;
 use super::inbox::{Doorbell, Inbox};
 use super::vigil::Rest;
 use crate::poller::{Poller, Registry};
 use crate::shim::Lock;
 use crate::sys::os_thread::OsThread;
-use crate::thread::{Record, Runnable, ThreadId, Unstarted};
+use crate::thread::{Record, Runnable, ThreadId};
+use crate::time::Instant;
 use crate::timers::Timers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,15 +32,16 @@ pub(crate) enum Role {
 pub(crate) struct Carrier {
     pub(crate) index: usize,
     pub(crate) role: Role,
+    pub(super) scheduler: Weak<Scheduler>,
     pub(super) registry: Arc<Registry>,
     pub(crate) os_thread: OnceLock<OsThread>,
     /// Whether it takes new threads, which a regular carrier always does.
     pub(super) accepting: AtomicBool,
-    pub(super) stealer: Stealer<Unstarted>,
+    pub(super) stealer: Stealer<Entry>,
     /// The id of the thread that has it stuck, or zero.
     pub(super) stuck_in: AtomicU64,
     /// New threads that other carriers have placed here.
-    pub(super) forwarded: Injector<Unstarted>,
+    pub(super) forwarded: Injector<Entry>,
     pub(super) inbox: CachePadded<Inbox<Runnable>>,
     pub(super) activity: CachePadded<Activity>,
     /// The length of `activity.residents`, on a cache line that changes less often.
@@ -52,7 +56,7 @@ pub(super) struct Activity {
     /// These two are under locks only so that the watchdog can serve them while the
     /// carrier is stuck.
     pub(super) poller: Lock<Poller>,
-    pub(super) timers: Lock<Timers<Arc<Record>>>,
+    pub(super) timers: Lock<Timers>,
     /// Every thread that has started here and not ended. This keeps a parked thread
     /// alive even when nothing else refers to it.
     pub(super) residents: Lock<Slab<Arc<Record>>>,
@@ -60,14 +64,16 @@ pub(super) struct Activity {
 
 impl Carrier {
     pub(super) fn new(
+        scheduler: Weak<Scheduler>,
         index: usize,
         role: Role,
         poller: Poller,
-        stealer: Stealer<Unstarted>,
+        stealer: Stealer<Entry>,
     ) -> Self {
         Self {
             index,
             role,
+            scheduler,
             registry: Arc::clone(poller.registry()),
             accepting: AtomicBool::new(true),
             os_thread: OnceLock::new(),
@@ -85,6 +91,31 @@ impl Carrier {
             }),
             resident_count: CachePadded::default(),
         }
+    }
+
+    /// Counts a thread among its residents.
+    #[inline]
+    pub(super) fn lodge(&self, thread: &mut Runnable) {
+        let mut residents = self.activity.residents.lock();
+        let slot = residents.insert(Arc::clone(thread.record())) as u32;
+        self.resident_count.store(residents.len(), Relaxed);
+        let carried = thread.carried();
+        (carried.last_carrier, carried.slot) = (self.index as u16, slot);
+    }
+
+    #[inline]
+    pub(super) fn dislodge(&self, slot: u32) {
+        let mut residents = self.activity.residents.lock();
+        residents.remove(slot as usize);
+        self.resident_count.store(residents.len(), Relaxed);
+    }
+
+    /// Wakes the residents whose timers are due.
+    pub(super) fn fire_timers(&self, now: Instant) {
+        // A thread's timer is cancelled before it gives up its slot.
+        let mut timers = self.activity.timers.lock();
+        let residents = self.activity.residents.lock();
+        timers.expire(now, |slot| Arc::clone(&residents[slot as usize]).wake());
     }
 
     /// Hands over a resident that was woken on another OS thread.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crossbeam_deque::Worker;
 
+use super::entry::Entry;
 use super::local::Local;
 use super::search::settle;
 use super::shift::Shift;
@@ -13,7 +14,6 @@ use crate::poller::Poller;
 use crate::stack::Stack;
 use crate::sys::os_thread::OsThread;
 use crate::sys::signal::SignalStack;
-use crate::thread::Unstarted;
 
 const SIGNAL_STACK_SIZE: usize = 128 << 10;
 
@@ -21,14 +21,20 @@ const SIGNAL_STACK_SIZE: usize = 128 << 10;
 pub(crate) struct Driver {
     scheduler: Arc<Scheduler>,
     carrier: Arc<Carrier>,
-    deque: Worker<Unstarted>,
+    deque: Worker<Entry>,
     signal_stack: Stack,
 }
 
 impl Driver {
     pub(crate) fn new(scheduler: &Arc<Scheduler>, index: usize, role: Role) -> io::Result<Self> {
         let deque = Worker::new_fifo();
-        let carrier = Carrier::new(index, role, Poller::new()?, deque.stealer());
+        let carrier = Carrier::new(
+            Arc::downgrade(scheduler),
+            index,
+            role,
+            Poller::new()?,
+            deque.stealer(),
+        );
         Ok(Self {
             scheduler: Arc::clone(scheduler),
             carrier: Arc::new(carrier),
@@ -75,5 +81,7 @@ impl Driver {
             local.scheduler.injector.push(entry);
         }
         local.scheduler.announce_work();
+        // A thread that migrated away may still count on this poller.
+        local.carrier.registry.wake_all();
     }
 }

@@ -40,6 +40,10 @@ pub(super) struct Gauges {
     pub(super) chains_set_aside: Gauge,
     pub(super) parks: Gauge,
     pub(super) steals: Gauge,
+    pub(super) migrants_queued: Gauge,
+    pub(super) migrants_taken: Gauge,
+    pub(super) bytes_frozen: Gauge,
+    pub(super) bytes_thawed: Gauge,
     delay_samples: Gauge,
     delay_nanos: Gauge,
     longest_delay_nanos: Gauge,
@@ -79,6 +83,10 @@ impl Gauges {
 pub(crate) struct Totals {
     pub(crate) parks: u64,
     pub(crate) steals: u64,
+    pub(super) migrants_queued: u64,
+    pub(super) migrants_taken: u64,
+    pub(crate) bytes_frozen: u64,
+    pub(crate) bytes_thawed: u64,
     pub(crate) delay_samples: u64,
     pub(crate) delay_nanos: u64,
     pub(crate) longest_delay_nanos: u64,
@@ -88,6 +96,10 @@ impl Totals {
     pub(super) fn add(&mut self, gauges: &Gauges) {
         self.parks += gauges.parks.get();
         self.steals += gauges.steals.get();
+        self.migrants_queued += gauges.migrants_queued.get();
+        self.migrants_taken += gauges.migrants_taken.get();
+        self.bytes_frozen += gauges.bytes_frozen.get();
+        self.bytes_thawed += gauges.bytes_thawed.get();
         self.delay_samples += gauges.delay_samples.get();
         self.delay_nanos += gauges.delay_nanos.get();
         self.longest_delay_nanos = self

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::local::Local;
 use super::pace::SLICE;
-use crate::continuation::Continuation;
+use crate::continuation::{Continuation, Freezer};
 use crate::stack::StackCache;
 use crate::stamp::Stamp;
 
@@ -45,7 +45,13 @@ impl Housekeeping {
     }
 
     /// Does half a slice of work, if any is due.
-    pub(super) fn tidy(&mut self, local: &Local, stacks: &mut StackCache, now: Instant) {
+    pub(super) fn tidy(
+        &mut self,
+        local: &Local,
+        stacks: &mut StackCache,
+        freezer: &mut Freezer,
+        now: Instant,
+    ) {
         if self.due.is_none_or(|due| now < due) {
             return;
         }
@@ -71,6 +77,7 @@ impl Housekeeping {
         self.pass = None;
         if self.due.is_none() {
             shrink_queues(local);
+            freezer.shrink();
         }
     }
 }
@@ -102,5 +109,6 @@ fn period(local: &Local) -> Duration {
 fn shrink_queues(local: &Local) {
     local.ready.borrow_mut().shrink_to(64);
     local.carrier.inbox.shrink();
+    local.carrier.activity.timers.lock().shrink();
     local.carrier.activity.residents.lock().shrink_to_fit();
 }

@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crossbeam_deque::Worker;
 
 use super::budget::Budget;
-use super::{Carrier, Mount, Scheduler};
+use super::entry::Entry;
+use super::{Carrier, Mount, Scheduler, migration};
 use crate::continuation;
 use crate::poller::Registry;
-use crate::thread::{Record, Runnable, Unstarted, Wait};
+use crate::thread::{self, Kind, Record, Runnable, Wait};
 
 /// Why a thread has suspended.
 pub(crate) enum Pause {
@@ -31,7 +32,7 @@ pub(super) struct Local {
     /// Residents that can run.
     pub(super) ready: RefCell<VecDeque<Runnable>>,
     /// New threads.
-    pub(super) deque: Worker<Unstarted>,
+    pub(super) deque: Worker<Entry>,
     /// About how many entries of `deque` are for threads that a joiner has run.
     claimed_entries: Cell<usize>,
     pub(super) pause: Cell<Option<Pause>>,
@@ -61,7 +62,7 @@ impl Local {
     pub(super) fn new(
         scheduler: Arc<Scheduler>,
         carrier: Arc<Carrier>,
-        deque: Worker<Unstarted>,
+        deque: Worker<Entry>,
     ) -> Self {
         Self {
             scheduler,
@@ -110,7 +111,7 @@ impl Local {
         }
         self.claimed_entries.set(0);
         for entry in (0..entries).map_while(|_| self.deque.pop()) {
-            if !entry.record.state.is_claimed() {
+            if !entry.is_stale() {
                 self.deque.push(entry);
             }
         }
@@ -166,6 +167,10 @@ fn claim_for_this_carrier(child: &Arc<Record>) -> Option<Runnable> {
     if child.state.is_claimed() || !continuation::can_suspend() || std::thread::panicking() {
         return None;
     }
+    // A lender cannot be stolen, which a migrating thread must be if the carrier sticks.
+    if thread::with_mounted(|me| me.record.birth.kind) == Some(Kind::Migrating) {
+        return None;
+    }
     with_local(|local| {
         let is_welcome =
             child.birth.scheduler == local.scheduler.id && local.carrier.is_accepting();
@@ -177,7 +182,7 @@ fn claim_for_this_carrier(child: &Arc<Record>) -> Option<Runnable> {
 
 /// Queues a new thread on the caller's carrier, if that is one of `scheduler`'s.
 #[inline]
-pub(super) fn push_new(scheduler: &Scheduler, entry: Unstarted) -> Result<(), Unstarted> {
+pub(super) fn push_new(scheduler: &Scheduler, entry: Entry) -> Result<(), Entry> {
     let mut entry = Some(entry);
     with_local(|local| {
         if ptr::eq(&*local.scheduler, scheduler) {
@@ -188,9 +193,12 @@ pub(super) fn push_new(scheduler: &Scheduler, entry: Unstarted) -> Result<(), Un
     entry.map_or(Ok(()), Err)
 }
 
-/// Queues a woken resident on its carrier.
+/// Queues a woken thread.
 #[inline]
 pub(crate) fn schedule(thread: Runnable) {
+    if thread.record().birth.kind == Kind::Migrating {
+        return migration::schedule(thread);
+    }
     let home = Arc::as_ptr(thread.record().home().expect("it has run"));
     let mut thread = Some(thread);
     with_local(|local| {

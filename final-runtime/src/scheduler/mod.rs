@@ -11,6 +11,8 @@
 //!                unpark elsewhere    -> the inbox       drained into `ready`
 //! ```
 //!
+//! A woken migrating thread goes the way of a new one; see [`migration`].
+//!
 //! | module | job |
 //! |---|---|
 //! | [`carrier`] | what other OS threads can reach of a carrier |
@@ -30,11 +32,13 @@ mod budget;
 mod carrier;
 mod census;
 mod driver;
+mod entry;
 mod gauges;
 mod housekeeping;
 mod idle;
 mod inbox;
 mod local;
+mod migration;
 mod pace;
 mod placement;
 mod recorder;
@@ -55,10 +59,11 @@ use crossbeam_utils::CachePadded;
 
 use crate::shim::Lock;
 use crate::stack::StackPool;
-use crate::thread::{Record, Unstarted};
+use crate::thread::Record;
 pub(crate) use budget::{Quantum, spend_budget, spend_budget_within};
 pub(crate) use carrier::{Carrier, Role};
 pub(crate) use driver::Driver;
+use entry::Entry;
 pub(crate) use gauges::Mount;
 use idle::Idle;
 pub(crate) use local::{Pause, lend_carrier_to, pause, schedule, settled_mount, with_poller};
@@ -77,7 +82,7 @@ pub(crate) struct Scheduler {
     pub(crate) recorder: Recorder,
     vigil: Vigil,
     watchdog: OnceLock<std::thread::Thread>,
-    injector: Injector<Unstarted>,
+    injector: Injector<Entry>,
     idle: CachePadded<Idle<Arc<Carrier>>>,
     roster: CachePadded<Lock<Roster>>,
     /// Changes with the roster, so that carriers know when to look at it again.
@@ -87,6 +92,8 @@ pub(crate) struct Scheduler {
     /// Counting every thread in one place costs a contended cache line, so it is
     /// done only if there is a limit to enforce.
     limit: Option<CachePadded<ThreadLimit>>,
+    /// Migrating threads that were woken from outside the carriers.
+    migrants_injected: AtomicU64,
     /// Spawns refused at that limit.
     pub(crate) refused: AtomicU64,
     /// Threads for which there was no stack.
@@ -114,6 +121,7 @@ impl Scheduler {
             roster_version: AtomicUsize::new(0),
             closing: AtomicBool::new(false),
             limit: max_threads.map(|max| CachePadded::new(ThreadLimit { max, live })),
+            migrants_injected: AtomicU64::new(0),
             refused: AtomicU64::new(0),
             failed_starts: AtomicU64::new(0),
         }
@@ -123,10 +131,7 @@ impl Scheduler {
     #[inline]
     pub(crate) fn submit(&self, record: Arc<Record>) -> io::Result<()> {
         self.admit()?;
-        let entry = Unstarted {
-            record,
-            forwarded: false,
-        };
+        let entry = Entry::new(record);
         if let Err(entry) = local::push_new(self, entry) {
             self.submit_from_outside(entry)?;
         }

@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_deque::Steal;
 
+use super::entry::Entry;
 use super::search::settle;
 use super::{Carrier, Scheduler};
-use crate::thread::{Record, ThreadId, Unstarted};
+use crate::thread::{Record, ThreadId};
 use crate::time::Instant;
 
 impl Carrier {
@@ -19,18 +20,18 @@ impl Carrier {
 }
 
 impl Scheduler {
-    /// Does what a stuck carrier cannot: hands its new threads to the others, and turns
+    /// Does what a stuck carrier cannot: hands what can move to the others, and turns
     /// its timers and events into wake-ups.
     pub(crate) fn cover_for(&self, stuck: &Carrier) {
-        while let Some(entry) = settle(|| stuck.forwarded.steal()) {
-            self.injector.push(entry);
-            self.announce_work();
+        let forwarded = || settle(|| stuck.forwarded.steal());
+        // Once it has recovered, it could add entries as fast as they are taken.
+        for _ in 0..stuck.forwarded.len() + stuck.stealer.len() {
+            if let Some(entry) = forwarded().or_else(|| settle(|| stuck.stealer.steal())) {
+                self.injector.push(entry);
+                self.announce_work();
+            }
         }
-        stuck
-            .activity
-            .timers
-            .lock()
-            .expire(Instant::now(), Record::wake);
+        stuck.fire_timers(Instant::now());
         // If the poller is taken, the carrier has recovered and is using it.
         if let Some(mut poller) = stuck.activity.poller.try_lock() {
             poller.poll_now();
@@ -39,21 +40,24 @@ impl Scheduler {
         }
     }
 
-    /// How many threads have yet to start.
-    pub(crate) fn unstarted(&self) -> usize {
+    /// How many threads are new, or migrating and ready.
+    pub(crate) fn waiting_for_any_carrier(&self) -> usize {
         let started: usize = self
             .carriers()
             .iter()
             .map(|carrier| carrier.residents())
             .sum();
-        (self.totals().0.live() as usize).saturating_sub(started)
+        let (census, totals) = self.totals();
+        let queued = totals.migrants_queued + self.migrants_injected.load(Relaxed);
+        (census.live() as usize).saturating_sub(started)
+            + queued.saturating_sub(totals.migrants_taken) as usize
     }
 
     /// The threads that have yet to start. A deque cannot be read in place, so this
     /// moves their entries to the injector.
     pub(crate) fn list_unstarted(&self) -> Vec<Arc<Record>> {
         let mut entries = Vec::new();
-        let mut drain = |len: usize, steal: &dyn Fn() -> Steal<Unstarted>| {
+        let mut drain = |len: usize, steal: &dyn Fn() -> Steal<Entry>| {
             entries.extend((0..len).map_while(|_| settle(steal)));
         };
         drain(self.injector.len(), &|| self.injector.steal());
@@ -61,14 +65,15 @@ impl Scheduler {
             drain(carrier.stealer.len(), &|| carrier.stealer.steal());
             drain(carrier.forwarded.len(), &|| carrier.forwarded.steal());
         }
-        entries.retain(|entry| !entry.record.state.is_claimed());
-        let records = entries
-            .iter()
-            .map(|entry| Arc::clone(&entry.record))
-            .collect();
-        for mut entry in entries {
-            entry.forwarded = false;
-            self.injector.push(entry);
+        let mut records = Vec::new();
+        for entry in entries.into_iter().filter(|entry| !entry.is_stale()) {
+            self.injector.push(match entry {
+                Entry::New { record, .. } => {
+                    records.push(Arc::clone(&record));
+                    Entry::new(record)
+                }
+                migrant => migrant,
+            });
         }
         self.announce_work();
         records

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::census::{Census, Tally};
+use super::entry::Entry;
 use super::gauges::Totals;
 use super::{Carrier, Role, Scheduler};
-use crate::thread::Unstarted;
 
 #[derive(Default)]
 pub(super) struct Roster {
@@ -100,7 +100,7 @@ impl Scheduler {
         self.roster.lock().stopped
     }
 
-    pub(super) fn submit_from_outside(&self, entry: Unstarted) -> io::Result<()> {
+    pub(super) fn submit_from_outside(&self, entry: Entry) -> io::Result<()> {
         let roster = self.roster.lock();
         if roster.stopped {
             drop(roster);

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 
 use crossbeam_deque::Steal;
 
+use super::entry::Entry;
 use super::local::Local;
 use super::placement::Placement;
+use super::turn::Origin;
 use super::{Carrier, Happening};
-use crate::thread::{Runnable, Unstarted};
+use crate::thread::{Kind, Runnable};
 
 /// Sleeping and waking take several microseconds each. A carrier that has been
 /// given work this soon after running out looks for that long before it sleeps.
@@ -69,32 +71,35 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The next new thread to start here, and whether it was forwarded here.
+    /// The next thread to start here, or to take in.
     #[inline]
-    pub(super) fn next_new(&mut self) -> Option<(Runnable, bool)> {
+    pub(super) fn next_new(&mut self) -> Option<(Runnable, Origin)> {
         loop {
-            let mut entry = self.next_entry()?;
-            let forwarded = entry.forwarded;
-            if !forwarded && !entry.record.state.is_claimed() {
-                let site = entry.record.birth.spawned_at;
-                if let Some(peer) = self
-                    .placement
-                    .choose(site, &self.local.carrier, &self.peers)
-                {
-                    entry.forwarded = true;
-                    peer.forwarded.push(entry);
-                    peer.knock();
-                    continue;
+            let (record, forwarded) = match self.next_entry()? {
+                Entry::New { record, forwarded } => (record, forwarded),
+                Entry::Migrant(mut thread) => {
+                    self.local.take_in(&mut thread, &self.peers);
+                    return Some((thread, Origin::Resident));
                 }
-            }
-            if let Some(thread) = entry.claim() {
-                return Some((thread, forwarded));
+            };
+            if !forwarded
+                && record.birth.kind != Kind::Migrating
+                && !record.state.is_claimed()
+                && let Some(peer) =
+                    self.placement
+                        .choose(record.birth.spawned_at, &self.local.carrier, &self.peers)
+            {
+                let forwarded = true;
+                peer.forwarded.push(Entry::New { record, forwarded });
+                peer.knock();
+            } else if let Some(thread) = Runnable::claim(record) {
+                return Some((thread, Origin::Queue { forwarded }));
             }
         }
     }
 
     #[inline]
-    fn next_entry(&mut self) -> Option<Unstarted> {
+    fn next_entry(&mut self) -> Option<Entry> {
         let Local {
             carrier,
             deque,
@@ -118,7 +123,7 @@ impl<'a> Search<'a> {
         deque.pop()
     }
 
-    /// Moves a batch into this carrier's deque from the first queue that has any.
+    /// Moves a batch into this carrier's deque from the injector, or from a longer one.
     fn steal(&mut self) -> bool {
         let victims = self.peers.len() + 1;
         (0..victims).any(|_| {
@@ -133,7 +138,7 @@ impl<'a> Search<'a> {
             deque, scheduler, ..
         } = self.local;
         let stolen = match victim {
-            Some(victim) if victim.stealer.is_empty() => None,
+            Some(victim) if victim.stealer.len() <= deque.len() => None,
             Some(victim) => settle(|| victim.stealer.steal_batch(deque)),
             None => settle(|| scheduler.injector.steal_batch(deque)),
         };

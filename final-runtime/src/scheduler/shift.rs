@@ -9,14 +9,16 @@ use super::local::Local;
 use super::pace::Pace;
 use super::search::Search;
 use super::turn::Origin;
+use crate::continuation::Freezer;
 use crate::stack::StackCache;
 use crate::stamp::Stamp;
-use crate::thread::{BlockerKind, Record, Runnable};
+use crate::thread::{BlockerKind, Runnable};
 
 /// What only the loop itself uses.
 pub(super) struct Shift<'a> {
     pub(super) local: &'a Local,
     pub(super) stacks: StackCache,
+    pub(super) freezer: Freezer,
     pub(super) agenda: Agenda<Runnable>,
     pub(super) pace: Pace,
     pub(super) search: Search<'a>,
@@ -33,6 +35,7 @@ impl<'a> Shift<'a> {
         Self {
             local,
             stacks: StackCache::new(Arc::clone(&local.scheduler.stacks)),
+            freezer: Freezer::default(),
             agenda: Agenda::new(),
             pace: Pace::new(),
             search: Search::new(local),
@@ -62,8 +65,11 @@ impl<'a> Shift<'a> {
                 }
                 Turn::Ready => return Some((self.pop_ready(), Origin::Resident)),
                 Turn::Start => match self.search.next_new() {
-                    Some((thread, forwarded)) => {
-                        return Some((thread, Origin::Queue { forwarded }));
+                    Some((thread, origin)) => {
+                        if origin == Origin::Resident {
+                            self.agenda.limit_starts(self.local.deque.len());
+                        }
+                        return Some((thread, origin));
                     }
                     None => true,
                 },
@@ -159,13 +165,9 @@ impl<'a> Shift<'a> {
         let now = Instant::now();
         Stamp::advance(now);
         self.note_activity(now);
-        self.local
-            .carrier
-            .activity
-            .timers
-            .lock()
-            .expire(now.into(), Record::wake);
-        self.housekeeping.tidy(self.local, &mut self.stacks, now);
+        self.local.carrier.fire_timers(now.into());
+        self.housekeeping
+            .tidy(self.local, &mut self.stacks, &mut self.freezer, now);
         self.search.begin_slice();
         self.pace.begin_slice(now);
 

@@ -8,9 +8,9 @@ use std::time::Instant;
 use super::local::Pause;
 use super::shift::Shift;
 use super::{Happening, Unmount};
-use crate::continuation::Progress;
+use crate::continuation::{Footing, Progress};
 use crate::sys::print_error;
-use crate::thread::{Blocker, BlockerKind, Runnable, Wait};
+use crate::thread::{Blocker, BlockerKind, Kind, Runnable, Wait};
 
 /// How a thread came to be mounted.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +35,10 @@ impl Shift<'_> {
                 };
                 thread = started;
             }
-            let pause = self.mount(&mut thread);
+            let pause = match thread.record().birth.kind {
+                Kind::Compact => self.mount_compact(&mut thread, origin != Origin::Resident),
+                Kind::Resident | Kind::Migrating => self.mount(&mut thread),
+            };
             if let Origin::Queue { forwarded } = origin {
                 self.search
                     .placement
@@ -46,10 +49,10 @@ impl Shift<'_> {
             }
             match pause {
                 None => return self.finish(thread),
-                Some(Pause::Yield) => return self.local.push_ready(thread),
+                Some(Pause::Yield) => return self.requeue(thread),
                 Some(Pause::Overran) => {
                     self.pace.read_clock_next();
-                    return self.local.push_ready(thread);
+                    return self.requeue(thread);
                 }
                 Some(Pause::Park(wait)) => return self.park(thread, &wait),
                 Some(Pause::Lend(child)) => {
@@ -65,24 +68,56 @@ impl Shift<'_> {
     /// Makes a new thread a resident, or fails it if there is no stack for it.
     #[inline]
     fn start(&mut self, mut thread: Runnable) -> Option<Runnable> {
-        let size = thread
-            .record()
-            .birth
-            .stack_size
-            .map(|size| size.get() as usize);
-        let stack = match self.stacks.take(size) {
-            Ok(stack) => stack,
+        let (birth, pool) = (&thread.record().birth, &self.local.scheduler.stacks);
+        let footing = match birth.kind {
+            Kind::Resident | Kind::Migrating => {
+                self.stacks.take(birth.stack_size()).map(Footing::Own)
+            }
+            Kind::Compact => {
+                let size = birth.stack_size().unwrap_or(pool.default_size());
+                self.freezer.vacant_stack(size, pool).map(Footing::Shared)
+            }
+        };
+        match footing {
+            // SAFETY: a shared stack has just been vacated.
+            Ok(footing) => unsafe { thread.bind(footing, Arc::clone(&self.local.carrier)) },
             Err(error) => {
                 self.fail(thread, &error);
                 return None;
             }
-        };
-        let carrier = &self.local.carrier;
-        thread.bind(stack, Arc::clone(carrier));
-        let mut residents = carrier.activity.residents.lock();
-        thread.carried().slot = residents.insert(Arc::clone(thread.record())) as u32;
-        carrier.resident_count.store(residents.len(), Relaxed);
+        }
+        self.local.carrier.lodge(&mut thread);
         Some(thread)
+    }
+
+    #[inline]
+    fn requeue(&self, thread: Runnable) {
+        match thread.record().birth.kind {
+            Kind::Migrating => self.local.push_migrant(thread),
+            Kind::Resident | Kind::Compact => self.local.push_ready(thread),
+        }
+    }
+
+    /// Runs a compact thread. A new one was started on a vacant stack.
+    #[inline(never)]
+    fn mount_compact(&mut self, thread: &mut Runnable, is_new: bool) -> Option<Pause> {
+        let slot = thread.carried().slot;
+        if !is_new {
+            self.freezer.thaw(
+                slot,
+                thread.carried().continuation.as_ref().expect("started"),
+            );
+        }
+        let gauges = &self.local.carrier.activity.gauges;
+        gauges.bytes_frozen.set(self.freezer.bytes_frozen);
+        gauges.bytes_thawed.set(self.freezer.bytes_thawed);
+
+        let pause = self.mount(thread);
+        match (&pause, &thread.carried().continuation) {
+            (Some(_), Some(continuation)) => self.freezer.note_suspended(slot, continuation),
+            _ => self.freezer.note_ended(slot),
+        }
+        pause
     }
 
     /// Says why the thread has suspended, or gives `None` if it has ended.
@@ -91,16 +126,16 @@ impl Shift<'_> {
         let local = self.local;
         let activity = &local.carrier.activity;
         let carried = thread.carried();
-        if let Some(timer) = carried.timer.take() {
-            activity.timers.lock().cancel(timer, carried.slot);
+        if std::mem::take(&mut carried.has_timer) {
+            activity.timers.lock().cancel(carried.slot);
         }
         local.budget.reset();
         local.leaving.store(false, Relaxed);
         let recorded_from = local.scheduler.recorder.is_on().then(Instant::now);
 
         activity.gauges.note_mount(carried.slot);
-        // SAFETY: `start` made this carrier the thread's home, and from then on its
-        // `Runnable` is queued only here.
+        // SAFETY: `start` made this carrier the thread's home, and unless it migrates
+        // its `Runnable` is queued only here. A compact one comes through `mount_compact`.
         let progress = unsafe { thread.run() };
         activity.gauges.note_unmount();
 
@@ -137,25 +172,23 @@ impl Shift<'_> {
         activity.gauges.parks.add(1);
         thread.record().note_wait(wait.blocker);
         if let Some(deadline) = wait.deadline {
-            let record = Arc::clone(thread.record());
             let carried = thread.carried();
-            carried.timer = Some(activity.timers.lock().set(deadline, carried.slot, record));
+            activity.timers.lock().set(carried.slot, deadline);
+            carried.has_timer = true;
         }
         if let Some(woken_meanwhile) = thread.park() {
-            self.local.push_ready(woken_meanwhile);
+            self.requeue(woken_meanwhile);
         }
     }
 
     #[inline]
     fn finish(&mut self, mut thread: Runnable) {
-        let slot = thread.carried().slot as usize;
-        thread.finish(|stack| {
-            self.stacks.give(stack);
-            let carrier = &self.local.carrier;
-            let mut residents = carrier.activity.residents.lock();
-            residents.remove(slot);
-            carrier.resident_count.store(residents.len(), Relaxed);
-            drop(residents);
+        let slot = thread.carried().slot;
+        thread.finish(|footing| {
+            if let Footing::Own(stack) = footing {
+                self.stacks.give(stack);
+            }
+            self.local.carrier.dislodge(slot);
             self.count_ending();
         });
     }

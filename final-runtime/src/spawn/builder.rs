@@ -1,7 +1,6 @@
 //! [`spawn`] and [`Builder`].
 
 use std::io;
-use std::num::NonZeroU32;
 use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -11,7 +10,7 @@ use crate::runtime;
 use crate::scheduler::Scheduler;
 use crate::stack::MAX_STACK_SIZE;
 use crate::stamp::Stamp;
-use crate::thread::{self, Birth, Record, Task, Thread, ThreadId};
+use crate::thread::{self, Birth, Kind, Options, Record, Task, Thread, ThreadId};
 
 /// Starts a virtual thread, like [`std::thread::spawn`].
 ///
@@ -73,8 +72,8 @@ pub(crate) fn expect_spawned<H>(handle: io::Result<H>) -> H {
 #[derive(Debug, Default)]
 #[must_use = "a builder does nothing until it spawns a thread"]
 pub struct Builder {
-    name: Option<String>,
-    stack_size: Option<usize>,
+    options: Option<Box<Options>>,
+    pub(super) kind: Kind,
 }
 
 impl Builder {
@@ -86,7 +85,7 @@ impl Builder {
 
     /// Names the thread in panic messages and diagnostics.
     pub fn name(mut self, name: String) -> Self {
-        self.name = Some(name);
+        self.options.get_or_insert_default().name = Some(name);
         self
     }
 
@@ -94,7 +93,7 @@ impl Builder {
     /// rounded up to a power of two, and to 32 KiB at least. Only the pages that the
     /// thread touches take memory.
     pub fn stack_size(mut self, size: usize) -> Self {
-        self.stack_size = Some(size);
+        self.options.get_or_insert_default().stack_size = Some(size);
         self
     }
 
@@ -166,14 +165,15 @@ impl Builder {
         scheduler: &Scheduler,
         spawned_at: &'static Location<'static>,
     ) -> io::Result<Birth> {
-        if let Some(size) = self.stack_size.filter(|&size| size > MAX_STACK_SIZE) {
+        let size = self.options.as_ref().and_then(|options| options.stack_size);
+        if let Some(size) = size.filter(|&size| size > MAX_STACK_SIZE) {
             let message = format!("stack_size = {size} is more than the largest, 1 GiB");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
         let parent = thread::with_mounted(|mounted| mounted.record.birth.id);
         Ok(Birth {
             id: ThreadId::new(),
-            name: self.name.map(String::into_boxed_str),
+            options: self.options,
             spawned_at,
             parent,
             // Nothing advances the coarse clock while the runtime is idle.
@@ -182,9 +182,7 @@ impl Builder {
                 None => Stamp::advance(std::time::Instant::now()),
             },
             scheduler: scheduler.id,
-            stack_size: self
-                .stack_size
-                .and_then(|size| NonZeroU32::new(size.max(1) as u32)),
+            kind: self.kind,
         })
     }
 }

@@ -4,6 +4,7 @@ mod builder;
 mod children;
 mod completion;
 mod join;
+mod kinds;
 mod packet;
 mod scope;
 

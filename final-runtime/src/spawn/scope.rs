@@ -38,12 +38,13 @@ use crate::thread::context::Heritage;
 ///
 /// # Panics
 /// If `f` did, or a thread did and was not joined by hand; in both cases after all
-/// the threads have ended.
+/// the threads have ended. On a compact thread, at once.
 #[track_caller]
 pub fn scope<'env, F, T>(f: F) -> T
 where
     F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
 {
+    crate::thread::refuse_if_compact("vt::scope");
     let scope = Scope {
         children: Arc::default(),
         heritage: Heritage::current(),

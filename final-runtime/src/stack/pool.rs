@@ -54,16 +54,21 @@ impl StackPool {
         self.default_size
     }
 
-    /// A stack of `size` bytes or more.
-    pub(crate) fn take(&self, size: usize) -> io::Result<Stack> {
-        let size = match size == self.default_size {
+    /// The size of the stacks that are given for `size`.
+    pub(crate) fn round(&self, size: usize) -> usize {
+        match size == self.default_size {
             true => size,
             // Rounding keeps the classes few, whatever sizes are asked for.
             false => size
                 .max(MIN_STACK_SIZE)
                 .max(page_size())
                 .next_power_of_two(),
-        };
+        }
+    }
+
+    /// A stack of `size` bytes or more.
+    pub(crate) fn take(&self, size: usize) -> io::Result<Stack> {
+        let size = self.round(size);
         let mut classes = self.classes.lock();
         let class = classes.entry(size).or_default();
         match class.take_warm() {

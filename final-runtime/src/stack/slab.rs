@@ -73,7 +73,6 @@ impl Slab {
         let stagger = (start / self.stride()) % 16 * 64;
         Ok(Some(Stack {
             slab: Arc::clone(self),
-            start,
             base: StackPointer::new(start + self.stride() - stagger).expect("a mapped address"),
         }))
     }
@@ -102,7 +101,6 @@ impl Drop for Slab {
 /// Sole ownership of one slot of a slab. Dropping it gives the memory back.
 pub(crate) struct Stack {
     slab: Arc<Slab>,
-    start: usize,
     base: StackPointer,
 }
 
@@ -111,8 +109,20 @@ impl Stack {
         self.slab.stack_size
     }
 
+    /// Where its first frame begins.
+    pub(crate) fn top(&self) -> usize {
+        self.base.get()
+    }
+
+    /// The addresses that frames may use. The guard lies just below.
     pub(crate) fn bounds(&self) -> Range<usize> {
-        self.start + self.slab.guard_size..self.start + self.slab.stride()
+        self.start() + self.slab.guard_size..self.start() + self.slab.stride()
+    }
+
+    /// The lowest address of its slot.
+    fn start(&self) -> usize {
+        let last_byte = self.top() - 1;
+        last_byte - (last_byte - self.slab.mapping.range().start) % self.slab.stride()
     }
 }
 
@@ -126,7 +136,7 @@ unsafe impl corosensei::stack::Stack for Stack {
     }
 
     fn limit(&self) -> StackPointer {
-        StackPointer::new(self.start).expect("a mapped address")
+        StackPointer::new(self.start()).expect("a mapped address")
     }
 }
 
@@ -134,6 +144,6 @@ impl Drop for Stack {
     fn drop(&mut self) {
         // SAFETY: a coroutine owns its stack, so none is running on this one.
         unsafe { memory::discard(self.bounds()) };
-        self.slab.slots.lock().vacant.push(self.start);
+        self.slab.slots.lock().vacant.push(self.start());
     }
 }

@@ -12,10 +12,16 @@ pub(crate) mod signal;
 
 use std::{fmt, io};
 
+/// Not inlined, so that no caller keeps the address of `errno` over a switch.
+#[inline(never)]
+fn last_error() -> io::Error {
+    io::Error::last_os_error()
+}
+
 /// Turns the C convention of "-1, see errno" into a `Result`.
 fn check(status: libc::c_int) -> io::Result<libc::c_int> {
     match status {
-        -1 => Err(io::Error::last_os_error()),
+        -1 => Err(last_error()),
         value => Ok(value),
     }
 }

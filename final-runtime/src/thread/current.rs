@@ -1,21 +1,19 @@
 //! Which thread is calling.
 
 use std::cell::Cell;
-use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
-use super::{Record, Thread, ThreadId};
+use super::{Kind, Record, Thread, ThreadId};
 use crate::continuation::{Continuation, Progress};
 
 pub(crate) struct Mounted<'a> {
     pub(crate) record: &'a Arc<Record>,
-    pub(crate) stack: Range<usize>,
 }
 
 thread_local! {
-    /// Points into [`mount`]'s frame on the carrier's stack.
-    static MOUNTED: Cell<*const Mounted<'static>> = const { Cell::new(ptr::null()) };
+    /// Points to the `Arc` that [`mount`] borrows.
+    static MOUNTED: Cell<*const Arc<Record>> = const { Cell::new(ptr::null()) };
     static OS_THREAD_ID: ThreadId = ThreadId::new();
     static OS_THREAD: Thread = Thread::for_this_os_thread(os_thread_id());
 }
@@ -23,9 +21,7 @@ thread_local! {
 /// Runs `continuation` with `record` as the current thread.
 #[inline(always)]
 pub(super) fn mount(record: &Arc<Record>, continuation: &mut Continuation) -> Progress {
-    let stack = continuation.bounds();
-    let mounted = Mounted { record, stack };
-    MOUNTED.set(ptr::from_ref(&mounted).cast());
+    MOUNTED.set(record);
     let progress = continuation.run();
     MOUNTED.set(ptr::null());
     progress
@@ -33,7 +29,7 @@ pub(super) fn mount(record: &Arc<Record>, continuation: &mut Continuation) -> Pr
 
 /// Not inlined, so that no caller keeps the thread-local's address over a switch.
 #[inline(never)]
-fn mounted() -> *const Mounted<'static> {
+fn mounted() -> *const Arc<Record> {
     MOUNTED.get()
 }
 
@@ -42,7 +38,7 @@ fn mounted() -> *const Mounted<'static> {
 pub(crate) fn with_mounted<R>(look: impl FnOnce(&Mounted<'_>) -> R) -> Option<R> {
     // SAFETY: the pointer is set only while `mount`'s frame is live, which it is
     // until the thread suspends.
-    unsafe { mounted().as_ref() }.map(look)
+    unsafe { mounted().as_ref() }.map(|record| look(&Mounted { record }))
 }
 
 /// A handle to the calling thread, virtual or not.
@@ -79,6 +75,23 @@ pub(crate) fn current_id() -> ThreadId {
 #[inline(never)]
 fn os_thread_id() -> ThreadId {
     OS_THREAD_ID.with(|id| *id)
+}
+
+/// Whether the caller is a compact thread, whose stack must not be lent to anyone.
+#[inline]
+pub(crate) fn is_compact() -> bool {
+    with_mounted(|mounted| mounted.record.birth.kind == Kind::Compact) == Some(true)
+}
+
+/// Guards a call that lets other threads borrow from the caller's stack.
+#[track_caller]
+#[inline]
+pub(crate) fn refuse_if_compact(call: &str) {
+    assert!(
+        !is_compact(),
+        "{call} cannot be used on a compact thread, whose stack is not there while it is \
+         parked; use vt::spawn and join, or make this thread a resident"
+    );
 }
 
 /// Whether the caller is a virtual thread.

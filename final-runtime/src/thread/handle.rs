@@ -101,7 +101,7 @@ impl Thread {
     #[must_use]
     pub fn name(&self) -> Option<&str> {
         match &self.0 {
-            Kind::Virtual(record) => record.birth.name.as_deref(),
+            Kind::Virtual(record) => record.birth.name(),
             Kind::Os(record) => record.thread.name(),
         }
     }
@@ -147,6 +147,7 @@ impl Thread {
             record
                 .home()
                 .is_some_and(|home| home.strands(record.birth.id))
+                && record.birth.kind != super::Kind::Migrating
         })
     }
 

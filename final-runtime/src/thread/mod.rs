@@ -16,11 +16,11 @@ mod wait;
 
 pub(crate) use blocker::{Blocker, BlockerKind, Owner};
 pub use current::{current, is_virtual};
-pub(crate) use current::{current_id, with_mounted};
+pub(crate) use current::{current_id, is_compact, refuse_if_compact, with_mounted};
 pub use handle::{Thread, ThreadId};
 pub(crate) use locals::Lookup;
 pub(crate) use overflow::report_overflows;
 pub(crate) use panic_hook::name_threads_in_panics;
 pub use park::{park, park_timeout, sleep, yield_now};
-pub(crate) use record::{Birth, Record, Runnable, Task, Unstarted, describe};
+pub(crate) use record::{Birth, Kind, Options, Record, Runnable, Task, describe};
 pub(crate) use wait::{GaveUp, Wait, wake_os_threads_in_line};

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::with_mounted;
+use crate::continuation;
 use crate::stack::guard_size;
 use crate::sys::signal::{self, RawStderr};
 
@@ -15,15 +16,17 @@ pub(crate) fn report_overflows() {
 /// Runs in a signal handler: it must not allocate or take a lock.
 fn abort_if_overflow(address: usize) {
     with_mounted(|mounted| {
-        let bottom = mounted.stack.start;
-        if (bottom - guard_size()..bottom).contains(&address) {
+        let Some(stack) = continuation::running_stack() else {
+            return;
+        };
+        if (stack.start - guard_size()..stack.start).contains(&address) {
             let _ = writeln!(
                 RawStderr,
                 "\n{} has overflowed its stack of {} KiB\n\
                  help: unless the recursion is endless, raise the size with \
                  `Builder::stack_size`, `Runtime::builder().stack_size` or VT_STACK_SIZE",
                 mounted.record.birth,
-                mounted.stack.len() >> 10,
+                stack.len() >> 10,
             );
             std::process::abort();
         }

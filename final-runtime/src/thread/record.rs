@@ -8,11 +8,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::state::{AfterUnpark, Parking, State};
 use super::{Blocker, ThreadId, context, current};
-use crate::continuation::{Continuation, Progress};
+use crate::continuation::{Continuation, Footing, Progress};
 use crate::scheduler::{self, Carrier, SchedulerId};
-use crate::stack::Stack;
 use crate::stamp::Stamp;
-use crate::timers::TimerKey;
 
 /// A closure and the place for its result, with their types erased.
 ///
@@ -40,15 +38,44 @@ pub(crate) trait Task: Send + Sync {
     fn has_result(&self) -> bool;
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// It has its own stack, and stays on the carrier that starts it.
+    #[default]
+    Resident,
+    /// It has its own stack, and may go on on any carrier.
+    Migrating,
+    /// It shares its carrier's run stack, and stays there.
+    Compact,
+}
+
+/// What few threads have, kept apart so that the others do not pay for it.
+#[derive(Debug, Default)]
+pub(crate) struct Options {
+    pub(crate) name: Option<String>,
+    pub(crate) stack_size: Option<usize>,
+}
+
 /// What is settled when a thread is spawned.
 pub(crate) struct Birth {
     pub(crate) id: ThreadId,
-    pub(crate) name: Option<Box<str>>,
+    pub(crate) options: Option<Box<Options>>,
     pub(crate) spawned_at: &'static Location<'static>,
     pub(crate) parent: Option<ThreadId>,
     pub(crate) time: Stamp,
     pub(crate) scheduler: SchedulerId,
-    pub(crate) stack_size: Option<std::num::NonZeroU32>,
+    pub(crate) kind: Kind,
+}
+
+impl Birth {
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.options.as_ref()?.name.as_deref()
+    }
+
+    #[inline]
+    pub(crate) fn stack_size(&self) -> Option<usize> {
+        self.options.as_ref()?.stack_size
+    }
 }
 
 /// One allocation holds all of a thread but its stack: `task` is stored inline.
@@ -58,7 +85,7 @@ pub(crate) struct Record<T: ?Sized = dyn Task> {
     /// The permit of the public `park`. It is apart from the one in `state` so
     /// that a lock or a sleep neither consumes it nor leaves it set.
     pub(super) user_permit: AtomicBool,
-    /// The carrier that it runs on, from its first mount.
+    /// The carrier that started it. Only a migrating thread ever runs on another.
     home: OnceLock<Arc<Carrier>>,
     /// The latest wait, for diagnostics.
     blocker: AtomicU64,
@@ -72,9 +99,11 @@ pub(crate) struct Record<T: ?Sized = dyn Task> {
 #[derive(Default)]
 pub(crate) struct Carried {
     pub(crate) continuation: Option<Continuation>,
-    /// The timer that ends the current park.
-    pub(crate) timer: Option<TimerKey>,
-    /// Its index among the carrier's residents.
+    /// Whether a timer was set for its latest park.
+    pub(crate) has_timer: bool,
+    /// The number of the carrier that it last ran on.
+    pub(crate) last_carrier: u16,
+    /// Its index among that carrier's residents.
     pub(crate) slot: u32,
     /// Whether it last suspended in order to park.
     parking: bool,
@@ -83,8 +112,8 @@ pub(crate) struct Carried {
 // SAFETY: only `context` and `carried` are not `Send` and `Sync` already. Only the
 // thread itself touches `context`, and it leaves it empty. Only the holder of
 // the one `Runnable` touches `carried`. The continuation in it may hold values that are
-// not `Send`, but `Runnable::run` is called only on the home carrier, and dropping
-// a continuation runs nothing.
+// not `Send`, but `Runnable::run` is called only on the home carrier, unless the
+// spawner has promised that there are none. Dropping a continuation runs nothing.
 unsafe impl<T: ?Sized + Send> Send for Record<T> {}
 // SAFETY: as above.
 unsafe impl<T: ?Sized + Sync> Sync for Record<T> {}
@@ -118,7 +147,16 @@ impl Record {
         match self.state.unpark() {
             AfterUnpark::Nothing => {}
             AfterUnpark::Schedule => scheduler::schedule(Runnable(self)),
-            AfterUnpark::WakeCarrier => self.home().expect("it has run").unpark_os_thread(),
+            AfterUnpark::WakeCarrier => self.end_pinned_wait(),
+        }
+    }
+
+    #[cold]
+    fn end_pinned_wait(&self) {
+        let home = self.home().expect("it has run");
+        match self.birth.kind {
+            Kind::Migrating => home.unpark_every_os_thread(),
+            Kind::Resident | Kind::Compact => home.unpark_os_thread(),
         }
     }
 
@@ -157,7 +195,7 @@ impl Record {
 /// How messages refer to a thread. Formatting it allocates nothing.
 impl fmt::Display for Birth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        describe(f, self.id, self.name.as_deref(), self.spawned_at)
+        describe(f, self.id, self.name(), self.spawned_at)
     }
 }
 
@@ -174,24 +212,16 @@ pub(crate) fn describe(
     )
 }
 
-/// A queue's entry for a new thread. A joiner may have claimed the thread since.
-pub(crate) struct Unstarted {
-    pub(crate) record: Arc<Record>,
-    /// Whether a carrier has passed it on to another, which happens only once.
-    pub(crate) forwarded: bool,
-}
-
-impl Unstarted {
-    #[inline]
-    pub(crate) fn claim(self) -> Option<Runnable> {
-        self.record.state.claim().then(|| Runnable(self.record))
-    }
-}
-
 /// The right to run a thread. At most one exists for each; see [`super::state`].
 pub(crate) struct Runnable(Arc<Record>);
 
 impl Runnable {
+    /// As [`Record::claim`], for a caller that has no more use for its reference.
+    #[inline]
+    pub(crate) fn claim(record: Arc<Record>) -> Option<Self> {
+        record.state.claim().then(|| Self(record))
+    }
+
     #[inline]
     pub(crate) fn record(&self) -> &Arc<Record> {
         &self.0
@@ -203,9 +233,12 @@ impl Runnable {
         unsafe { &mut *self.0.carried.get() }
     }
 
-    /// Gives a new thread its stack and its carrier for life.
+    /// Gives a new thread its stack and its home.
+    ///
+    /// # Safety
+    /// A shared stack is vacant.
     #[inline]
-    pub(crate) fn bind(&mut self, stack: Stack, home: Arc<Carrier>) {
+    pub(crate) unsafe fn bind(&mut self, footing: Footing, home: Arc<Carrier>) {
         assert!(self.0.home.set(home).is_ok(), "a thread starts once");
         let record = Arc::clone(&self.0);
         // SAFETY: the assertion lets only one continuation be made, `abandon`
@@ -215,13 +248,15 @@ impl Runnable {
             record.task.run();
             record.context.end();
         };
-        self.carried().continuation = Some(Continuation::new(stack, body));
+        // SAFETY: the caller promises the one half, and the caller of `run` the other.
+        self.carried().continuation = Some(unsafe { Continuation::new(footing, body) });
     }
 
     /// Mounts the thread until it suspends or ends.
     ///
     /// # Safety
-    /// The caller is the OS thread of the thread's home carrier.
+    /// Unless the thread is migrating, the caller is its home carrier. If it is compact,
+    /// its frames are on its stack.
     #[inline(always)]
     pub(crate) unsafe fn run(&mut self) -> Progress {
         // SAFETY: as in `carried`; the thread itself never touches this part.
@@ -244,10 +279,10 @@ impl Runnable {
     /// Ends a thread whose continuation has ended. `retire` gets the stack, and
     /// runs before any joiner does.
     #[inline]
-    pub(crate) fn finish(mut self, retire: impl FnOnce(Stack)) {
+    pub(crate) fn finish(mut self, retire: impl FnOnce(Footing)) {
         let continuation = self.carried().continuation.take();
-        retire(continuation.expect("a bound thread").into_stack());
-        // SAFETY: `into_stack` has checked that `run` returned, and this consumes
+        retire(continuation.expect("a bound thread").into_footing());
+        // SAFETY: `into_footing` has checked that `run` returned, and this consumes
         // the last `Runnable`.
         unsafe { self.0.task.finish() };
     }

@@ -14,7 +14,7 @@ use crate::diagnostics::Backtrace;
 use crate::scheduler::{self, Carrier, Mount};
 use crate::shim::Lock;
 use crate::sys::signal;
-use crate::thread;
+use crate::{continuation, thread};
 
 /// A thread in an uninterruptible sleep does not answer.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -72,10 +72,11 @@ fn answer() {
         if !is_settled || mounted.record.task.has_result() {
             return;
         }
+        let stack = continuation::running_stack().unwrap_or_default();
         let mut answer: Answer = [wanted.0.to_ne_bytes(); 129];
         let mut words = 1;
         let visit = |frame: &backtrace::Frame| {
-            let is_own = mounted.stack.contains(&frame.sp().addr());
+            let is_own = stack.contains(&frame.sp().addr());
             if is_own {
                 answer[words] = frame.ip().addr().to_ne_bytes();
                 words += 1;

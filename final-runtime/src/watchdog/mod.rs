@@ -126,7 +126,7 @@ impl Watchdog<'_> {
         let nowhere_to_start = carriers.len() == settings.max_carriers
             && carriers.iter().all(|carrier| carrier.is_stuck());
         let unstarted = if nowhere_to_start {
-            scheduler.unstarted()
+            scheduler.waiting_for_any_carrier()
         } else {
             0
         };
@@ -177,7 +177,7 @@ impl Watchdog<'_> {
             suspect.carrier.is_accepting() && suspect.calls_for_a_spare(settings.pinned_threshold)
         });
         let accepting = carriers.iter().filter(|carrier| carrier.is_accepting());
-        if hopeless.count() < accepting.count() || scheduler.unstarted() == 0 {
+        if hopeless.count() < accepting.count() || scheduler.waiting_for_any_carrier() == 0 {
             return;
         }
         let is_free = |index: &usize| carriers.iter().all(|carrier| carrier.index != *index);

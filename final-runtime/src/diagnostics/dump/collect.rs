@@ -6,22 +6,25 @@ use std::time::Instant;
 
 use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles};
 use crate::diagnostics::Backtrace;
-use crate::scheduler::Scheduler;
+use crate::scheduler::{Carrier, Scheduler};
 use crate::shim::Lock;
 use crate::stamp::Stamp;
-use crate::thread::{BlockerKind, Owner, Record, ThreadId};
+use crate::thread::{BlockerKind, Kind, Owner, Record, ThreadId};
 
 pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     // One dump would take a thread that another is inspecting for a ready one.
     static ONE_AT_A_TIME: Lock<()> = Lock::new(());
     let _alone = ONE_AT_A_TIME.lock();
 
-    let mut records = scheduler.list_unstarted();
-    for carrier in scheduler.carriers() {
-        carrier.for_each_resident(|record| records.push(Arc::clone(record)));
+    let (carriers, unstarted) = (scheduler.carriers(), scheduler.list_unstarted());
+    let mut records = Vec::new();
+    for carrier in &carriers {
+        carrier.for_each_resident(|record| records.push((Arc::clone(record), Some(&**carrier))));
     }
-    records.sort_by_cached_key(|record| record.birth.id.as_u64());
-    records.dedup_by_key(|record| record.birth.id);
+    records.extend(unstarted.into_iter().map(|record| (record, None)));
+    // A thread that started or moved meanwhile is there twice.
+    records.sort_by_cached_key(|(record, _)| record.birth.id.as_u64());
+    records.dedup_by_key(|(record, _)| record.birth.id);
 
     let mut observer = Observer {
         now: Stamp::advance(Instant::now()),
@@ -50,10 +53,16 @@ struct Observer {
 }
 
 impl Observer {
-    fn observe(&mut self, record: &Arc<Record>) -> ThreadInfo {
+    fn observe(&mut self, (record, carrier): &(Arc<Record>, Option<&Carrier>)) -> ThreadInfo {
         let parked = record.inspect(|continuation| {
             let (blocker, _) = record.latest_wait();
-            let owner = (blocker.kind == BlockerKind::Mutex).then(|| {
+            // A compact thread's stack may hold another's frames by now.
+            let is_in_place = record.birth.kind != Kind::Compact
+                || !continuation
+                    .stack()
+                    .bounds()
+                    .contains(&(blocker.target as usize));
+            let owner = (blocker.kind == BlockerKind::Mutex && is_in_place).then(|| {
                 let owner = std::ptr::with_exposed_provenance::<Owner>(blocker.target as usize);
                 // SAFETY: only `Owner::blocker` makes this kind, for a wait that borrows
                 // the lock, and `inspect` keeps the thread in that wait.
@@ -67,19 +76,19 @@ impl Observer {
         let (state, waiting, backtrace) = match parked {
             Some((waiting, calls)) => (ThreadState::Parked, Some(waiting), self.intern(calls)),
             None => {
-                let (state, is_waiting) = unparked_state(record);
+                let (state, is_waiting) = unparked_state(record, *carrier);
                 (state, is_waiting.then(|| self.waiting(record, None)), None)
             }
         };
         let birth = &record.birth;
         ThreadInfo {
             id: birth.id,
-            name: birth.name.as_deref().map(String::from),
+            name: birth.name().map(String::from),
             state,
             age: self.now.since(birth.time),
             spawned_at: birth.spawned_at,
             parent: birth.parent,
-            carrier: record.home().map(|carrier| carrier.index),
+            carrier: carrier.map(|carrier| carrier.index),
             waiting,
             backtrace,
         }
@@ -115,8 +124,8 @@ impl Observer {
 }
 
 /// The state of a thread that could not be inspected, and whether it is in a wait.
-fn unparked_state(record: &Arc<Record>) -> (ThreadState, bool) {
-    let Some(home) = record.home() else {
+fn unparked_state(record: &Arc<Record>, carrier: Option<&Carrier>) -> (ThreadState, bool) {
+    let Some(home) = carrier else {
         return (ThreadState::New, false);
     };
     let mounted = home.mount().and_then(|mount| home.mounted(mount));

@@ -76,7 +76,7 @@ pub struct ThreadInfo {
     pub carrier: Option<usize>,
     /// What it waits for, if it is parked or waits pinned.
     pub waiting: Option<Waiting>,
-    /// Where it is, if it is parked.
+    /// Where it is, if it is parked and not compact.
     pub backtrace: Option<Backtrace>,
 }
 
