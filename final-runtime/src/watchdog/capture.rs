@@ -78,7 +78,9 @@ fn answer() {
         let visit = |frame: &backtrace::Frame| {
             let is_own = stack.contains(&frame.sp().addr());
             if is_own {
-                answer[words] = frame.ip().addr().to_ne_bytes();
+                // A return address is looked up one byte back, in the call. The first
+                // address is that of the interrupted instruction itself.
+                answer[words] = (frame.ip().addr() + usize::from(words == 1)).to_ne_bytes();
                 words += 1;
             }
             // The walk begins with the handler's frames, and ends at the carrier's.
