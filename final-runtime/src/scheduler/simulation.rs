@@ -11,11 +11,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::agenda::Turn;
+use super::entry::Entry;
 use super::local::Local;
 use super::search::settle;
 use super::shift::Shift;
 use super::turn::Origin;
-use crate::thread::{BlockerKind, Record, Runnable};
+use crate::thread::{BlockerKind, Runnable};
 use crate::time::Instant;
 use crate::virtual_time;
 
@@ -44,7 +45,7 @@ impl<'a> Simulation<'a> {
     pub(crate) fn step(&mut self) -> bool {
         let local = self.shift.local;
         // A pinned wait moves the clock too.
-        (local.carrier.activity.timers.lock()).expire(Instant::now(), Record::wake);
+        local.carrier.fire_timers(Instant::now());
         let Some((thread, origin)) = self.choose() else {
             return false;
         };
@@ -89,8 +90,16 @@ impl<'a> Simulation<'a> {
             for _ in 0..(index - ready.len()) % FARTHEST_NEW_THREAD {
                 deque.pop().into_iter().for_each(|entry| deque.push(entry));
             }
-            if let Some(thread) = deque.pop().and_then(|entry| entry.claim()) {
-                return Some((thread, Origin::Queue { forwarded: false }));
+            match deque.pop()? {
+                Entry::Migrant(mut thread) => {
+                    local.take_in(&mut thread, &[]);
+                    return Some((thread, Origin::Resident));
+                }
+                Entry::New { record, forwarded } => {
+                    if let Some(thread) = Runnable::claim(record) {
+                        return Some((thread, Origin::Queue { forwarded }));
+                    }
+                }
             }
         }
     }
