@@ -52,12 +52,18 @@ pub(crate) const STEPS: &[Step] = &[
     },
 ];
 
+/// The steps turn these on, so that one build serves. The release tests run without.
+const FEATURES: &str = "--features=final-runtime/tokio,final-runtime/tracing";
+
 fn fmt(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "cargo fmt --all --check").run()?)
 }
 
 fn clippy(sh: &Shell) -> Result<()> {
-    let clippy = cmd!(sh, "cargo clippy --locked --workspace --all-targets");
+    let clippy = cmd!(
+        sh,
+        "cargo clippy --locked --workspace --all-targets {FEATURES}"
+    );
     clippy.args(["--", "-D", "warnings"]).run()?;
     guides_clippy_configuration(sh)
 }
@@ -90,14 +96,14 @@ fn guides_clippy_configuration(sh: &Shell) -> Result<()> {
 }
 
 fn doc(sh: &Shell) -> Result<()> {
-    let doc = cmd!(sh, "cargo doc --locked --workspace --no-deps");
+    let doc = cmd!(sh, "cargo doc --locked --workspace --no-deps {FEATURES}");
     Ok(doc.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }
 
 fn test(sh: &Shell) -> Result<()> {
     Ok(cmd!(
         sh,
-        "cargo test --locked --workspace --exclude final-runtime-loom"
+        "cargo test --locked --workspace --exclude final-runtime-loom {FEATURES}"
     )
     .run()?)
 }

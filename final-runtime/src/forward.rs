@@ -114,6 +114,12 @@ macro_rules! stands_in_for {
         }
 
         $crate::forward::owns_descriptor!($ours, $std, |this| this.0.get());
+
+        impl $crate::poller::Sealed for $ours {
+            fn source(&self) -> $crate::poller::AnySource<'_> {
+                self.0.erase()
+            }
+        }
     };
 }
 
@@ -217,10 +223,10 @@ macro_rules! writes {
     )*};
 }
 
-/// A `Debug` that shows only the name, for any types.
+/// A `Debug` that shows only the name, for any types. Write `Name[T]` for a generic one.
 macro_rules! opaque_debug {
-    ($($name:ident$(<$lifetime:lifetime>)?),*) => {$(
-        impl std::fmt::Debug for $name$(<$lifetime>)? {
+    ($($name:ident$(<$lifetime:lifetime>)?$([$generic:ident])?),*) => {$(
+        impl$(<$generic>)? std::fmt::Debug for $name$(<$lifetime>)?$(<$generic>)? {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.debug_struct(stringify!($name)).finish_non_exhaustive()
             }

@@ -50,6 +50,7 @@ mod continuation;
 pub mod diagnostics;
 mod forward;
 pub mod fs;
+mod future;
 pub mod io;
 mod local_key;
 pub mod net;
@@ -60,6 +61,7 @@ mod runtime;
 mod scheduler;
 mod scoped_value;
 mod shim;
+mod spans;
 mod spawn;
 mod stack;
 mod stamp;
@@ -69,16 +71,24 @@ pub mod test;
 mod thread;
 pub mod time;
 mod timers;
+#[cfg(feature = "tokio")]
+pub mod tokio;
 mod virtual_time;
 mod wait_queue;
 mod watchdog;
 
-pub use compensator::blocking;
+pub use compensator::{blocking, spawn_blocking};
 pub use continuation::pin;
 pub use diagnostics::{dump, metrics};
+pub use future::{block_on, try_block_on};
 pub use local_key::{AccessError, LocalKey};
 pub use runtime::{Handle, Runtime, RuntimeBuilder};
 pub use scoped_value::ScopedValue;
-pub use spawn::{Builder, JoinHandle, Scope, ScopedJoinHandle, scope, spawn};
+pub use spawn::{Builder, JoinFuture, JoinHandle, Scope, ScopedJoinHandle, scope, spawn};
 pub use std::thread::{Result, available_parallelism, panicking};
 pub use thread::{Thread, ThreadId, current, is_virtual, park, park_timeout, sleep, yield_now};
+
+#[doc(hidden)]
+pub mod __select_support {
+    pub use crate::sync::select::{IntoCase, readable, recv, run, send, writable};
+}

@@ -24,17 +24,23 @@ use crate::thread::{self, Thread};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket(u64);
 
-#[derive(Default)]
-pub(crate) struct WaitQueue {
+/// A waiter is a thread, unless it has to bring more with it.
+pub(crate) struct WaitQueue<W = Thread> {
     /// A waiter that leaves from the middle leaves a gap. Neither end is a gap.
-    entries: VecDeque<(Ticket, Option<Thread>)>,
+    entries: VecDeque<(Ticket, Option<W>)>,
     gaps: u32,
     /// Whether a waiter was called, and none has come to look since.
     call_is_out: bool,
     issued: u64,
 }
 
-impl WaitQueue {
+impl<W> Default for WaitQueue<W> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<W> WaitQueue<W> {
     pub(crate) const fn new() -> Self {
         Self {
             entries: VecDeque::new(),
@@ -53,14 +59,14 @@ impl WaitQueue {
         self.entries.len() - self.gaps as usize
     }
 
-    /// Puts the calling thread at the back. It has just found nothing to take, so
+    /// Puts a waiter at the back. It has just found nothing to take, so
     /// any call that is out no longer stands for anything.
     #[inline]
-    pub(crate) fn join(&mut self) -> Ticket {
+    pub(crate) fn join_as(&mut self, waiter: W) -> Ticket {
         self.call_is_out = false;
         self.issued += 1;
         let ticket = Ticket(self.issued);
-        self.entries.push_back((ticket, Some(thread::current())));
+        self.entries.push_back((ticket, Some(waiter)));
         ticket
     }
 
@@ -82,14 +88,25 @@ impl WaitQueue {
     /// Leaves the line. Returns `false` if the waiter had been notified.
     #[inline]
     pub(crate) fn leave(&mut self, ticket: Ticket) -> bool {
-        self.position(ticket)
-            .and_then(|index| self.remove(index))
-            .is_some()
+        self.take(ticket).is_some()
+    }
+
+    /// Takes a waiter out of the line, if it is still there.
+    #[inline]
+    pub(crate) fn take(&mut self, ticket: Ticket) -> Option<W> {
+        self.remove(self.position(ticket)?)
+    }
+
+    /// The waiters, from the front.
+    #[inline]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Ticket, &W)> {
+        let entries = self.entries.iter();
+        entries.filter_map(|(ticket, waiter)| Some((*ticket, waiter.as_ref()?)))
     }
 
     #[inline]
-    fn remove(&mut self, index: usize) -> Option<Thread> {
-        let thread = match index {
+    fn remove(&mut self, index: usize) -> Option<W> {
+        let waiter = match index {
             0 => self.entries.pop_front()?.1,
             _ => {
                 self.gaps += 1;
@@ -99,11 +116,11 @@ impl WaitQueue {
         if self.gaps > 0 {
             self.close_gaps();
         }
-        thread
+        waiter
     }
 
     fn close_gaps(&mut self) {
-        let is_gap = |entry: &mut (Ticket, Option<Thread>)| entry.1.is_none();
+        let is_gap = |entry: &mut (Ticket, Option<W>)| entry.1.is_none();
         while self.entries.pop_front_if(is_gap).is_some()
             || self.entries.pop_back_if(is_gap).is_some()
         {
@@ -113,6 +130,14 @@ impl WaitQueue {
             self.entries.retain_mut(|entry| !is_gap(entry));
             self.gaps = 0;
         }
+    }
+}
+
+impl WaitQueue {
+    /// Puts the calling thread at the back.
+    #[inline]
+    pub(crate) fn join(&mut self) -> Ticket {
+        self.join_as(thread::current())
     }
 
     /// Removes the waiter that has waited longest, for the caller to wake.
@@ -143,8 +168,7 @@ impl WaitQueue {
     /// then wakes the others, and they look for themselves.
     #[inline]
     pub(crate) fn next_in_line(&self) -> Option<(Ticket, &Thread)> {
-        let entries = self.entries.iter();
-        let mut waiters = entries.filter_map(|(ticket, thread)| Some((*ticket, thread.as_ref()?)));
+        let mut waiters = self.iter();
         let first = waiters.next()?;
         if !first.1.is_stranded() {
             return Some(first);

@@ -2,6 +2,7 @@
 //!
 //! A name says how many threads take part, and on how many carriers.
 
+mod beside_std;
 mod channels;
 mod locks;
 mod threads;
@@ -51,6 +52,7 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(300))
         .measurement_time(Duration::from_secs(1));
-    targets = threads::switch, threads::spawn, threads::wake_up, locks::mutex, channels::mpsc
+    targets = threads::switch, threads::spawn, threads::wake_up, locks::mutex, channels::mpsc,
+        beside_std::sync, beside_std::only_ours
 }
 criterion_main!(benches);

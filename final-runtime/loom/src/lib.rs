@@ -17,20 +17,38 @@ mod thread;
 mod census;
 #[path = "../../src/spawn/completion.rs"]
 mod completion;
+#[path = "../../src/future/foreign.rs"]
+mod future;
 #[path = "../../src/scheduler/idle.rs"]
 mod idle;
 #[path = "../../src/scheduler/inbox.rs"]
 mod inbox;
 #[path = "../../src/compensator/pool.rs"]
 mod pool;
+#[path = "../../src/sync/raw_barrier.rs"]
+mod raw_barrier;
+#[path = "../../src/sync/raw_buffer.rs"]
+mod raw_buffer;
 #[path = "../../src/sync/raw_channel.rs"]
 mod raw_channel;
 #[path = "../../src/sync/raw_condvar.rs"]
 mod raw_condvar;
 #[path = "../../src/sync/raw_mutex.rs"]
 mod raw_mutex;
+#[path = "../../src/sync/raw_once.rs"]
+mod raw_once;
+#[path = "../../src/sync/raw_rendezvous.rs"]
+mod raw_rendezvous;
+#[path = "../../src/sync/raw_rwlock.rs"]
+mod raw_rwlock;
+#[path = "../../src/sync/raw_select.rs"]
+mod raw_select;
+#[path = "../../src/sync/raw_semaphore.rs"]
+mod raw_semaphore;
 #[path = "../../src/poller/readiness.rs"]
 mod readiness;
+#[path = "../../src/future/signal.rs"]
+mod signal;
 #[path = "../../src/thread/state.rs"]
 mod state;
 #[path = "../../src/scheduler/vigil.rs"]

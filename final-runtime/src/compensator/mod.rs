@@ -72,6 +72,27 @@ where
     }
 }
 
+/// Starts `f` on the compensator pool, and returns at once.
+///
+/// The handle is that of a virtual thread that calls [`blocking`]. So the caller can
+/// await it, or stop waiting, which `blocking` cannot allow. `f` runs to its end anyway.
+///
+/// ```
+/// let listing = final_runtime::spawn_blocking(|| std::fs::read_dir("/").is_ok());
+/// assert!(listing.join().unwrap());
+/// ```
+///
+/// # Panics
+/// As [`spawn`](crate::spawn) does.
+#[track_caller]
+pub fn spawn_blocking<F, T>(f: F) -> crate::JoinHandle<T>
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    crate::spawn(|| blocking(f))
+}
+
 /// [`try_blocking`] for a call that has I/O errors of its own.
 pub(crate) fn offload<T: Send>(call: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
     try_blocking(call)?

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::time::Duration;
 
 use crate::forward::timeout_methods;
-use crate::poller::Source;
+use crate::poller::{AnySource, Sealed, Source};
 use crate::sys::fd::{self, Direction};
 
 /// Any descriptor that a poller can watch, made to park: a terminal, a raw socket,
@@ -119,5 +119,11 @@ impl<T: AsFd> AsRawFd for Pollable<T> {
 impl<T: AsFd + fmt::Debug> fmt::Debug for Pollable<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Pollable").field(self.get_ref()).finish()
+    }
+}
+
+impl<T: AsFd> Sealed for Pollable<T> {
+    fn source(&self) -> AnySource<'_> {
+        self.0.erase()
     }
 }

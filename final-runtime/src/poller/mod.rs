@@ -8,6 +8,8 @@ mod backoff;
 mod mode;
 mod readiness;
 mod source;
+mod standby;
+mod watch;
 
 use std::io;
 use std::os::fd::RawFd;
@@ -18,11 +20,14 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Token};
 use slab::Slab;
 
+use crate::future::ForeignWaker;
 use crate::shim::Lock;
 pub(crate) use backoff::with_backoff;
 pub(crate) use mode::zero_timeout;
 use readiness::Readiness;
 pub(crate) use source::{Patience, Source, wait_on, wait_until_ready};
+pub use watch::Ready;
+pub(crate) use watch::{AnySource, Sealed, Watch};
 
 const DOORBELL: Token = Token(usize::MAX);
 
@@ -30,6 +35,8 @@ const DOORBELL: Token = Token(usize::MAX);
 pub(crate) struct Poller {
     poll: mio::Poll,
     events: Events,
+    /// Empty between polls.
+    wakers: Vec<ForeignWaker>,
     registry: Arc<Registry>,
 }
 
@@ -62,6 +69,7 @@ impl Poller {
         Ok(Self {
             poll,
             events,
+            wakers: Vec::new(),
             registry,
         })
     }
@@ -93,12 +101,14 @@ impl Poller {
             // After any of these, a short read no longer shows that nothing is left.
             let unusual = event.is_error() || event.is_read_closed() || event.is_priority();
             if event.is_readable() || unusual {
-                source.read.notify(unusual);
+                self.wakers.extend(source.read.notify(unusual));
             }
             if event.is_writable() || event.is_write_closed() || event.is_error() {
-                source.write.notify(false);
+                self.wakers.extend(source.write.notify(false));
             }
         }
+        drop(sources);
+        self.wakers.drain(..).for_each(|waker| waker.wake());
     }
 }
 

@@ -5,16 +5,20 @@
 //! makes its attempt, and on would-block parks until the count has moved. An event
 //! that came after the attempt has moved it, whether or not the thread had parked.
 //!
+//! A future leaves a waker where a thread would join the line. A waker is a user's
+//! code, so it is never woken or dropped under the lock.
+//!
 //! **Orderings.** The poller raises the count and wakes the line under `waiters`,
 //! and a thread compares the count and joins the line under it. The lock orders
 //! all of that. The data itself travels through the kernel.
 //!
 //! Loom models: `readiness`.
 
+use crate::future::ForeignWaker;
 use crate::shim::Ordering::{Acquire, Relaxed, Release};
 use crate::shim::{AtomicBool, AtomicU64, Lock};
 use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::WaitQueue;
+use crate::wait_queue::{Ticket, WaitQueue};
 
 /// The count of events, as read before an attempt.
 #[derive(Clone, Copy)]
@@ -29,7 +33,14 @@ pub(crate) struct Readiness {
     /// Whether there may be something to read that no new event will announce,
     /// such as the end of the stream behind its last bytes.
     unusual: AtomicBool,
-    waiters: Lock<WaitQueue>,
+    waiters: Lock<Waiters>,
+}
+
+#[derive(Default)]
+struct Waiters {
+    line: WaitQueue,
+    /// Boxed, since every socket has two of these and few are used.
+    task: Option<Box<ForeignWaker>>,
 }
 
 impl Readiness {
@@ -55,33 +66,60 @@ impl Readiness {
     /// Waits for an event later than `snapshot`.
     #[inline(always)]
     pub(crate) fn wait(&self, snapshot: Snapshot, wait: &Wait) -> Result<(), GaveUp> {
-        let has_moved = || self.events.load(Relaxed) != snapshot.0;
-        let ticket = {
-            let mut waiters = self.waiters.lock();
-            if has_moved() {
-                return Ok(());
-            }
-            waiters.join()
+        let Some(ticket) = self.enrol(snapshot) else {
+            return Ok(());
         };
         loop {
             if let Err(gave_up) = wait.check() {
-                self.waiters.lock().leave(ticket);
+                self.withdraw(ticket);
                 return Err(gave_up);
             }
             wait.park();
             // Whoever moved the count takes this thread out of the line.
-            if has_moved() {
+            if self.has_moved(snapshot) {
                 return Ok(());
             }
         }
     }
 
-    pub(crate) fn notify(&self, unusual: bool) {
+    #[inline]
+    fn has_moved(&self, snapshot: Snapshot) -> bool {
+        self.events.load(Relaxed) != snapshot.0
+    }
+
+    /// Joins the line, unless there has been an event since `snapshot`.
+    #[inline]
+    pub(crate) fn enrol(&self, snapshot: Snapshot) -> Option<Ticket> {
+        let mut waiters = self.waiters.lock();
+        (!self.has_moved(snapshot)).then(|| waiters.line.join())
+    }
+
+    pub(crate) fn withdraw(&self, ticket: Ticket) {
+        self.waiters.lock().line.leave(ticket);
+    }
+
+    /// Replaces the waker. Returns `false` instead if there has been an event since
+    /// `snapshot`.
+    pub(crate) fn set_waker(&self, snapshot: Snapshot, waker: ForeignWaker) -> bool {
+        let mut spare = Some(Box::new(waker));
+        let mut waiters = self.waiters.lock();
+        let in_time = !self.has_moved(snapshot);
+        if in_time {
+            std::mem::swap(&mut waiters.task, &mut spare);
+        }
+        drop(waiters);
+        in_time
+    }
+
+    /// Wakes the line. The waker is for the caller to wake, once it holds no lock.
+    #[must_use]
+    pub(crate) fn notify(&self, unusual: bool) -> Option<ForeignWaker> {
         if unusual {
             self.unusual.store(true, Relaxed);
         }
         let mut waiters = self.waiters.lock();
         self.events.fetch_add(1, Release);
-        waiters.notify_all();
+        waiters.line.notify_all();
+        waiters.task.take().map(|waker| *waker)
     }
 }

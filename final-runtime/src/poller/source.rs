@@ -166,7 +166,7 @@ impl<T: AsFd> Source<T> {
         }
     }
 
-    fn readiness(&self, direction: Direction) -> &Readiness {
+    pub(super) fn readiness(&self, direction: Direction) -> &Readiness {
         match direction {
             Direction::Read => &self.interests.read,
             Direction::Write => &self.interests.write,
@@ -201,7 +201,7 @@ impl<T: AsFd> Source<T> {
         Ok(scheduler::with_poller(register).transpose()?.is_some())
     }
 
-    fn register(&self, registry: &Arc<Registry>, interest: Interest) -> io::Result<()> {
+    pub(super) fn register(&self, registry: &Arc<Registry>, interest: Interest) -> io::Result<()> {
         let fd = self.io.as_fd().as_raw_fd();
         let mut registrations = self.registrations.list.lock();
         let is_here = |known: &&mut Registration| known.registry.as_ptr() == Arc::as_ptr(registry);
@@ -342,7 +342,7 @@ pub(crate) fn wait_until_ready(
     }
 }
 
-fn interest(direction: Direction) -> Interest {
+pub(super) fn interest(direction: Direction) -> Interest {
     match direction {
         // Linux cuts a read short at urgent data, so the poller must hear of it.
         #[cfg(target_os = "linux")]

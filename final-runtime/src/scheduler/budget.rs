@@ -6,9 +6,11 @@
 //! for a whole quantum.
 
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::local::{Pause, pause, with_local};
+use crate::thread::with_mounted;
 
 /// How long a thread may stay mounted before a call makes it yield.
 #[derive(Clone, Copy)]
@@ -88,8 +90,34 @@ pub(crate) fn spend_budget_within(quantum: Quantum) {
 #[inline(never)]
 fn yield_if_overdue(quantum: Quantum) {
     // Suspending during a panic is slow, so it is done only when it is needed.
-    if with_local(|local| local.budget.renew(quantum)) == Some(true) && !std::thread::panicking() {
+    if with_local(|local| local.budget.renew(quantum)) == Some(true)
+        && !std::thread::panicking()
+        && with_mounted(|mounted| mounted.record.is_polling.load(Relaxed)) == Some(false)
+    {
         // A pinned thread simply goes on.
         let _ = pause(Pause::Overran);
     }
+}
+
+/// Polls a future. It may hold a std lock between its awaits, so it is not made to yield.
+pub(crate) fn without_budget<R>(poll: impl FnOnce() -> R) -> R {
+    /// Only the thread itself uses the flag.
+    fn set_polling(polling: bool) -> bool {
+        let replace = |flag: &std::sync::atomic::AtomicBool| {
+            let before = flag.load(Relaxed);
+            flag.store(polling, Relaxed);
+            before
+        };
+        with_mounted(|mounted| replace(&mounted.record.is_polling)) == Some(true)
+    }
+
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            set_polling(self.0);
+        }
+    }
+
+    let _restore = Restore(set_polling(true));
+    poll()
 }

@@ -60,7 +60,7 @@ use crossbeam_utils::CachePadded;
 use crate::shim::Lock;
 use crate::stack::StackPool;
 use crate::thread::Record;
-pub(crate) use budget::{Quantum, spend_budget, spend_budget_within};
+pub(crate) use budget::{Quantum, spend_budget, spend_budget_within, without_budget};
 pub(crate) use carrier::{Carrier, Role};
 pub(crate) use driver::Driver;
 use entry::Entry;

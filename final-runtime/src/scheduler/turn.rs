@@ -129,6 +129,7 @@ impl Shift<'_> {
         if std::mem::take(&mut carried.has_timer) {
             activity.timers.lock().cancel(carried.slot);
         }
+        carried.spans.enter_all();
         local.budget.reset();
         local.leaving.store(false, Relaxed);
         let recorded_from = local.scheduler.recorder.is_on().then(Instant::now);
@@ -143,6 +144,7 @@ impl Shift<'_> {
             .pause
             .take()
             .filter(|_| progress == Progress::Suspended);
+        thread.carried().spans.exit_all();
         if recorded_from.is_some() {
             self.record_mount(thread, recorded_from, pause.as_ref());
         }

@@ -37,7 +37,8 @@ use crate::thread::{self, Birth, Kind, Options, Record, Task, Thread, ThreadId};
 ///   dangling pointer, as with any stackful coroutine. Wrap the call in
 ///   [`pin`](crate::pin).
 /// - Other state that is entered for an OS thread, such as a `tracing` span or
-///   tokio's `EnterGuard`, is seen by the neighbours while its thread is parked.
+///   tokio's `EnterGuard`, is seen by the neighbours while its thread is parked. This
+///   crate's `tracing` and `tokio` features see to those two.
 ///
 /// # Panics
 /// Where [`Builder::spawn`] gives an error.

@@ -1,8 +1,9 @@
 //! The join protocol: a result reaches its joiner, or is dropped, exactly once.
 //!
 //! There are two parties. The **producer** calls `store` and then `finish`. The
-//! **owner** of the handle calls `wait` any number of times, and then `take_result`
-//! or `detach`. Each sets bits in one word, and learns in the same step what the
+//! **owner** of the handle calls `wait` or `watch` any number of times, and then
+//! `take_result` or `detach`.
+//! Each sets bits in one word, and learns in the same step what the
 //! other has done.
 //!
 //! | bit | set by | meaning |
@@ -117,6 +118,26 @@ impl<T> Completion<T> {
         // SAFETY: `WAITING` is clear, so the producer will not touch the cell.
         drop(unsafe { take(&self.joiner) });
         outcome
+    }
+
+    /// Has `finish` wake `joiner`, in place of any earlier one. Returns `false` instead
+    /// if it has finished.
+    ///
+    /// # Safety
+    /// The caller is the owner, and does not call `wait` afterwards.
+    pub(crate) unsafe fn watch(&self, joiner: Option<Thread>) -> bool {
+        if !self.set_unless_finished(|state| state & !WAITING) {
+            return false;
+        }
+        let wanted = if joiner.is_some() { WAITING } else { 0 };
+        // SAFETY: `WAITING` was cleared before `FINISHED` was set, so the cell is the owner's.
+        drop(self.joiner.with_mut(|cell| unsafe { cell.replace(joiner) }));
+        let in_time = self.set_unless_finished(|state| state | wanted);
+        if !in_time {
+            // SAFETY: as above.
+            drop(unsafe { take(&self.joiner) });
+        }
+        in_time
     }
 
     fn set_unless_finished(&self, change: impl Fn(u8) -> u8) -> bool {

@@ -1,11 +1,14 @@
 //! [`JoinHandle`].
 
 use std::fmt;
+use std::pin::Pin;
 use std::ptr::NonNull;
+use std::task::{Context, Poll};
 use std::thread::Result;
 use std::time::Duration;
 
 use super::completion::Completion;
+use crate::forward::opaque_debug;
 use crate::scheduler;
 use crate::thread::{Blocker, BlockerKind, GaveUp, Thread, Wait};
 
@@ -118,3 +121,49 @@ impl<T> fmt::Debug for JoinHandle<T> {
         f.debug_struct("JoinHandle").finish_non_exhaustive()
     }
 }
+
+impl<T> IntoFuture for JoinHandle<T> {
+    type Output = Result<T>;
+    type IntoFuture = JoinFuture<T>;
+
+    fn into_future(self) -> JoinFuture<T> {
+        JoinFuture(self)
+    }
+}
+
+/// What awaiting a [`JoinHandle`] waits on, under any executor. It gives what
+/// [`join`](JoinHandle::join) would, and dropping it detaches the thread.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let answer = async { vt::spawn(|| 6 * 7).await };
+/// assert_eq!(vt::block_on(answer).unwrap(), 42);
+/// ```
+#[must_use = "a future does nothing unless it is awaited"]
+pub struct JoinFuture<T>(JoinHandle<T>);
+
+impl<T> Future for JoinFuture<T> {
+    type Output = Result<T>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        let completion = self.0.completion();
+        let task = Thread::standing_in_for(context.waker());
+        // SAFETY: the handle is the owner, and never leaves this future to `wait`.
+        if unsafe { completion.watch(Some(task)) } {
+            return Poll::Pending;
+        }
+        // SAFETY: `watch` has seen it finished.
+        let result = unsafe { completion.take_result() };
+        Poll::Ready(result.expect("a future is not polled after it is ready"))
+    }
+}
+
+impl<T> Drop for JoinFuture<T> {
+    fn drop(&mut self) {
+        // SAFETY: as in `poll`. This lets go of the task, which the thread may outlive.
+        unsafe { self.0.completion().watch(None) };
+    }
+}
+
+opaque_debug!(JoinFuture[T]);

@@ -10,6 +10,6 @@ mod scope;
 
 pub(crate) use builder::expect_spawned;
 pub use builder::{Builder, spawn};
-pub use join::JoinHandle;
+pub use join::{JoinFuture, JoinHandle};
 pub(crate) use packet::Packet;
 pub use scope::{Scope, ScopedJoinHandle, scope};

@@ -7,10 +7,11 @@ use std::thread::Result;
 
 use super::children::Children;
 use super::completion::Completion;
+use crate::spans::Inherited;
 use crate::thread::Task;
 
 pub(crate) struct Packet<F, T> {
-    closure: UnsafeCell<Option<F>>,
+    closure: UnsafeCell<Option<(F, Inherited)>>,
     pub(crate) completion: Completion<Result<T>>,
     /// The scope to tell, for a scoped thread.
     scope: Option<Arc<Children>>,
@@ -29,7 +30,7 @@ impl<F, T> Packet<F, T> {
     #[inline]
     pub(super) fn in_scope(closure: F, scope: Option<Arc<Children>>) -> Self {
         Self {
-            closure: UnsafeCell::new(Some(closure)),
+            closure: UnsafeCell::new(Some((closure, Inherited::capture()))),
             completion: Completion::new(),
             scope,
         }
@@ -43,7 +44,8 @@ impl<F, T> Packet<F, T> {
     unsafe fn settle(&self, consume: impl FnOnce(F) -> Result<T>) {
         let result = panic::catch_unwind(AssertUnwindSafe(|| {
             // SAFETY: nothing else touches the cell.
-            consume(unsafe { (*self.closure.get()).take() }.expect("called once"))
+            let (closure, span) = unsafe { (*self.closure.get()).take() }.expect("called once");
+            span.run(|| consume(closure))
         }))
         .flatten();
         if let (Err(_), Some(scope)) = (&result, &self.scope) {

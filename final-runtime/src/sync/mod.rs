@@ -6,16 +6,37 @@
 //!
 //! What never blocks is re-exported from std, so that one import serves.
 
+mod barrier;
+pub mod channel;
 mod condvar;
+mod lazy_lock;
 pub mod mpsc;
 mod mutex;
+mod once;
+mod once_lock;
 mod poison;
+mod raw_barrier;
+mod raw_buffer;
 mod raw_channel;
 mod raw_condvar;
 mod raw_mutex;
+mod raw_once;
+mod raw_rendezvous;
+mod raw_rwlock;
+mod raw_select;
+mod raw_semaphore;
+mod rwlock;
+pub(crate) mod select;
+mod semaphore;
 
 pub use std::sync::{Arc, LockResult, PoisonError, TryLockError, TryLockResult, Weak, atomic};
 
+pub use barrier::{Barrier, BarrierWaitResult};
 pub use condvar::{Condvar, WaitTimeoutResult};
+pub use lazy_lock::LazyLock;
 pub use mutex::{Mutex, MutexGuard};
+pub use once::{Once, OnceState};
+pub use once_lock::OnceLock;
 pub(crate) use raw_mutex::RawMutex;
+pub use rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+pub use semaphore::{OwnedPermit, Permit, Semaphore};

@@ -44,6 +44,12 @@ kinds! {
     Duplex => "duplex stream",
     Send => "channel send",
     Recv => "channel receive",
+    Select => "select",
+    RwLock => "read-write lock",
+    Semaphore => "semaphore",
+    Barrier => "barrier",
+    Once => "once",
+    Future => "future",
 }
 
 impl BlockerKind {
@@ -64,6 +70,9 @@ impl BlockerKind {
                 | FileLock
                 | Child
                 | Condvar
+                | Barrier
+                | Once
+                | Future
         )
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::Record;
+use crate::future::ForeignWaker;
 
 /// Tells threads apart, like [`std::thread::ThreadId`]. No two threads of a
 /// process share one, whether they are virtual or not.
@@ -73,6 +74,18 @@ struct OsRecord {
     id: ThreadId,
     thread: std::thread::Thread,
     user_permit: AtomicBool,
+    /// What to wake in place of the thread; see [`Thread::standing_in_for`].
+    task: Option<ForeignWaker>,
+}
+
+impl OsRecord {
+    #[inline(never)]
+    fn wake(self: Arc<Self>) {
+        match &self.task {
+            Some(task) => task.wake(),
+            None => self.thread.unpark(),
+        }
+    }
 }
 
 // As for std's: nothing that a handle shows can be left half-changed by a panic.
@@ -81,7 +94,18 @@ impl RefUnwindSafe for Thread {}
 
 impl Thread {
     pub(super) fn for_this_os_thread(id: ThreadId) -> Self {
+        Self::outside(id, None)
+    }
+
+    /// A handle whose `wake` wakes a task. That runs a user's code, so it must never
+    /// join a line, where it would be woken under a lock.
+    pub(crate) fn standing_in_for(task: &std::task::Waker) -> Self {
+        Self::outside(super::current_id(), Some(ForeignWaker::new(task)))
+    }
+
+    fn outside(id: ThreadId, task: Option<ForeignWaker>) -> Self {
         Self(Kind::Os(Arc::new(OsRecord {
+            task,
             id,
             thread: std::thread::current(),
             user_permit: AtomicBool::new(false),
@@ -127,7 +151,7 @@ impl Thread {
     pub(crate) fn wake(self) {
         match self.0 {
             Kind::Virtual(record) => record.wake(),
-            Kind::Os(record) => record.thread.unpark(),
+            Kind::Os(record) => record.wake(),
         }
     }
 

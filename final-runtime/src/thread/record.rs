@@ -10,6 +10,7 @@ use super::state::{AfterUnpark, Parking, State};
 use super::{Blocker, ThreadId, context, current};
 use crate::continuation::{Continuation, Footing, Progress};
 use crate::scheduler::{self, Carrier, SchedulerId};
+use crate::spans::Shelved;
 use crate::stamp::Stamp;
 
 /// A closure and the place for its result, with their types erased.
@@ -85,6 +86,8 @@ pub(crate) struct Record<T: ?Sized = dyn Task> {
     /// The permit of the public `park`. It is apart from the one in `state` so
     /// that a lock or a sleep neither consumes it nor leaves it set.
     pub(super) user_permit: AtomicBool,
+    /// Whether it is inside a future's poll, where it is never made to yield.
+    pub(crate) is_polling: AtomicBool,
     /// The carrier that started it. Only a migrating thread ever runs on another.
     home: OnceLock<Arc<Carrier>>,
     /// The latest wait, for diagnostics.
@@ -105,6 +108,7 @@ pub(crate) struct Carried {
     pub(crate) last_carrier: u16,
     /// Its index among that carrier's residents.
     pub(crate) slot: u32,
+    pub(crate) spans: Shelved,
     /// Whether it last suspended in order to park.
     parking: bool,
 }
@@ -125,6 +129,7 @@ impl<T> Record<T> {
             birth,
             state: State::default(),
             user_permit: AtomicBool::new(false),
+            is_polling: AtomicBool::new(false),
             home: OnceLock::new(),
             blocker: AtomicU64::new(0),
             blocked_at: AtomicU64::new(0),

@@ -6,6 +6,7 @@
 mod blocking;
 mod channels;
 mod context;
+mod coordination;
 mod descriptors;
 mod dump;
 mod examples;
@@ -13,6 +14,7 @@ mod exhaustion;
 mod file_sequences;
 mod files;
 mod frees_carrier;
+mod futures;
 mod guide;
 mod harness;
 mod lifecycle;
@@ -26,8 +28,12 @@ mod parity;
 mod parking;
 mod scheduling;
 mod scopes;
+mod select;
 mod settings;
+#[cfg(feature = "tracing")]
+mod spans;
 mod stuck;
+mod sync_parks;
 mod tcp;
 mod threads;
 mod unwinding;

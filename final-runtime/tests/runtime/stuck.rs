@@ -127,6 +127,20 @@ fn assert_line_moves_past_a_stranded_waiter(
 }
 
 #[test]
+fn a_stall_does_not_spread_through_a_semaphore() {
+    static PERMITS: vt::sync::Semaphore = vt::sync::Semaphore::new(0);
+    assert_line_moves_past_a_stranded_waiter(|| drop(PERMITS.acquire()), || PERMITS.add_permits(1));
+}
+
+#[test]
+fn a_stall_does_not_spread_through_a_select() {
+    let (sender, receiver) = vt::sync::channel::unbounded();
+    let pass = move || vt::select! { recv(receiver) -> message => message.unwrap() };
+    let open = move || (0..3).for_each(|_| sender.send(()).unwrap());
+    assert_line_moves_past_a_stranded_waiter(pass, open);
+}
+
+#[test]
 fn a_stall_does_not_spread_through_a_mutex() {
     let (lock, (unlock, told), unlocked) =
         (Arc::new(Mutex::new(())), mpsc::channel(), Flag::default());

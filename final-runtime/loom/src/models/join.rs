@@ -57,3 +57,19 @@ fn a_join_that_times_out_can_be_repeated() {
         }
     });
 }
+
+#[test]
+fn a_future_that_is_polled_again_is_still_woken() {
+    check(4, || {
+        let completion = Rc::new(Completion::new());
+        produce(&completion);
+        // SAFETY: this is the only owner, and it keeps to the order.
+        unsafe {
+            completion.watch(Some(thread::Thread::default()));
+            while completion.watch(Some(thread::current())) {
+                Wait::FOREVER.park();
+            }
+            assert_eq!(completion.take_result(), Some(7));
+        }
+    });
+}

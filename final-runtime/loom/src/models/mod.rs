@@ -1,6 +1,7 @@
 //! One module for each protocol. A lost wake-up shows as loom's "deadlock", and a
 //! missing ordering as its "causality violation" on a [`Data`].
 
+mod barrier;
 mod census;
 mod channel;
 mod compensator;
@@ -9,8 +10,13 @@ mod idle;
 mod inbox;
 mod join;
 mod mutex;
+mod once;
 mod park;
 mod readiness;
+mod rwlock;
+mod select;
+mod semaphore;
+mod signal;
 mod vigil;
 
 use std::rc::Rc;

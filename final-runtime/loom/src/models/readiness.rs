@@ -1,6 +1,9 @@
 use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Wake, Waker};
 
 use super::{check, share, start_timer};
+use crate::future::ForeignWaker;
 use crate::readiness::Readiness;
 use crate::shim::Lock;
 use crate::thread::{self, GaveUp, Wait};
@@ -17,7 +20,9 @@ impl Socket {
         let mut kernel = self.kernel.lock();
         *kernel = (kernel.0 + bytes, ends);
         drop(kernel);
-        self.readiness.notify(ends);
+        if let Some(waker) = self.readiness.notify(ends) {
+            waker.wake();
+        }
     }
 
     /// Follows `Source::retry`, for a read with room for `room` bytes.
@@ -76,5 +81,34 @@ fn a_timeout_that_races_an_event_loses_nothing() {
             .read(8, Wait::TIMED)
             .or_else(|_| socket.read(8, Wait::FOREVER));
         assert_eq!(read, Ok(1));
+    });
+}
+
+#[test]
+fn a_waker_that_is_left_as_an_event_comes_is_woken() {
+    struct Task(thread::Thread);
+    impl Wake for Task {
+        fn wake(self: Arc<Self>) {
+            self.0.clone().wake();
+        }
+    }
+
+    check(4, || {
+        let socket = Rc::new(Socket::default());
+        share(&socket, |socket| socket.arrive(1, false));
+        let waker = Waker::from(Arc::new(Task(thread::current())));
+        // Follows `Watch::poll`.
+        loop {
+            let snapshot = socket.readiness.snapshot();
+            if socket.kernel.lock().0 > 0 {
+                break;
+            }
+            if socket
+                .readiness
+                .set_waker(snapshot, ForeignWaker::new(&waker))
+            {
+                Wait::FOREVER.park();
+            }
+        }
     });
 }

@@ -2,5 +2,8 @@
 
 mod context;
 mod diagnostics;
+mod futures;
+mod select;
 mod start;
+mod sync;
 mod testing;

@@ -13,7 +13,10 @@ macro_rules! bodies {
     () => {
         mod fs;
         mod io;
+        mod locks;
+        mod mpsc;
         mod net;
+        mod once;
         mod process;
         mod thread;
         mod time;
@@ -24,7 +27,7 @@ macro_rules! bodies {
 #[path = "."]
 mod on_std {
     mod api {
-        pub(super) use std::{fs, io, net, os, process, thread, time};
+        pub(super) use std::{fs, io, net, os, process, sync, thread, time};
     }
 
     fn check(body: fn()) {
@@ -37,7 +40,7 @@ mod on_std {
 #[path = "."]
 mod on_vt {
     mod api {
-        pub(super) use final_runtime::{self as thread, fs, io, net, os, process, time};
+        pub(super) use final_runtime::{self as thread, fs, io, net, os, process, sync, time};
     }
 
     use crate::harness::everywhere as check;

@@ -1,0 +1,169 @@
+//! All of `sync`, with few threads and with many. The same code runs on std's threads and
+//! types, and on this crate's.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use criterion::Criterion;
+use final_runtime as vt;
+use vt::sync::{Semaphore, channel};
+
+use crate::{measure, share};
+
+/// Each does `rounds` operations on each of `threads` threads.
+type Workload = (&'static str, fn(threads: u64, rounds: u64));
+
+macro_rules! workloads {
+    ($sync:path, $thread:path) => {{
+        use {$sync as sync, $thread as thread};
+
+        fn on_threads(threads: u64, each: impl Fn() + Sync) {
+            thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(&each))));
+        }
+
+        fn repeat(threads: u64, rounds: u64, operation: impl Fn(u64) + Sync) {
+            on_threads(threads, || (0..rounds).for_each(&operation));
+        }
+
+        fn read_and_write(threads: u64, rounds: u64, writes: impl Fn(u64) -> bool + Sync) {
+            let lock = sync::RwLock::new(0);
+            repeat(threads, rounds, |round| match writes(round) {
+                true => *lock.write().unwrap() += 1,
+                false => _ = black_box(*lock.read().unwrap()),
+            });
+        }
+
+        fn through_capacity(threads: u64, rounds: u64, capacity: usize) {
+            let (sender, receiver) = sync::mpsc::sync_channel(capacity);
+            let consumer = thread::spawn(move || receiver.iter().count());
+            repeat(threads, rounds, move |round| sender.send(round).unwrap());
+            consumer.join().unwrap();
+        }
+
+        let workloads: [Workload; 13] = [
+            ("mutex", |threads, rounds| {
+                let count = sync::Mutex::new(0);
+                repeat(threads, rounds, |_| *count.lock().unwrap() += 1);
+            }),
+            ("rwlock, reads", |threads, rounds| {
+                read_and_write(threads, rounds, |_| false)
+            }),
+            ("rwlock, writes", |threads, rounds| {
+                read_and_write(threads, rounds, |_| true)
+            }),
+            ("rwlock, a tenth writes", |threads, rounds| {
+                read_and_write(threads, rounds, |round| round % 10 == 0)
+            }),
+            ("condvar", |threads, rounds| {
+                let (tokens, added) = (sync::Mutex::new(0), sync::Condvar::new());
+                thread::scope(|scope| {
+                    scope.spawn(|| {
+                        for _ in 0..threads * rounds {
+                            *tokens.lock().unwrap() += 1;
+                            added.notify_one();
+                        }
+                    });
+                    repeat(threads, rounds, |_| {
+                        *added
+                            .wait_while(tokens.lock().unwrap(), |n| *n == 0)
+                            .unwrap() -= 1;
+                    });
+                });
+            }),
+            ("barrier", |threads, rounds| {
+                let barrier = sync::Barrier::new(threads as usize);
+                repeat(threads, rounds, |_| _ = barrier.wait());
+            }),
+            ("once, first call", |threads, rounds| {
+                repeat(threads, rounds, |_| {
+                    black_box(&sync::Once::new()).call_once(|| ())
+                });
+            }),
+            ("once lock, first call", |threads, rounds| {
+                repeat(threads, rounds, |round| {
+                    black_box(black_box(&sync::OnceLock::new()).get_or_init(|| round));
+                });
+            }),
+            ("once lock, later calls", |threads, rounds| {
+                let cell = sync::OnceLock::new();
+                repeat(threads, rounds, |round| {
+                    _ = black_box(black_box(&cell).get_or_init(|| round))
+                });
+            }),
+            ("lazy lock, later calls", |threads, rounds| {
+                let lazy = sync::LazyLock::new(|| 1);
+                repeat(threads, rounds, |_| _ = black_box(**black_box(&lazy)));
+            }),
+            ("mpsc, rendezvous", |threads, rounds| {
+                through_capacity(threads, rounds, 0)
+            }),
+            ("mpsc, capacity 128", |threads, rounds| {
+                through_capacity(threads, rounds, 128)
+            }),
+            ("mpsc, unbounded", |threads, rounds| {
+                let (sender, receiver) = sync::mpsc::channel();
+                let consumer = thread::spawn(move || receiver.iter().count());
+                repeat(threads, rounds, move |round| sender.send(round).unwrap());
+                consumer.join().unwrap();
+            }),
+        ];
+        workloads
+    }};
+}
+
+pub(crate) fn sync(criterion: &mut Criterion) {
+    let theirs = workloads!(std::sync, std::thread);
+    let ours = workloads!(vt::sync, final_runtime);
+    for ((name, theirs), (_, ours)) in theirs.into_iter().zip(ours) {
+        for threads in [1, 64] {
+            let name = format!("sync/{name}, {threads} threads");
+            // Starting std's threads takes so long that a run must be much longer.
+            let rounds = |wanted: u64| wanted.div_ceil(threads).max(200);
+            criterion.bench_function(&format!("{name}, std"), |bencher| {
+                bencher.iter_custom(|wanted| {
+                    let started = Instant::now();
+                    theirs(threads, rounds(wanted));
+                    started
+                        .elapsed()
+                        .mul_f64(wanted as f64 / (threads * rounds(wanted)) as f64)
+                });
+            });
+            measure(criterion, &name, 2, |wanted| {
+                ours(threads, rounds(wanted));
+                threads * rounds(wanted)
+            });
+        }
+    }
+}
+
+/// What std has no match for.
+pub(crate) fn only_ours(criterion: &mut Criterion) {
+    for threads in [1, 64] {
+        let name = |what| format!("sync/{what}, {threads} threads");
+        measure(criterion, &name("semaphore of 4"), 2, |n| {
+            let semaphore = Semaphore::new(4);
+            share(n, threads, |rounds| {
+                (0..rounds).for_each(|_| drop(semaphore.acquire()))
+            })
+        });
+        measure(criterion, &name("block_on"), 2, |n| {
+            share(n, threads, |rounds| {
+                (0..rounds).for_each(|round| _ = black_box(vt::block_on(async { round })));
+            })
+        });
+        for (what, capacity) in [("select, rendezvous", 0), ("select, capacity 128", 128)] {
+            measure(criterion, &name(what), 2, |n| {
+                let ((sender, busy), (_open, quiet)) =
+                    (channel::bounded(capacity), channel::bounded(0));
+                let next =
+                    move || vt::select! { recv(busy) -> got => got, recv(quiet) -> got => got };
+                vt::scope(|scope| {
+                    scope.spawn(|| share(threads, threads, |_| while next().is_ok() {}));
+                    share(n, 1, move |rounds| {
+                        (0..rounds).for_each(|n| sender.send(n).unwrap())
+                    })
+                })
+            });
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Running a future on a thread: [`block_on`].
+
+mod foreign;
+mod signal;
+
+use std::io;
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, RawWakerVTable, Wake, Waker};
+
+use crate::scheduler;
+use crate::thread::{self, BlockerKind, GaveUp, Wait};
+pub(crate) use foreign::ForeignWaker;
+#[cfg(feature = "tracing")]
+pub(crate) use foreign::contain;
+use signal::Signal;
+
+/// Runs a future on the calling thread, which parks whenever the future is pending.
+///
+/// The future need not be `Send`. The thread is never made to yield inside a poll, so
+/// the future may use std's locks between its awaits, as under any executor. One that
+/// needs tokio's timers or sockets needs this crate's `tokio` feature.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let sum = vt::block_on(async {
+///     let (left, right) = (vt::spawn(|| 20), vt::spawn(|| 22));
+///     left.await.unwrap() + right.await.unwrap()
+/// });
+/// assert_eq!(sum, 42);
+/// ```
+pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
+    drive(future, &Wait::on(BlockerKind::Future)).expect("there is no deadline")
+}
+
+/// [`block_on`], for a caller that can handle the wait being cut short.
+///
+/// ```
+/// assert_eq!(final_runtime::try_block_on(async { 42 })?, 42);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+///
+/// # Errors
+/// If the thread has to give up waiting. The future is dropped.
+pub fn try_block_on<F: IntoFuture>(future: F) -> io::Result<F::Output> {
+    drive(future, &Wait::on(BlockerKind::Future)).map_err(|gave_up| match gave_up {
+        GaveUp::TimedOut => io::ErrorKind::TimedOut.into(),
+    })
+}
+
+fn drive<F: IntoFuture>(future: F, wait: &Wait) -> Result<F::Output, GaveUp> {
+    scheduler::spend_budget();
+    // Other threads write to a pending future's wait nodes, so it stays off the stack.
+    let mut future = Box::pin(future.into_future());
+    let signal = Arc::new(Signal::for_this_thread());
+    let waker = waker(&signal);
+    let mut context = Context::from_waker(&waker);
+    loop {
+        let poll = || future.as_mut().poll(&mut context);
+        if let Poll::Ready(output) = scheduler::without_budget(poll) {
+            return Ok(output);
+        }
+        // A future that wakes itself is asking to let others run.
+        if signal.is_raised() && thread::is_virtual() {
+            thread::yield_now();
+        }
+        signal.wait(wait)?;
+    }
+}
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        self.raise();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.raise();
+    }
+}
+
+/// The table of the wakers that [`waker`] makes.
+static VTABLE: OnceLock<&RawWakerVTable> = OnceLock::new();
+
+/// Not inlined, so that there is one copy of the table.
+#[inline(never)]
+fn waker(signal: &Arc<Signal>) -> Waker {
+    let waker = Waker::from(Arc::clone(signal));
+    VTABLE.get_or_init(|| waker.vtable());
+    waker
+}
+
+/// Whether the task behind `waker` is known to wait by parking.
+pub(crate) fn is_from_block_on(waker: &Waker) -> bool {
+    VTABLE
+        .get()
+        .is_some_and(|&ours| ptr::eq(ours, waker.vtable()))
+}

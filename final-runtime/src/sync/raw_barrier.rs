@@ -1,0 +1,44 @@
+//! The barrier protocol: the line itself is the count of arrivals.
+//!
+//! The thread that would complete the line notifies it instead of joining it. That
+//! empties the line for the next round, however slowly this round's threads wake. One
+//! that gives up leaves the line, and so no longer counts.
+//!
+//! **Orderings.** Everything is under the line's lock.
+//!
+//! Loom models: `barrier`.
+
+use crate::shim::Lock;
+use crate::thread::{GaveUp, Wait};
+use crate::wait_queue::WaitQueue;
+
+#[derive(Default)]
+pub(crate) struct RawBarrier(Lock<WaitQueue>);
+
+impl RawBarrier {
+    #[cfg(not(loom))]
+    pub(crate) const fn new() -> Self {
+        Self(Lock::new(WaitQueue::new()))
+    }
+
+    /// Waits until `parties` threads have come. Returns whether this was the last.
+    #[inline]
+    pub(crate) fn wait(&self, parties: usize, wait: &Wait) -> Result<bool, GaveUp> {
+        let mut line = self.0.lock();
+        if line.len() + 1 >= parties {
+            line.notify_all();
+            return Ok(true);
+        }
+        let ticket = line.join();
+        while line.contains(ticket) {
+            if let Err(gave_up) = wait.check() {
+                line.leave(ticket);
+                return Err(gave_up);
+            }
+            drop(line);
+            wait.park();
+            line = self.0.lock();
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,102 @@
+//! The once protocol: one thread at a time has a go, until one succeeds.
+//!
+//! ```text
+//! Fresh  --begin-->  Running  --end-->  Complete
+//!                     ^   |
+//!               begin |   | end, after a panic
+//!                     |   v
+//!                    Poisoned
+//! ```
+//!
+//! Each `end` notifies the whole line, and every waiter looks for itself.
+//!
+//! **Orderings.** The phase changes under the lock. `complete` repeats the last phase
+//! for readers that take no lock: setting it releases what the runner wrote, and seeing
+//! it acquires that.
+//!
+//! Loom models: `once`.
+
+use crate::shim::Ordering::{Acquire, Release};
+use crate::shim::{AtomicBool, Lock, LockGuard};
+use crate::thread::{GaveUp, Wait};
+use crate::wait_queue::WaitQueue;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Phase {
+    #[default]
+    Fresh,
+    Running,
+    Poisoned,
+    Complete,
+}
+
+#[derive(Default)]
+pub(crate) struct RawOnce {
+    complete: AtomicBool,
+    state: Lock<State>,
+}
+
+#[derive(Default)]
+struct State {
+    phase: Phase,
+    waiters: WaitQueue,
+}
+
+impl RawOnce {
+    #[cfg(not(loom))]
+    pub(crate) const fn new() -> Self {
+        Self {
+            complete: AtomicBool::new(false),
+            state: Lock::new(State {
+                phase: Phase::Fresh,
+                waiters: WaitQueue::new(),
+            }),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_complete(&self) -> bool {
+        self.complete.load(Acquire)
+    }
+
+    /// Waits while another thread runs, and returns the phase that it then finds. The
+    /// caller now runs, and owes an `end`, if that is `Fresh`, or `Poisoned` with `force`.
+    pub(crate) fn begin(&self, force: bool, wait: &Wait) -> Result<Phase, GaveUp> {
+        let mut state = self.wait_until(|phase| phase != Phase::Running, wait)?;
+        let found = state.phase;
+        if found == Phase::Fresh || (found == Phase::Poisoned && force) {
+            state.phase = Phase::Running;
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn end(&self, phase: Phase) {
+        let mut state = self.state.lock();
+        state.phase = phase;
+        self.complete.store(phase == Phase::Complete, Release);
+        state.waiters.notify_all();
+    }
+
+    /// Waits for `Complete`, or for `Poisoned` too unless `force`.
+    pub(crate) fn wait(&self, force: bool, wait: &Wait) -> Result<Phase, GaveUp> {
+        let is_over = |phase| phase == Phase::Complete || (phase == Phase::Poisoned && !force);
+        Ok(self.wait_until(is_over, wait)?.phase)
+    }
+
+    fn wait_until(
+        &self,
+        is_over: impl Fn(Phase) -> bool,
+        wait: &Wait,
+    ) -> Result<LockGuard<'_, State>, GaveUp> {
+        let mut state = self.state.lock();
+        while !is_over(state.phase) {
+            wait.check()?;
+            let ticket = state.waiters.join();
+            drop(state);
+            wait.park();
+            state = self.state.lock();
+            state.waiters.leave(ticket);
+        }
+        Ok(state)
+    }
+}

@@ -1,0 +1,238 @@
+//! The rendezvous protocol: a message passes only between two threads that are both
+//! there.
+//!
+//! Whoever comes first waits in its side's line, a sender with its message. Whoever
+//! comes second completes the exchange for both: it takes its partner out of the
+//! line, moves the message, and wakes it. So a waiter that finds itself still in line
+//! can give up with nothing lost, and one that does not has succeeded.
+//!
+//! A select waits in several lines at once. Its partner must first win its
+//! [`Claim`], which only one can.
+//!
+//! **Orderings.** Everything is under one lock.
+//!
+//! Loom models: `channel`, `select`.
+
+use std::collections::VecDeque;
+
+use super::raw_channel::{Failure, Sent, WOULD_WAIT};
+use super::raw_select::{Choice, Claim};
+use crate::shim::{Lock, LockGuard};
+use crate::thread::{self, Thread, Wait};
+use crate::wait_queue::{Ticket, WaitQueue};
+
+pub(crate) struct Rendezvous<T>(Lock<State<T>>);
+
+struct State<T> {
+    senders: Side<T>,
+    receivers: Side<()>,
+    /// Messages whose receivers have yet to run.
+    handed_over: VecDeque<(Ticket, T)>,
+}
+
+struct Side<M> {
+    /// How many handles there are to this end.
+    handles: usize,
+    line: WaitQueue<Party<M>>,
+}
+
+struct Party<M> {
+    thread: Thread,
+    /// Only a select has one.
+    claim: Option<Claim>,
+    message: M,
+}
+
+impl<T> Rendezvous<T> {
+    pub(super) fn new() -> Self {
+        Self(Lock::new(State {
+            senders: Side::new(),
+            receivers: Side::new(),
+            handed_over: VecDeque::new(),
+        }))
+    }
+
+    pub(super) fn try_send(&self, message: T) -> Sent<T> {
+        self.send_or(message, |_, message| Err((WOULD_WAIT, message)))
+    }
+
+    pub(super) fn send(&self, message: T, wait: &Wait) -> Sent<T> {
+        self.send_or(message, |mut state, message| {
+            let ticket = state.senders.join(message, None);
+            while state.senders.line.contains(ticket) {
+                if let Err(failure) = state.receivers.may_yet_come(wait) {
+                    let me = state.senders.line.take(ticket).expect("it is in line");
+                    return Err((failure, me.message));
+                }
+                drop(state);
+                wait.park();
+                state = self.0.lock();
+            }
+            Ok(())
+        })
+    }
+
+    /// Hands the message to a waiting receiver, or else to `alone`.
+    #[inline(always)]
+    fn send_or<'a>(
+        &'a self,
+        message: T,
+        alone: impl FnOnce(LockGuard<'a, State<T>>, T) -> Sent<T>,
+    ) -> Sent<T> {
+        let mut state = self.0.lock();
+        match state.receivers.take_partner() {
+            Some((ticket, receiver)) => {
+                state.handed_over.push_back((ticket, message));
+                drop(state);
+                receiver.thread.wake();
+                Ok(())
+            }
+            None if state.receivers.handles == 0 => Err((Failure::Disconnected, message)),
+            None => alone(state, message),
+        }
+    }
+
+    pub(super) fn try_recv(&self) -> Result<T, Failure> {
+        self.recv_or(|_| Err(WOULD_WAIT))
+    }
+
+    pub(super) fn recv(&self, wait: &Wait) -> Result<T, Failure> {
+        self.recv_or(|mut state| {
+            let ticket = state.receivers.join((), None);
+            loop {
+                if let Err(failure) = state.senders.may_yet_come(wait) {
+                    return state.withdraw_receiver(ticket).ok_or(failure);
+                }
+                drop(state);
+                wait.park();
+                state = self.0.lock();
+                if !state.receivers.line.contains(ticket) {
+                    return Ok(state.collect(ticket));
+                }
+            }
+        })
+    }
+
+    /// Takes a waiting sender's message, or else calls `alone`.
+    #[inline(always)]
+    fn recv_or<'a>(
+        &'a self,
+        alone: impl FnOnce(LockGuard<'a, State<T>>) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let mut state = self.0.lock();
+        match state.senders.take_partner() {
+            Some((_, sender)) => {
+                drop(state);
+                sender.thread.wake();
+                Ok(sender.message)
+            }
+            None if state.senders.handles == 0 => Err(Failure::Disconnected),
+            None => alone(state),
+        }
+    }
+
+    pub(super) fn enrol_sender(&self, message: &mut Option<T>, choice: &Choice) -> Option<Ticket> {
+        let mut state = self.0.lock();
+        (!state.receivers.is_worth_trying(choice)).then(|| {
+            let message = message.take().expect("the arm has a message");
+            state.senders.join(message, Some(choice.claim()))
+        })
+    }
+
+    pub(super) fn enrol_receiver(&self, choice: &Choice) -> Option<Ticket> {
+        let mut state = self.0.lock();
+        (!state.senders.is_worth_trying(choice))
+            .then(|| state.receivers.join((), Some(choice.claim())))
+    }
+
+    pub(super) fn withdraw_sender(&self, ticket: Ticket) -> Option<T> {
+        Some(self.0.lock().senders.line.take(ticket)?.message)
+    }
+
+    pub(super) fn withdraw_receiver(&self, ticket: Ticket) -> Option<T> {
+        self.0.lock().withdraw_receiver(ticket)
+    }
+
+    pub(super) fn add_sender(&self) {
+        self.0.lock().senders.handles += 1;
+    }
+
+    pub(super) fn add_receiver(&self) {
+        self.0.lock().receivers.handles += 1;
+    }
+
+    pub(super) fn drop_sender(&self) {
+        let state = &mut *self.0.lock();
+        state.senders.drop_handle(&state.receivers);
+    }
+
+    pub(super) fn drop_receiver(&self) {
+        let state = &mut *self.0.lock();
+        state.receivers.drop_handle(&state.senders);
+    }
+}
+
+impl<T> State<T> {
+    fn withdraw_receiver(&mut self, ticket: Ticket) -> Option<T> {
+        (!self.receivers.line.leave(ticket)).then(|| self.collect(ticket))
+    }
+
+    /// Receivers tend to run in the order that they were woken, so the search is short.
+    fn collect(&mut self, ticket: Ticket) -> T {
+        let index = self.handed_over.iter().position(|entry| entry.0 == ticket);
+        let entry = index.and_then(|index| self.handed_over.remove(index));
+        entry.expect("its partner left a message").1
+    }
+}
+
+impl<M> Side<M> {
+    fn new() -> Self {
+        Self {
+            handles: 1,
+            line: WaitQueue::new(),
+        }
+    }
+
+    fn join(&mut self, message: M, claim: Option<Claim>) -> Ticket {
+        self.line.join_as(Party {
+            thread: thread::current(),
+            claim,
+            message,
+        })
+    }
+
+    /// Removes the first waiter that can be had. One that is stranded on a stuck
+    /// carrier comes last, since a message handed to it would be stranded too.
+    fn take_partner(&mut self) -> Option<(Ticket, Party<M>)> {
+        let waiters = || self.line.iter();
+        let (ticket, _) = waiters()
+            .filter(|(_, party)| !party.thread.is_stranded())
+            .chain(waiters())
+            .find(|(_, party)| party.claim.as_ref().is_none_or(Claim::win))?;
+        Some((ticket, self.line.take(ticket)?))
+    }
+
+    /// Whether a select on the other side would find a partner, or find none left.
+    fn is_worth_trying(&self, choice: &Choice) -> bool {
+        let is_partner = |claim: &Claim| claim.is_open_to(choice);
+        let mut claims = self.line.iter().map(|(_, party)| party.claim.as_ref());
+        self.handles == 0 || claims.any(|claim| claim.is_none_or(is_partner))
+    }
+
+    /// Whether a thread on the other side should go on waiting.
+    fn may_yet_come(&self, wait: &Wait) -> Result<(), Failure> {
+        match self.handles {
+            0 => Err(Failure::Disconnected),
+            _ => wait.check().map_err(Failure::GaveUp),
+        }
+    }
+
+    fn drop_handle<N>(&mut self, other: &Side<N>) {
+        self.handles -= 1;
+        if self.handles == 0 {
+            for (_, party) in other.line.iter() {
+                party.thread.clone().wake();
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The select protocol: of several operations, exactly one happens.
+//!
+//! A select repeats three steps, and holds one lock at a time:
+//!
+//! 1. **Attempt** each arm, as a `try_` call would. The first to succeed ends it.
+//! 2. **Enrol** in each arm's line, and park. An arm that has become worth another
+//!    attempt refuses, and then there is no park. So no event falls between the two.
+//! 3. **Withdraw** from every line, passing on any call that was meant for it.
+//!
+//! A buffer or a socket only wakes the select, which then helps itself. At a
+//! rendezvous that would not do, since two selects would each wait to be helped. There
+//! the partner completes the arm, having first won the select's [`Claim`]. A select
+//! attempts only while it is in no line, and its claim can be won only once, so two
+//! arms never both happen.
+//!
+//! **Orderings.** The claim only picks a winner. The message, and the news that it
+//! has passed, travel under the lock of the winner's channel.
+//!
+//! Loom models: `select`.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::raw_channel::{Failure, RawChannel, Sent};
+use crate::shim::AtomicBool;
+use crate::shim::Ordering::Relaxed;
+use crate::thread::{GaveUp, Wait};
+use crate::wait_queue::Ticket;
+
+/// One operation of a select. It keeps its own outcome.
+pub(crate) trait Arm {
+    /// Returns whether the operation has now happened.
+    fn attempt(&mut self) -> bool;
+
+    /// Arranges for this thread to be woken. Returns `false` if it should attempt again
+    /// instead.
+    fn enrol(&mut self, choice: &Choice) -> bool;
+
+    /// Undoes `enrol`, if there is anything to undo. Returns whether a partner has made
+    /// the operation happen meanwhile.
+    fn withdraw(&mut self) -> bool;
+}
+
+/// Waits for one arm to happen. They are attempted in a circle, from `first`.
+#[inline]
+pub(crate) fn select(arms: &mut [&mut dyn Arm], first: usize, wait: &Wait) -> Result<(), GaveUp> {
+    arms.rotate_left(first);
+    let choice = Choice::default();
+    while !arms.iter_mut().any(|arm| arm.attempt()) {
+        wait.check()?;
+        if arms.iter_mut().all(|arm| arm.enrol(&choice)) {
+            wait.park();
+        }
+        let mut happened = false;
+        for arm in &mut *arms {
+            happened |= arm.withdraw();
+        }
+        if happened {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// A select's own view of its claim, which is allocated only if a rendezvous needs it.
+#[derive(Default)]
+pub(crate) struct Choice(OnceCell<Claim>);
+
+/// The right to complete one arm of a waiting select.
+#[derive(Clone, Default)]
+pub(crate) struct Claim(Arc<AtomicBool>);
+
+impl Choice {
+    pub(crate) fn claim(&self) -> Claim {
+        self.0.get_or_init(Claim::default).clone()
+    }
+}
+
+impl Claim {
+    pub(crate) fn win(&self) -> bool {
+        !self.0.swap(true, Relaxed)
+    }
+
+    /// A select that sends and receives on one channel is no partner for itself.
+    pub(crate) fn is_open_to(&self, other: &Choice) -> bool {
+        let is_own = |own: &Self| Arc::ptr_eq(&own.0, &self.0);
+        !self.0.load(Relaxed) && !other.0.get().is_some_and(is_own)
+    }
+}
+
+pub(crate) struct Receiving<'a, T> {
+    channel: &'a RawChannel<T>,
+    ticket: Option<Ticket>,
+    pub(crate) outcome: Option<Result<T, Failure>>,
+}
+
+impl<'a, T> Receiving<'a, T> {
+    pub(crate) fn new(channel: &'a RawChannel<T>) -> Self {
+        Self {
+            channel,
+            ticket: None,
+            outcome: None,
+        }
+    }
+}
+
+impl<T> Arm for Receiving<'_, T> {
+    fn attempt(&mut self) -> bool {
+        self.outcome = match self.channel.try_recv() {
+            Err(Failure::GaveUp(_)) => None,
+            outcome => Some(outcome),
+        };
+        self.outcome.is_some()
+    }
+
+    fn enrol(&mut self, choice: &Choice) -> bool {
+        self.ticket = self.channel.enrol_receiver(choice);
+        self.ticket.is_some()
+    }
+
+    fn withdraw(&mut self) -> bool {
+        if let Some(ticket) = self.ticket.take() {
+            self.outcome = self.channel.withdraw_receiver(ticket).map(Ok);
+        }
+        self.outcome.is_some()
+    }
+}
+
+/// With no message, it never happens.
+pub(crate) struct Sending<'a, T> {
+    channel: &'a RawChannel<T>,
+    message: &'a mut Option<T>,
+    ticket: Option<Ticket>,
+    pub(crate) outcome: Option<Sent<T>>,
+}
+
+impl<'a, T> Sending<'a, T> {
+    pub(crate) fn new(channel: &'a RawChannel<T>, message: &'a mut Option<T>) -> Self {
+        Self {
+            channel,
+            message,
+            ticket: None,
+            outcome: None,
+        }
+    }
+}
+
+impl<T> Arm for Sending<'_, T> {
+    fn attempt(&mut self) -> bool {
+        match self.message.take().map(|it| self.channel.try_send(it)) {
+            Some(Err((Failure::GaveUp(_), message))) => *self.message = Some(message),
+            outcome => self.outcome = outcome,
+        }
+        self.outcome.is_some()
+    }
+
+    fn enrol(&mut self, choice: &Choice) -> bool {
+        if self.message.is_none() {
+            return true;
+        }
+        self.ticket = self.channel.enrol_sender(self.message, choice);
+        self.ticket.is_some()
+    }
+
+    fn withdraw(&mut self) -> bool {
+        if let Some(ticket) = self.ticket.take() {
+            self.channel.withdraw_sender(ticket, self.message);
+            self.outcome = self.message.is_none().then_some(Ok(()));
+        }
+        self.outcome.is_some()
+    }
+}

@@ -1,0 +1,113 @@
+//! The `tracing` feature. A subscriber is global, so each test has a process of its own.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use final_runtime as vt;
+use tracing::span::Id;
+use tracing::{Span, Subscriber, info_span};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+use crate::harness::{MOMENT, in_process, join_all, run_on, unwind, wait_until};
+
+static CLOSED: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts the spans that close, and does something of its own on each exit.
+struct Probe(fn());
+
+impl<S: Subscriber> Layer<S> for Probe {
+    fn on_exit(&self, _: &Id, _: Context<'_, S>) {
+        self.0();
+    }
+
+    fn on_close(&self, _: Id, _: Context<'_, S>) {
+        CLOSED.fetch_add(1, SeqCst);
+    }
+}
+
+fn traced(on_exit: fn(), test: fn()) {
+    in_process(&[], move || {
+        let subscriber = tracing_subscriber::registry().with(Probe(on_exit));
+        tracing::subscriber::set_global_default(subscriber).unwrap();
+        run_on(1, test);
+    })
+    .succeeded();
+}
+
+fn current() -> Option<Id> {
+    Span::current().id()
+}
+
+fn neighbours_keep_their_spans() {
+    let request = || {
+        assert_eq!(current(), None);
+        let outer = info_span!("request").entered();
+        vt::yield_now();
+        let inner = info_span!("query").entered();
+        let again = outer.enter();
+        vt::sleep(MOMENT);
+        drop(again);
+        assert_eq!(current(), inner.id());
+        drop(inner);
+        vt::yield_now();
+        assert_eq!(current(), outer.id());
+        drop(outer);
+        vt::yield_now();
+        assert_eq!(current(), None);
+    };
+    join_all((0..10).map(|_| vt::spawn(request)));
+    assert_eq!(CLOSED.load(SeqCst), 20);
+}
+
+#[test]
+fn spans_stay_with_their_thread_across_parks_and_then_close() {
+    traced(|| (), neighbours_keep_their_spans);
+}
+
+#[test]
+fn a_subscriber_may_block_or_panic_on_the_carrier() {
+    let on_exit = || {
+        if !vt::is_virtual() {
+            vt::yield_now();
+            unwind("in a subscriber");
+        }
+    };
+    traced(on_exit, || {
+        let span = info_span!("request").entered();
+        vt::sleep(MOMENT);
+        drop(span);
+        assert_eq!(vt::spawn(current).join().unwrap(), None);
+    });
+}
+
+#[test]
+fn children_and_blocking_calls_run_in_the_span_that_started_them() {
+    traced(
+        || (),
+        || {
+            let span = info_span!("request").entered();
+            let id = span.id();
+            assert_eq!(vt::blocking(current), id);
+            assert_eq!(vt::spawn_blocking(current).join().unwrap(), id);
+            assert_eq!(vt::scope(|scope| scope.spawn(current).join().unwrap()), id);
+            let child = vt::spawn(|| (vt::park(), current()).1);
+            drop(span);
+            assert_eq!((vt::blocking(current), CLOSED.load(SeqCst)), (None, 0));
+            child.thread().unpark();
+            wait_until(|| child.is_finished());
+            assert_eq!(CLOSED.load(SeqCst), 1, "the handle does not keep it open");
+            assert_eq!(child.join().unwrap(), id);
+        },
+    );
+}
+
+#[test]
+fn a_span_that_a_thread_leaks_is_not_left_to_its_neighbours() {
+    traced(
+        || (),
+        || {
+            let leak = || std::mem::forget(info_span!("leaked").entered());
+            vt::spawn(leak).join().unwrap();
+            assert_eq!(current(), None);
+        },
+    );
+}
