@@ -120,10 +120,12 @@ impl Registry {
 
     /// Makes every waiter try again, and so register with the poller of its own carrier.
     pub(crate) fn wake_all(&self) {
+        let mut wakers = Vec::new();
         for (_, source) in self.sources.lock().iter() {
-            source.read.notify(true);
-            source.write.notify(false);
+            wakers.extend(source.read.notify(true));
+            wakers.extend(source.write.notify(false));
         }
+        wakers.iter().for_each(ForeignWaker::wake);
     }
 
     /// Registration is edge-triggered, and reports what is ready already.
