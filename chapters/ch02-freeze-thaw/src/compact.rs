@@ -65,7 +65,7 @@ impl Compact {
     ///
     /// While it is suspended, other frames lie where its own were. So nothing may use
     /// a pointer to its locals then: it must not suspend inside `std::thread::scope`,
-    /// for example, or with a pinned local linked into a list.
+    /// for example, or with a local's address in a list of waiters.
     pub unsafe fn new(
         run_stack: &Rc<RunStack>,
         body: impl FnOnce(&Link) + 'static,

@@ -83,7 +83,7 @@ fn overflow() {
 // ANCHOR_END: overflow
 
 // ANCHOR: freeze
-/// Two variables, alive at once, at one address.
+/// Two compact continuations, each with a reference to a local of its own.
 fn freeze() {
     let run_stack = RunStack::new().unwrap();
     let (report, addresses) = std::sync::mpsc::channel();
