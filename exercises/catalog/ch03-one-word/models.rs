@@ -51,3 +51,21 @@ fn a_second_unpark_still_brings_its_news() {
         assert!(heard || parker.take_permit(), "{message}");
     });
 }
+
+#[test]
+fn whoever_queues_it_sees_its_saved_registers() {
+    model(|| {
+        let parker = Arc::new(Parker::default());
+        let saved = Arc::new(AtomicBool::new(false));
+        let theirs = (parker.clone(), saved.clone());
+        let carrier = thread::spawn_named("carrier", move || {
+            theirs.1.store(true, Relaxed);
+            theirs.0.after_suspend();
+        });
+        if parker.unpark() {
+            let message = "the thread was queued before its registers could be seen";
+            assert!(saved.load(Relaxed), "{message}");
+        }
+        carrier.join().unwrap();
+    });
+}
