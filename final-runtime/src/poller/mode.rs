@@ -45,6 +45,7 @@ impl Mode {
         }
         let nonblocking = self.is_nonblocking();
         // Clones must stop trusting the descriptor before it can block them.
+        // An attempt that has just passed its check can still block its carrier, once.
         self.handed_out.store(true, SeqCst);
         let _ = fd::set_nonblocking(fd, nonblocking);
     }

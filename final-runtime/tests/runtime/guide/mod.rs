@@ -2,8 +2,10 @@
 
 mod context;
 mod diagnostics;
+mod files;
 mod futures;
 mod select;
+mod sockets;
 mod start;
 mod sync;
 mod testing;
