@@ -1,12 +1,13 @@
 //! Puts a million virtual threads to sleep at once, and measures what each costs.
 //!
 //! ```text
-//! cargo run --release --example million [THREADS]
+//! cargo run --release --example million
+//! cargo run --release --example million -- 1000000 compact
 //! VT_STACK_GUARD=mprotect cargo run --release --example million
 //! ```
 //!
-//! It needs about 5 GiB. The second form guards stacks as kernels before Linux 6.13
-//! must, and stops at the limit that this brings.
+//! The first form needs about 5 GiB. The second uses compact threads. The third guards
+//! stacks as kernels before Linux 6.13 must, and stops at the limit that this brings.
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -35,14 +36,23 @@ fn run() -> Result<(), Box<dyn Error>> {
             .map_err(|_| format!("{text:?} is not a number of threads"))?,
         None => 1_000_000,
     };
-    let runtime = vt::Runtime::new()?;
+    let spawn: fn() -> std::io::Result<vt::JoinHandle<()>> =
+        match std::env::args().nth(2).as_deref() {
+            None => || vt::Builder::new().spawn(sleep_for_an_hour),
+            // SAFETY: a sleeper lends nothing from its stack.
+            Some("compact") => || unsafe { vt::Builder::new().spawn_compact(sleep_for_an_hour) },
+            Some(other) => return Err(format!("{other:?} is not `compact`").into()),
+        };
+    vt::Handle::current()?;
     let before = Memory::now();
     let started = Instant::now();
 
     let mut sleepers = Vec::new();
     while sleepers.len() < threads {
         let batch = sleepers.len()..threads.min(sleepers.len() + BATCH);
-        sleepers.extend(batch.clone().map(|_| runtime.spawn(sleep_for_an_hour)));
+        for _ in batch.clone() {
+            sleepers.push(spawn()?);
+        }
         while ASLEEP.load(Relaxed) < batch.end {
             // A thread that has ended already is one that could not get a stack.
             if let Some(index) = batch.clone().find(|&index| sleepers[index].is_finished()) {
@@ -68,6 +78,10 @@ fn run() -> Result<(), Box<dyn Error>> {
         println!("page tables      {page_tables:>5} bytes each");
         println!("together         {:>5} bytes each", resident + page_tables);
         println!(
+            "peak             {:>5} MiB resident in all",
+            after.peak >> 20
+        );
+        println!(
             "mappings         {:>5} in the whole process",
             after.mappings
         );
@@ -84,6 +98,7 @@ fn sleep_for_an_hour() {
 /// The process's memory in bytes, as Linux reports it.
 struct Memory {
     resident: usize,
+    peak: usize,
     page_tables: usize,
     mappings: usize,
 }
@@ -97,6 +112,7 @@ impl Memory {
         };
         Some(Self {
             resident: bytes("VmRSS:")?,
+            peak: bytes("VmHWM:")?,
             page_tables: bytes("VmPTE:")?,
             mappings: std::fs::read_to_string("/proc/self/maps")
                 .ok()?

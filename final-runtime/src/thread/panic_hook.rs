@@ -17,7 +17,7 @@ pub(crate) fn name_threads_in_panics() {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             with_mounted(|mounted| {
-                print_error(format_args!("\n{} panicked:", mounted.record.birth));
+                print_error(format_args!("\n{} panicked:\n", mounted.record.birth));
             });
             previous(info);
         }));

@@ -118,6 +118,7 @@ pub(crate) fn join_all<T>(threads: impl IntoIterator<Item = vt::JoinHandle<T>>) 
         .collect()
 }
 
+#[inline(never)]
 pub(crate) fn carrier() -> std::thread::ThreadId {
     std::thread::current().id()
 }

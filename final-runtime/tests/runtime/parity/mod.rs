@@ -40,7 +40,8 @@ mod on_std {
 #[path = "."]
 mod on_vt {
     mod api {
-        pub(super) use final_runtime::{self as thread, fs, io, net, os, process, sync, time};
+        pub(super) use crate::every_kind::vt as thread;
+        pub(super) use final_runtime::{fs, io, net, os, process, sync, time};
     }
 
     use crate::harness::everywhere as check;
