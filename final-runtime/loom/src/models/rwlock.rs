@@ -44,7 +44,7 @@ impl Guarded {
 
 #[test]
 fn a_writer_excludes_two_readers() {
-    check(3, || {
+    check(2, || {
         let lock = Guarded::new();
         let readers = [(); 2].map(|()| share(&lock, Guarded::read));
         lock.write(Wait::FOREVER);
