@@ -21,7 +21,7 @@ fn main() -> ExitCode {
 }
 
 // ANCHOR: stress
-/// The window is nanoseconds wide, so this nearly always passes. It proves nothing.
+/// Races the broken protocol on OS threads, and counts the losses.
 fn stress() {
     let lost = with_std::stress(Version::NoSecondLook, 2_000);
     println!("2000 races with the broken protocol lost {lost} wake-ups");
