@@ -92,6 +92,24 @@ mod edge {
     }
 
     #[test]
+    fn a_buffer_that_is_still_being_made_counts() {
+        vt::run(|| {
+            let made = Arc::new(AtomicUsize::new(0));
+            let counter = made.clone();
+            let scratch = Arc::new(Scratch::new(2, move || {
+                counter.fetch_add(1, SeqCst);
+                let_others_run();
+                Vec::new()
+            }));
+            for request in [(); 10].map(|()| request(&scratch, |_| ())) {
+                request.join().unwrap();
+            }
+            let made = made.load(SeqCst);
+            assert!(made <= 2, "{made} buffers were made, with a limit of 2");
+        });
+    }
+
+    #[test]
     fn a_panic_gives_the_buffer_back_to_a_waiter() {
         vt::run(|| {
             let (scratch, made) = scratch(1);
