@@ -82,7 +82,7 @@ impl Pool {
             };
             state.busy += 1;
             drop(state);
-            _ = panic::catch_unwind(AssertUnwindSafe(job)); // Its message is printed.
+            _ = panic::catch_unwind(AssertUnwindSafe(job)); // The worker lives on.
             state = self.state.lock().unwrap();
             state.busy -= 1;
         }

@@ -73,7 +73,7 @@ fn barging() {
             }
             drop(guard);
             guard = lock.lock();
-            println!("root:   unlocked, woke the waiter, and locked again first");
+            println!("root:   unlocked, and has locked again");
         }
     });
 }
