@@ -2,9 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
 use super::exercise::Idle;
+
+/// Names the OS thread, so that the account of a deadlock can tell the carriers apart.
+fn start(carrier: usize, body: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
+    let builder = Builder::new().name(format!("carrier {carrier}"));
+    builder.spawn(body).unwrap()
+}
 
 struct World {
     idle: Idle,
@@ -18,7 +25,7 @@ impl World {
         let world = Arc::new(Self { idle, queued });
         for carrier in [1, 2] {
             let theirs = world.clone();
-            let hunt = std::thread::spawn(move || theirs.find(carrier, || theirs.take()));
+            let hunt = start(carrier, move || theirs.find(carrier, || theirs.take()));
             wait_until("an idle carrier to go to bed", || {
                 world.idle.beds[carrier].is_asleep() || hunt.is_finished()
             });
@@ -129,7 +136,7 @@ mod edge {
                 searches += 1;
                 (searches > 1).then(|| _ = gate.recv())
             };
-            std::thread::spawn(move || theirs.find(carrier, search, || false));
+            start(carrier, move || theirs.find(carrier, search, || false));
             let asleep = || idle.beds[carrier].is_asleep();
             wait_until("a carrier to go to bed after one empty search", asleep);
             hold
