@@ -4,6 +4,7 @@
 
 mod beside_std;
 mod channels;
+mod context;
 mod io;
 mod locks;
 mod threads;
@@ -53,7 +54,7 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(300))
         .measurement_time(Duration::from_secs(1));
-    targets = threads::switch, threads::spawn, threads::wake_up, locks::mutex, channels::mpsc,
+    targets = context::values, threads::switch, threads::spawn, threads::wake_up, locks::mutex, channels::mpsc,
         beside_std::sync, beside_std::only_ours,
         io::beside_std
 }
