@@ -113,7 +113,7 @@ where
     }
     if crate::virtual_time::is_on() {
         // When a pool thread finishes is not for a seed to say. Nor does this yield:
-        // whether a file call comes here at all depends on the page cache.
+        // whether a read comes here at all depends on the page cache.
         return Ok(f());
     }
     let heritage = Heritage::current();

@@ -28,11 +28,12 @@ pub use paths::{
 
 use crate::{continuation, scheduler};
 
-/// Makes an attempt that does not wait, if there is a carrier to spare by it.
+/// Makes an attempt that does not wait, if there is a carrier to spare by it. On
+/// virtual time, what the OS has cached must not change the order of the threads.
 #[inline]
 fn try_cached<T>(attempt: impl FnOnce() -> Option<T>) -> Option<T> {
     continuation::can_suspend().then(|| {
         scheduler::spend_budget();
-        attempt()
+        (!crate::virtual_time::is_on()).then(attempt)?
     })?
 }

@@ -159,11 +159,17 @@ pub fn run<const N: usize>(cases: [Case<'_>; N], timeout: Option<Duration>) {
     let _ = raw_select::select(&mut cases.map(|case| case.0), random_below(N), &wait);
 }
 
+thread_local!(static STATE: Cell<u64> = const { Cell::new(0) });
+
+/// Settles which of several ready arms the selects on this OS thread will take.
+pub(crate) fn seed_choices(seed: u64) {
+    STATE.set(fastrand::Rng::with_seed(seed).u64(..));
+}
+
 /// Taking turns would not do: two selects in one loop could each always start at the
 /// same arm. Not inlined, so that no caller keeps the thread-local's address.
 #[inline(never)]
 fn random_below(bound: usize) -> usize {
-    thread_local!(static STATE: Cell<u64> = const { Cell::new(0) });
     // Knuth's linear congruential generator, whose high bits are the good ones.
     let state = STATE.get().wrapping_mul(6_364_136_223_846_793_005);
     STATE.set(state.wrapping_add(1_442_695_040_888_963_407));

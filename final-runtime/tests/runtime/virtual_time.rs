@@ -96,6 +96,21 @@ fn seeds_reach_every_order_of_three_threads_even_when_they_are_joined_in_order()
     assert_eq!(orders.len(), 6);
 }
 
+#[test]
+fn the_seed_decides_between_the_ready_arms_of_a_select() {
+    let choose = || {
+        let (sender, receiver) = vt::sync::channel::unbounded();
+        sender.send(()).unwrap();
+        vt::select! {
+            recv(receiver) -> _ => "first",
+            recv(receiver) -> _ => "second",
+        }
+    };
+    let choices = || Vec::from_iter((0..20).map(|seed| simulate(seed, choose)));
+    assert_eq!(choices(), choices());
+    assert_eq!(BTreeSet::from_iter(choices()).len(), 2);
+}
+
 fn lose_an_update() {
     let total = Mutex::new(0);
     let add = || {
