@@ -112,14 +112,16 @@ pub(crate) fn peek<R>(f: impl FnOnce(&Context) -> R) -> Option<R> {
 impl Context {
     /// The thread's last act. An OS thread's context is never dropped, so whatever a
     /// field owns must be freed here.
+    #[inline(never)]
     fn end(&self) {
         self.locals.destroy();
     }
 }
 
-/// The place for a virtual thread's context, in its record.
+/// The place for a virtual thread's context, in its record. The thread leaves it empty,
+/// so there is nothing to drop.
 #[derive(Default)]
-pub(super) struct Slot(UnsafeCell<OnceCell<Box<Context>>>);
+pub(super) struct Slot(ManuallyDrop<UnsafeCell<OnceCell<Box<Context>>>>);
 
 impl Slot {
     /// # Safety
@@ -141,9 +143,15 @@ impl Slot {
         if let Some(context) = unsafe { self.cell() }.get() {
             context.end();
             // SAFETY: no call is left that could refer to the cell or the context.
-            drop(unsafe { (*self.0.get()).take() });
+            free(unsafe { (*self.0.get()).take() });
         }
     }
+}
+
+/// Not inlined, to keep it out of the threads that have no context.
+#[inline(never)]
+fn free(context: Option<Box<Context>>) {
+    drop(context);
 }
 
 thread_local! {
