@@ -45,6 +45,7 @@ compile_error!(
     "final-runtime runs on Linux and macOS, on x86-64 and aarch64; on Windows use WSL 2"
 );
 
+mod cancel;
 mod compensator;
 mod continuation;
 pub mod diagnostics;
@@ -67,6 +68,7 @@ mod stack;
 mod stamp;
 pub mod sync;
 mod sys;
+pub mod task_scope;
 pub mod test;
 mod thread;
 pub mod time;
@@ -77,18 +79,25 @@ mod virtual_time;
 mod wait_queue;
 mod watchdog;
 
+pub use cancel::{
+    CancelToken, Cancelled, CancelledWith, checkpoint, deadline, is_cancelled, shield, timeout,
+    try_sleep,
+};
 pub use compensator::{blocking, spawn_blocking};
 pub use continuation::pin;
 pub use diagnostics::{dump, metrics};
 pub use future::{block_on, try_block_on};
 pub use local_key::{AccessError, LocalKey};
-pub use runtime::{Handle, Runtime, RuntimeBuilder};
+pub use runtime::{Handle, Runtime, RuntimeBuilder, Shutdown};
 pub use scoped_value::ScopedValue;
 pub use spawn::{Builder, JoinFuture, JoinHandle, Scope, ScopedJoinHandle, scope, spawn};
 pub use std::thread::{Result, available_parallelism, panicking};
-pub use thread::{Thread, ThreadId, current, is_virtual, park, park_timeout, sleep, yield_now};
+pub use task_scope::TaskScope;
+pub use thread::{
+    Thread, ThreadId, current, is_virtual, park, park_cancellable, park_timeout, sleep, yield_now,
+};
 
 #[doc(hidden)]
 pub mod __select_support {
-    pub use crate::sync::select::{IntoCase, readable, recv, run, send, writable};
+    pub use crate::sync::select::{IntoCase, cancelled, readable, recv, run, send, writable};
 }

@@ -17,6 +17,8 @@ mod thread;
 mod census;
 #[path = "../../src/spawn/completion.rs"]
 mod completion;
+#[path = "../../src/cancel/flag.rs"]
+mod flag;
 #[path = "../../src/future/foreign.rs"]
 mod future;
 #[path = "../../src/scheduler/idle.rs"]

@@ -2,7 +2,8 @@
 //!
 //! A park has a permit and can return for no reason, like the real one, whose own
 //! protocol the `park` models check. Loom has no clock, so a timer is another thread
-//! that calls [`Thread::time_out`].
+//! that calls [`Thread::time_out`]. A cancellable wait listens for a token by the library's
+//! own protocol.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -10,6 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use loom::sync::Notify;
+
+use crate::flag::{Flag, Listeners};
 
 #[derive(Clone, Default)]
 pub(crate) struct Thread(Arc<Record>);
@@ -20,6 +23,20 @@ struct Record {
     permit: Notify,
     timed_out: AtomicBool,
     stranded: AtomicBool,
+}
+
+/// The one token of a model, which every cancellable wait heeds.
+struct Token(Flag, Listeners<Thread>);
+
+loom::lazy_static! {
+    static ref TOKEN: Token = Token(Flag::default(), Listeners::new());
+}
+
+/// Starts a thread that cancels the token at any moment. It must be called before any
+/// thread waits cancellably, and joined.
+pub(crate) fn start_canceller() -> loom::thread::JoinHandle<()> {
+    let Token(flag, listeners) = &*TOKEN;
+    loom::thread::spawn(|| listeners.raise(flag).into_iter().for_each(Thread::wake))
 }
 
 loom::thread_local!(static CURRENT: OnceCell<Thread> = OnceCell::new());
@@ -68,16 +85,24 @@ pub(crate) enum BlockerKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum GaveUp {
     TimedOut,
+    Cancelled,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Wait {
     timed: bool,
+    cancellable: bool,
 }
 
 impl Wait {
-    pub(crate) const FOREVER: Self = Self { timed: false };
-    pub(crate) const TIMED: Self = Self { timed: true };
+    pub(crate) const FOREVER: Self = Self {
+        timed: false,
+        cancellable: false,
+    };
+    pub(crate) const TIMED: Self = Self {
+        timed: true,
+        cancellable: false,
+    };
 
     pub(crate) fn on(_: BlockerKind) -> Self {
         Self::FOREVER
@@ -85,10 +110,20 @@ impl Wait {
 
     pub(crate) fn at_most(self, timeout: Option<Duration>) -> Self {
         let timed = timeout.is_some();
-        Self { timed }
+        Self { timed, ..self }
+    }
+
+    pub(crate) fn cancellable(self) -> Self {
+        Self {
+            cancellable: true,
+            ..self
+        }
     }
 
     pub(crate) fn check(&self) -> Result<(), GaveUp> {
+        if self.cancellable && TOKEN.0.is_raised() {
+            return Err(GaveUp::Cancelled);
+        }
         match self.timed && current().0.timed_out.load(Relaxed) {
             true => Err(GaveUp::TimedOut),
             false => Ok(()),
@@ -96,8 +131,12 @@ impl Wait {
     }
 
     pub(crate) fn park(&self) {
+        let key = self.cancellable.then(|| TOKEN.1.add(&TOKEN.0, current()));
         if self.check().is_ok() {
             current().0.permit.wait();
+        }
+        if let Some(key) = key {
+            TOKEN.1.remove(&key);
         }
     }
 }

@@ -6,14 +6,15 @@
 mod pool;
 
 use std::io;
-use std::panic;
+use std::panic::{self, Location};
 use std::sync::Arc;
 
+use crate::cancel::Limits;
 use crate::continuation;
 use crate::runtime::{self, Core};
-use crate::spawn::Packet;
+use crate::spawn::{JoinHandle, Packet};
 use crate::thread::context::Heritage;
-use crate::thread::{self, BlockerKind, Task, Wait};
+use crate::thread::{self, Blocker, Task, Wait};
 pub(crate) use pool::Pool;
 use pool::Staff;
 
@@ -42,6 +43,9 @@ impl Staff<Job> for Arc<Core> {
 /// free, and `f` runs in place. `f` may borrow from the caller, so on a
 /// [compact](crate::Builder::spawn_compact) thread too it runs in place, pinned.
 ///
+/// For the same reason the wait for `f` is never cancelled. But the caller's cancellation
+/// and deadline apply inside `f`, which can ask with [`checkpoint`](crate::checkpoint).
+///
 /// ```
 /// use final_runtime as vt;
 ///
@@ -62,11 +66,16 @@ where
     F: FnOnce() -> T + Send,
     T: Send,
 {
+    blocking_at(Location::caller(), f)
+}
+
+#[track_caller]
+fn blocking_at<T: Send>(at: &'static Location<'static>, f: impl FnOnce() -> T + Send) -> T {
     if crate::virtual_time::is_on() {
         // `f` will run in place, but callers expect that others may run meanwhile.
         crate::yield_now();
     }
-    match try_blocking(f) {
+    match try_blocking(at, f) {
         Ok(result) => result,
         Err(error) => panic!("{error}"),
     }
@@ -90,16 +99,41 @@ where
     F: FnOnce() -> T + Send + 'static,
     T: Send + 'static,
 {
-    crate::spawn(|| blocking(f))
+    let at = Location::caller();
+    crate::spawn(move || blocking_at(at, f))
 }
 
 /// [`try_blocking`] for a call that has I/O errors of its own.
+#[track_caller]
 pub(crate) fn offload<T: Send>(call: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
-    try_blocking(call)?
+    try_blocking(Location::caller(), call)?
 }
 
-/// [`blocking`], with the OS's refusal of a thread as an error.
-pub(crate) fn try_blocking<F, T>(f: F) -> io::Result<T>
+/// [`offload`] for a call that the caller may abandon when it is cancelled. A virtual
+/// thread of that `name` waits in its place, so that a shutdown still knows of the job.
+pub(crate) fn offload_cancellably<T, F>(name: &str, call: F) -> io::Result<T>
+where
+    F: FnOnce() -> io::Result<T> + Clone + Send + 'static,
+    T: Send + 'static,
+{
+    if !continuation::can_suspend() {
+        return offload(call);
+    }
+    let for_proxy = call.clone();
+    let proxy = crate::Builder::new().name(name.into());
+    match proxy
+        .spawn(|| offload(for_proxy))
+        .map(JoinHandle::join_cancellable)
+    {
+        Ok(Ok(Ok(result))) => result,
+        Ok(Err(cancelled)) => Err(cancelled.into()),
+        // Running out of threads or stacks must not fail the call.
+        Err(_) | Ok(Ok(Err(_))) => offload(call),
+    }
+}
+
+/// [`blocking`], with the OS's refusal of a thread as an error. A dump shows `at`.
+pub(crate) fn try_blocking<F, T>(at: &'static Location<'static>, f: F) -> io::Result<T>
 where
     F: FnOnce() -> T + Send,
     T: Send,
@@ -116,8 +150,10 @@ where
         // whether a read comes here at all depends on the page cache.
         return Ok(f());
     }
-    let heritage = Heritage::current();
-    let packet = Arc::new(Packet::new(move || heritage.pass_to(f)));
+    let (heritage, limits) = (Heritage::current(), Limits::for_children());
+    let packet = Arc::new(Packet::new(move || {
+        limits.on_compensator(|| heritage.pass_to(f))
+    }));
     let task: Arc<dyn Task + '_> = packet.clone();
     // SAFETY: only the lifetime changes. A refused job is dropped at once. Otherwise
     // this function waits for the closure to be gone and takes the result, so what
@@ -125,7 +161,7 @@ where
     let job = Job(unsafe { std::mem::transmute::<Arc<dyn Task + '_>, Arc<dyn Task>>(task) });
     runtime::with_current(|core| core.compensator.submit(job, core))??;
 
-    let wait = Wait::on(BlockerKind::Compensator);
+    let wait = Wait::on(Blocker::blocking_call(at));
     // SAFETY: this function is the completion's only owner.
     let result = unsafe {
         packet.completion.wait(&wait).expect("there is no deadline");

@@ -14,7 +14,7 @@ mod recording;
 
 pub use self::backtrace::{Backtrace, Frame};
 pub use crate::watchdog::{Cause, PinnedEvent, TracePinned};
-pub use dump::{Dump, ThreadInfo, ThreadState, Waiting, dump};
+pub use dump::{Dump, ScopeInfo, ThreadInfo, ThreadState, Waiting, dump};
 pub use metrics::{CarrierMetrics, Metrics, metrics};
 pub use recording::Recording;
 

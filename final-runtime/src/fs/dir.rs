@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs::{self, FileType, Metadata};
 use std::os::unix::fs::{DirBuilderExt, DirEntryExt};
+use std::panic::Location;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -61,7 +62,7 @@ impl Iterator for ReadDir {
     fn next(&mut self) -> Option<Self::Item> {
         if self.fetched.is_empty()
             && !self.has_ended
-            && let Err(refusal) = try_blocking(|| self.fetch())
+            && let Err(refusal) = try_blocking(Location::caller(), || self.fetch())
         {
             return Some(Err(refusal));
         }

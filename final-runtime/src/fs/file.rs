@@ -14,7 +14,7 @@ use crate::forward::{into_stdio, owns_descriptor};
 use crate::poller::{wait_on, with_backoff};
 use crate::sys::{cached, fd};
 use crate::thread::{Blocker, BlockerKind, Wait};
-use crate::{continuation, scheduler};
+use crate::{cancel, continuation, scheduler};
 
 /// An open file, like [`std::fs::File`]. Dropping it closes it on the spot.
 ///
@@ -207,12 +207,14 @@ impl File {
         lock: fn(&fs::File) -> io::Result<()>,
         try_lock: fn(&fs::File) -> Result<(), TryLockError>,
     ) -> io::Result<()> {
-        if self.kind()?.is_none() {
+        if self.kind()?.is_none() && !cancel::is_possible() {
             return lock(&self.inner);
         }
         scheduler::spend_budget();
         let wait = Wait::on(Blocker::new(BlockerKind::FileLock, self.as_raw_fd() as u64));
-        with_backoff(&wait, || self.consult(|file| Ok(try_lock(file)?)))
+        with_backoff(&wait.cancellable(), || {
+            self.consult(|file| Ok(try_lock(file)?))
+        })
     }
 
     /// Takes the lock if it is free. It never switches threads.

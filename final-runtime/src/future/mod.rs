@@ -8,8 +8,8 @@ use std::ptr;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, RawWakerVTable, Wake, Waker};
 
-use crate::scheduler;
 use crate::thread::{self, BlockerKind, GaveUp, Wait};
+use crate::{cancel, scheduler};
 pub(crate) use foreign::ForeignWaker;
 #[cfg(feature = "tracing")]
 pub(crate) use foreign::contain;
@@ -34,7 +34,7 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
     drive(future, &Wait::on(BlockerKind::Future)).expect("there is no deadline")
 }
 
-/// [`block_on`], for a caller that can handle the wait being cut short.
+/// [`block_on`], as a cancellation point.
 ///
 /// ```
 /// assert_eq!(final_runtime::try_block_on(async { 42 })?, 42);
@@ -42,11 +42,11 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
 /// ```
 ///
 /// # Errors
-/// If the thread has to give up waiting. The future is dropped.
+/// If the thread is cancelled or its deadline passes. The future is dropped.
 pub fn try_block_on<F: IntoFuture>(future: F) -> io::Result<F::Output> {
-    drive(future, &Wait::on(BlockerKind::Future)).map_err(|gave_up| match gave_up {
-        GaveUp::TimedOut => io::ErrorKind::TimedOut.into(),
-    })
+    Ok(cancel::twin(BlockerKind::Future, |wait| {
+        drive(future, wait)
+    })?)
 }
 
 fn drive<F: IntoFuture>(future: F, wait: &Wait) -> Result<F::Output, GaveUp> {
@@ -65,6 +65,8 @@ fn drive<F: IntoFuture>(future: F, wait: &Wait) -> Result<F::Output, GaveUp> {
         if signal.is_raised() && thread::is_virtual() {
             thread::yield_now();
         }
+        // Such a future is never waited for, so the wait alone would not give up.
+        wait.check()?;
         signal.wait(wait)?;
     }
 }

@@ -4,14 +4,15 @@
 //! wait for ever, so it must not hold a thread of the pool. It has a thread of its own,
 //! which reads only when asked.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, IoSliceMut, Lines, Read};
 use std::sync::{LazyLock, PoisonError};
 
-use crate::continuation;
 use crate::forward::{opaque_debug, shows_descriptor};
 use crate::sync::mpsc::{self, Receiver, Sender};
 use crate::sync::{Mutex, MutexGuard};
 use crate::sys::fd;
+use crate::{cancel, continuation};
 
 /// As much as a pipe holds, so that one trip to the thread can empty it.
 const CHUNK: usize = 64 << 10;
@@ -25,6 +26,10 @@ struct Input(Option<Reader>);
 struct Reader {
     requests: Sender<usize>,
     replies: Receiver<io::Result<Vec<u8>>>,
+    /// Whether a reply is due. A cancelled read leaves it for the next, which may have
+    /// less room.
+    has_asked: bool,
+    unread: VecDeque<u8>,
 }
 
 impl Reader {
@@ -39,26 +44,45 @@ impl Reader {
                 answer.send(read.map(|read| buffer[..read].to_vec()))
             })
         })?;
-        Ok(Self { requests, replies })
+        Ok(Self {
+            requests,
+            replies,
+            has_asked: false,
+            unread: VecDeque::new(),
+        })
+    }
+
+    fn is_idle(&self) -> bool {
+        !self.has_asked && self.unread.is_empty()
+    }
+
+    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
+        if self.is_idle() {
+            self.requests
+                .send(buf.len())
+                .expect("the thread never ends");
+            self.has_asked = true;
+        }
+        if self.has_asked {
+            let reply = self.replies.recv_cancellable()?;
+            self.has_asked = false;
+            self.unread = reply.expect("the thread never ends")?.into();
+        }
+        self.unread.read(buf)
     }
 }
 
 impl Read for Input {
     fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        if !continuation::can_suspend() {
+        let may_block = !continuation::can_suspend() && !cancel::is_possible();
+        if may_block && self.0.as_ref().is_none_or(Reader::is_idle) {
             return io::stdin().read(buf);
         }
         let reader = match &mut self.0 {
             Some(reader) => reader,
             none => none.insert(Reader::start()?),
         };
-        reader
-            .requests
-            .send(buf.len())
-            .expect("the thread never ends");
-        let bytes = reader.replies.recv().expect("the thread never ends")?;
-        buf[..bytes.len()].copy_from_slice(&bytes);
-        Ok(bytes.len())
+        reader.read(buf)
     }
 }
 
@@ -108,9 +132,14 @@ impl Stdin {
         StdinLock(INPUT.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
+    fn lock_for_read(&self) -> io::Result<StdinLock<'static>> {
+        let guard = INPUT.lock_cancellable()?;
+        Ok(StdinLock(guard.unwrap_or_else(PoisonError::into_inner)))
+    }
+
     /// Appends a line, with its newline, to `buf`.
     pub fn read_line(&self, buf: &mut String) -> io::Result<usize> {
-        self.lock().read_line(buf)
+        self.lock_for_read()?.read_line(buf)
     }
 
     /// The lines, without their newlines.
@@ -141,7 +170,7 @@ macro_rules! impl_read {
     )*};
 }
 
-impl_read!(Stdin, &Stdin => |stdin| stdin.lock());
+impl_read!(Stdin, &Stdin => |stdin| stdin.lock_for_read()?);
 impl_read!(StdinLock<'_> => |lock| lock.0);
 
 impl BufRead for StdinLock<'_> {

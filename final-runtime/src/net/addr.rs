@@ -3,7 +3,7 @@
 use std::net::{self, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 use std::{io, iter, option, slice, vec};
 
-use crate::compensator::try_blocking;
+use crate::compensator::offload_cancellably;
 
 /// What can stand for socket addresses, like [`std::net::ToSocketAddrs`] and for the
 /// same types. A name is looked up on the compensator pool.
@@ -40,12 +40,19 @@ macro_rules! needs_no_lookup {
 needs_no_lookup!(SocketAddr, SocketAddrV4, SocketAddrV6);
 needs_no_lookup!((IpAddr, u16), (Ipv4Addr, u16), (Ipv6Addr, u16));
 
+fn look_up<N>(name: N) -> io::Result<vec::IntoIter<SocketAddr>>
+where
+    N: net::ToSocketAddrs<Iter = vec::IntoIter<SocketAddr>> + Clone + Send + 'static,
+{
+    offload_cancellably("name lookup", move || name.to_socket_addrs())
+}
+
 impl ToSocketAddrs for str {
     type Iter = vec::IntoIter<SocketAddr>;
     fn to_socket_addrs(&self) -> io::Result<Self::Iter> {
         match self.parse() {
             Ok(address) => Ok(vec![address].into_iter()),
-            Err(_) => try_blocking(|| net::ToSocketAddrs::to_socket_addrs(self))?,
+            Err(_) => look_up(self.to_owned()),
         }
     }
 }
@@ -55,7 +62,7 @@ impl ToSocketAddrs for (&str, u16) {
     fn to_socket_addrs(&self) -> io::Result<Self::Iter> {
         match self.0.parse() {
             Ok(ip) => Ok(vec![SocketAddr::new(ip, self.1)].into_iter()),
-            Err(_) => try_blocking(|| net::ToSocketAddrs::to_socket_addrs(self))?,
+            Err(_) => look_up((self.0.to_owned(), self.1)),
         }
     }
 }
@@ -97,6 +104,7 @@ pub(super) fn try_each<T>(
     for address in addresses.to_socket_addrs()? {
         match attempt(&address) {
             Ok(success) => return Ok(success),
+            Err(error) if crate::is_cancelled(&error) => return Err(error),
             Err(error) => last_error = Some(error),
         }
     }

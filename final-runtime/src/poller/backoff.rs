@@ -13,7 +13,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(32);
 
 /// Repeats `attempt`, with growing pauses, until it gives something other than
-/// `WouldBlock`. That error comes out if `wait` gives up.
+/// `WouldBlock`. That error comes out if `wait` times out.
 pub(crate) fn with_backoff<R>(
     wait: &Wait,
     mut attempt: impl FnMut() -> io::Result<R>,
@@ -21,7 +21,9 @@ pub(crate) fn with_backoff<R>(
     let mut pause = FIRST_PAUSE;
     loop {
         match attempt() {
-            Err(error) if error.kind() == ErrorKind::WouldBlock && wait.check().is_ok() => {}
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                wait.check().map_err(|gave_up| gave_up.into_error(error))?;
+            }
             result => return result,
         }
         let remaining = wait.remaining().unwrap_or(pause);

@@ -10,6 +10,7 @@ use mio::{Interest, Token};
 use super::mode::Mode;
 use super::readiness::{Readiness, Snapshot};
 use super::{Interests, Registry, with_backoff};
+use crate::cancel;
 use crate::compensator::offload;
 use crate::continuation::between_switches;
 use crate::scheduler::{self, Quantum};
@@ -127,7 +128,8 @@ impl<T: AsFd> Source<T> {
     }
 
     /// Repeats `attempt` until it gives something other than `WouldBlock`. That
-    /// error comes out when the timeout passes, as it does from std's sockets.
+    /// error comes out when the timeout passes, as it does from std's sockets. This is a
+    /// cancellation point.
     ///
     /// `drains` says whether a result shows that nothing is left for now.
     #[inline(always)]
@@ -140,17 +142,21 @@ impl<T: AsFd> Source<T> {
         if self.mode.is_nonblocking() {
             return between_switches(|| attempt(&self.io));
         }
-        scheduler::spend_budget_within(patience.quantum);
+        cancel::spend_budget_within(patience.quantum)?;
 
         let readiness = self.readiness(patience.direction);
         let mut wait = None;
-        let mut timed_out = false;
+        let mut gave_up: Option<GaveUp> = None;
         loop {
             let snapshot = readiness.snapshot();
             if wait.is_some() || !readiness.is_drained(snapshot) {
                 match between_switches(|| attempt(&self.io)) {
                     Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                    Err(error) if error.kind() == ErrorKind::WouldBlock && !timed_out => {}
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                        if let Some(gave_up) = gave_up {
+                            return Err(gave_up.into_error(error));
+                        }
+                    }
                     result => {
                         if result.as_ref().is_ok_and(&drains) {
                             readiness.note_drained(snapshot);
@@ -160,9 +166,9 @@ impl<T: AsFd> Source<T> {
                 }
             }
             let wait = wait.get_or_insert_with(|| self.wait_for(patience));
-            // After a timeout there is one last attempt, since the poller may be
+            // After giving up there is one last attempt, since the poller may be
             // behind. It also supplies the operating system's own error.
-            timed_out = self.wait(patience.direction, snapshot, wait)? == Err(GaveUp::TimedOut);
+            gave_up = self.wait(patience.direction, snapshot, wait)?.err();
         }
     }
 
@@ -174,7 +180,8 @@ impl<T: AsFd> Source<T> {
     }
 
     fn wait_for(&self, patience: Patience) -> Wait {
-        wait_on(self.io.as_fd(), patience.direction).at_most(patience.timeout)
+        let wait = wait_on(self.io.as_fd(), patience.direction);
+        wait.at_most(patience.timeout).cancellable()
     }
 
     /// Waits until an attempt is worth making. The outer error is a failure to wait.
@@ -190,7 +197,7 @@ impl<T: AsFd> Source<T> {
         }
         // An OS thread has no poller, and a pinned thread keeps its own from running.
         let mut polled = Ok(());
-        wait.hold_os_thread(|| polled = fd::poll(self.io.as_fd(), direction, wait.remaining()));
+        wait.hold_os_thread(|| polled = cancel::poll(self.io.as_fd(), direction, wait));
         polled.map(|()| wait.check())
     }
 
@@ -259,7 +266,7 @@ impl<T: AsFd + Sync> Source<T> {
         if self.mode.is_nonblocking() {
             return between_switches(|| attempt(&self.io));
         }
-        scheduler::spend_budget();
+        cancel::spend_budget()?;
         let attempt = || self.attempt(Direction::Write, &mut attempt);
         with_backoff(&self.wait_for(patience), attempt)
     }
@@ -336,8 +343,8 @@ pub(crate) fn wait_until_ready(
         if fd::is_ready(fd, direction)? {
             return Ok(());
         }
-        if source.wait(direction, snapshot, wait)?.is_err() {
-            return Err(fd::would_block());
+        if let Err(gave_up) = source.wait(direction, snapshot, wait)? {
+            return Err(gave_up.into_error(fd::would_block()));
         }
     }
 }

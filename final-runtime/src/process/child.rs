@@ -10,7 +10,7 @@ use crate::poller::{wait_until_ready, with_backoff};
 use crate::sys::child::exit_notice;
 use crate::sys::fd::{self, Direction};
 use crate::thread::{Blocker, BlockerKind, Wait};
-use crate::{continuation, scheduler};
+use crate::{cancel, continuation, scheduler};
 
 /// A process that was started, like [`std::process::Child`]. Dropping it neither ends
 /// the process nor waits for it.
@@ -51,17 +51,18 @@ impl Child {
         self.inner.try_wait()
     }
 
-    /// Closes the child's input, and waits for it to end.
+    /// Closes the child's input, and waits for it to end. If the caller is cancelled, the
+    /// process runs on, and can be killed or waited for again.
     pub fn wait(&mut self) -> io::Result<ExitStatus> {
         drop(self.stdin.take());
-        if !continuation::can_suspend() {
+        if !continuation::can_suspend() && !cancel::is_possible() {
             return self.inner.wait();
         }
         scheduler::spend_budget();
         if let Some(status) = self.try_wait()? {
             return Ok(status);
         }
-        let wait = Wait::on(Blocker::new(BlockerKind::Child, self.id().into()));
+        let wait = Wait::on(Blocker::new(BlockerKind::Child, self.id().into())).cancellable();
         // Where the OS gives no notice, or has no descriptor left, asking again serves.
         // It also covers the moment between macOS's notice and the status.
         let _ = exit_notice(self.id())
@@ -70,13 +71,28 @@ impl Child {
     }
 
     /// Closes the child's input, reads its piped outputs to their ends, and waits for it.
-    pub fn wait_with_output(mut self) -> io::Result<Output> {
-        drop(self.stdin.take());
-        let [stdout, stderr] = read_both(self.stdout.take(), self.stderr.take())?;
-        Ok(Output {
-            status: self.wait()?,
-            stdout,
-            stderr,
+    /// If the caller is cancelled the process is killed, since nobody else could end it.
+    pub fn wait_with_output(self) -> io::Result<Output> {
+        self.see_out(|child| {
+            drop(child.stdin.take());
+            let [stdout, stderr] = read_both(child.stdout.take(), child.stderr.take())?;
+            Ok(Output {
+                status: child.wait()?,
+                stdout,
+                stderr,
+            })
+        })
+    }
+
+    /// Runs a wait that takes the last handle. A cancelled one leaves no process behind.
+    pub(super) fn see_out<T>(
+        mut self,
+        wait: impl FnOnce(&mut Self) -> io::Result<T>,
+    ) -> io::Result<T> {
+        wait(&mut self).inspect_err(|error| {
+            if cancel::is_cancelled(error) && self.kill().is_ok() {
+                let _ = cancel::shield(|| self.wait());
+            }
         })
     }
 }

@@ -84,13 +84,15 @@ impl Command {
         offload(|| self.inner.spawn()).map(Child::from)
     }
 
-    /// Runs the child to its end. Streams that were not set are inherited.
+    /// Runs the child to its end. Streams that were not set are inherited. If the caller
+    /// is cancelled, the child is killed.
     pub fn status(&mut self) -> io::Result<ExitStatus> {
-        self.spawn()?.wait()
+        self.spawn()?.see_out(Child::wait)
     }
 
     /// Runs the child to its end and collects what it writes. Unless they were set,
-    /// its input is empty and both its outputs are collected.
+    /// its input is empty and both its outputs are collected. If the caller is
+    /// cancelled, the child is killed.
     pub fn output(&mut self) -> io::Result<Output> {
         self.set_defaults(Stdio::null, Stdio::piped);
         let child = self.spawn();

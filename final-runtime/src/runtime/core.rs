@@ -10,6 +10,7 @@ use crossbeam_utils::CachePadded;
 
 use super::current;
 use super::settings::Settings;
+use crate::cancel::Flag;
 use crate::compensator::{Job, Pool};
 use crate::scheduler::{Driver, Role, Scheduler};
 use crate::stack::StackPool;
@@ -22,6 +23,8 @@ pub(crate) struct Core {
     pub(crate) scheduler: Arc<Scheduler>,
     pub(crate) compensator: Pool<Job>,
     pub(crate) pinned_events: AtomicU64,
+    /// Cancels every thread.
+    pub(super) shutdown: Arc<Flag>,
     /// How many `local!` values its virtual threads have.
     pub(crate) local_values: CachePadded<AtomicIsize>,
 }
@@ -34,6 +37,7 @@ impl Core {
             compensator: Pool::new(settings.max_compensators, KEEP_ALIVE),
             pinned_events: AtomicU64::new(0),
             local_values: CachePadded::default(),
+            shutdown: Arc::default(),
             settings,
         }
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::{io, ptr};
 
 use super::{Core, Runtime};
+use crate::cancel::Flag;
 use crate::shim::Lock;
 
 thread_local! {
@@ -41,6 +42,13 @@ pub(crate) fn with_current<R>(f: impl FnOnce(&Arc<Core>) -> R) -> io::Result<R> 
         Some(core) => Ok(f(core)),
         None => Ok(f(&default_runtime()?.handle.core)),
     }
+}
+
+/// Calls `f` with the flag of the runtime that this OS thread belongs to, if any.
+#[inline]
+pub(crate) fn with_shutdown_flag<R>(f: impl FnOnce(&Arc<Flag>) -> R) -> Option<R> {
+    // SAFETY: as in `with_current`.
+    unsafe { current().as_ref() }.map(|core| f(&core.shutdown))
 }
 
 /// A failure to start is not remembered, since its cause may pass.

@@ -4,6 +4,7 @@ mod builder;
 mod core;
 mod current;
 mod settings;
+mod shutdown;
 
 use std::panic::{self, Location};
 use std::sync::Arc;
@@ -12,7 +13,8 @@ use std::{fmt, io};
 pub(crate) use self::core::Core;
 use crate::spawn::{Builder, JoinHandle, Packet, expect_spawned};
 pub use builder::RuntimeBuilder;
-pub(crate) use current::with_current;
+pub(crate) use current::{with_current, with_shutdown_flag};
+pub use shutdown::Shutdown;
 
 /// A set of carriers that run virtual threads.
 ///
@@ -29,8 +31,10 @@ pub(crate) use current::with_current;
 /// # Ok::<(), std::io::Error>(())
 /// ```
 ///
-/// Dropping a runtime does not stop its threads, nor wait for them. They run on
-/// detached, and the carriers exit after the last has ended.
+/// Dropping a runtime neither cancels its threads nor waits for them. They run on
+/// detached, and the carriers exit after the last has ended. [`shutdown`](Self::shutdown)
+/// does both. When `main` returns the process ends, and as with std's threads, those
+/// still alive stop where they are and run no destructors.
 pub struct Runtime {
     handle: Handle,
     os_threads: Vec<std::thread::JoinHandle<()>>,

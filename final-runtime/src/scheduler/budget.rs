@@ -79,19 +79,26 @@ pub(crate) fn spend_budget() {
     spend_budget_within(Quantum::NORMAL);
 }
 
+/// Says whether the quantum was over, or gives `None` if this is not a carrier.
 #[inline]
-pub(crate) fn spend_budget_within(quantum: Quantum) {
-    if with_local(|local| local.budget.try_spend()) == Some(false) {
-        yield_if_overdue(quantum);
-    }
+pub(crate) fn spend_budget_within(quantum: Quantum) -> Option<bool> {
+    Some(!with_local(|local| local.budget.try_spend())? && yield_if_overdue(quantum))
 }
 
 #[cold]
 #[inline(never)]
-fn yield_if_overdue(quantum: Quantum) {
+fn yield_if_overdue(quantum: Quantum) -> bool {
+    let is_overdue = with_local(|local| local.budget.renew(quantum)) == Some(true);
+    if is_overdue {
+        yield_if_allowed();
+    }
+    is_overdue
+}
+
+/// A yield that the thread did not ask for.
+pub(crate) fn yield_if_allowed() {
     // Suspending during a panic is slow, so it is done only when it is needed.
-    if with_local(|local| local.budget.renew(quantum)) == Some(true)
-        && !std::thread::panicking()
+    if !std::thread::panicking()
         && with_mounted(|mounted| mounted.record.is_polling.load(Relaxed)) == Some(false)
     {
         // A pinned thread simply goes on.

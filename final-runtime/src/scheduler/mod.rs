@@ -60,7 +60,9 @@ use crossbeam_utils::CachePadded;
 use crate::shim::Lock;
 use crate::stack::StackPool;
 use crate::thread::Record;
-pub(crate) use budget::{Quantum, spend_budget, spend_budget_within, without_budget};
+pub(crate) use budget::{
+    Quantum, spend_budget, spend_budget_within, without_budget, yield_if_allowed,
+};
 pub(crate) use carrier::{Carrier, Role};
 pub(crate) use driver::Driver;
 use entry::Entry;

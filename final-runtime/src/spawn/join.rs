@@ -8,6 +8,7 @@ use std::thread::Result;
 use std::time::Duration;
 
 use super::completion::Completion;
+use crate::cancel::{self, CancelledWith};
 use crate::forward::opaque_debug;
 use crate::scheduler;
 use crate::thread::{Blocker, BlockerKind, GaveUp, Thread, Wait};
@@ -72,7 +73,17 @@ impl<T> JoinHandle<T> {
         if let Some(record) = self.thread.record() {
             scheduler::lend_carrier_to(record);
         }
-        self.wait(None).expect("there is no deadline")
+        let joined = self.wait(&Wait::on(self.blocker()));
+        joined.expect("there is no deadline")
+    }
+
+    /// [`join`](Self::join), as a cancellation point.
+    ///
+    /// # Errors
+    /// The handle comes back if the *caller* is cancelled. The thread runs on.
+    pub fn join_cancellable(mut self) -> std::result::Result<Result<T>, CancelledWith<Self>> {
+        let joined = cancel::twin(self.blocker(), |wait| self.wait(wait));
+        joined.map_err(|cause| CancelledWith { cause, value: self })
     }
 
     /// Like [`join`](Self::join), but waits for `timeout` at most.
@@ -90,16 +101,20 @@ impl<T> JoinHandle<T> {
     /// waiter.join().unwrap();
     /// ```
     pub fn join_timeout(mut self, timeout: Duration) -> std::result::Result<Result<T>, Self> {
-        self.wait(Some(timeout)).map_err(|_| self)
+        let wait = Wait::on(self.blocker()).at_most(Some(timeout));
+        self.wait(&wait).map_err(|_| self)
+    }
+
+    #[inline]
+    fn blocker(&self) -> Blocker {
+        Blocker::new(BlockerKind::Join, self.thread.id().as_u64())
     }
 
     #[inline(always)]
-    fn wait(&mut self, timeout: Option<Duration>) -> std::result::Result<Result<T>, GaveUp> {
-        let blocker = Blocker::new(BlockerKind::Join, self.thread.id().as_u64());
+    fn wait(&mut self, wait: &Wait) -> std::result::Result<Result<T>, GaveUp> {
         // SAFETY: the handle is the owner, and takes the result only once finished.
         unsafe {
-            self.completion()
-                .wait(&Wait::on(blocker).at_most(timeout))?;
+            self.completion().wait(wait)?;
             Ok(self
                 .completion()
                 .take_result()

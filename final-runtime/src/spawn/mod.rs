@@ -10,6 +10,7 @@ mod scope;
 
 pub(crate) use builder::expect_spawned;
 pub use builder::{Builder, spawn};
+pub(crate) use children::{Children, Label};
 pub use join::{JoinFuture, JoinHandle};
 pub(crate) use packet::Packet;
 pub use scope::{Scope, ScopedJoinHandle, scope};

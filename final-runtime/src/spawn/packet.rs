@@ -75,6 +75,10 @@ impl<F: FnOnce() -> T + Send, T: Send> Task for Packet<F, T> {
         self.completion.is_stored()
     }
 
+    fn scope(&self) -> Option<&Children> {
+        self.scope.as_deref()
+    }
+
     unsafe fn finish(&self) {
         // SAFETY: the caller calls this once, after `settle` has stored the result.
         unsafe { self.completion.finish() };

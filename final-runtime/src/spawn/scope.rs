@@ -6,14 +6,16 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::children::Children;
+use super::children::{Children, Label};
 use super::{Builder, JoinHandle, Packet, expect_spawned};
+use crate::cancel::CancelledWith;
 use crate::runtime;
 use crate::thread::Thread;
 use crate::thread::context::Heritage;
 
 /// Runs `f`, and then waits for every thread that it spawned through the [`Scope`],
-/// like [`std::thread::scope`]. Those threads may borrow from the caller.
+/// like [`std::thread::scope`]. Those threads may borrow from the caller. Whatever
+/// can cancel the caller at this point, a deadline included, reaches them too.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -45,14 +47,8 @@ where
     F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
 {
     crate::thread::refuse_if_compact("vt::scope");
-    let scope = Scope {
-        children: Arc::default(),
-        heritage: Heritage::current(),
-        scope: PhantomData,
-        env: PhantomData,
-    };
-    let result = panic::catch_unwind(AssertUnwindSafe(|| f(&scope)));
-    let unjoined_panics = scope.children.wait_for_all();
+    let scope = Scope::new(Label::here("plain", None));
+    let (result, unjoined_panics) = scope.run(|| f(&scope));
     match result {
         Err(payload) => panic::resume_unwind(payload),
         Ok(_) if unjoined_panics > 0 => panic!("a scoped thread panicked"),
@@ -80,6 +76,23 @@ pub struct Scope<'scope, 'env: 'scope> {
 impl panic::RefUnwindSafe for Scope<'_, '_> {}
 
 impl<'scope> Scope<'scope, '_> {
+    /// Threads may be spawned in it only during the one call to [`run`](Self::run).
+    pub(crate) fn new(label: Label) -> Self {
+        Self {
+            children: Arc::new(Children::new(label)),
+            heritage: Heritage::current(),
+            scope: PhantomData,
+            env: PhantomData,
+        }
+    }
+
+    /// Calls `f` and waits for the threads. Also counts their unjoined panics.
+    #[inline]
+    pub(crate) fn run<T>(&self, f: impl FnOnce() -> T) -> (std::thread::Result<T>, usize) {
+        let result = panic::catch_unwind(AssertUnwindSafe(f));
+        (result, self.children.wait_for_all())
+    }
+
     /// Starts a virtual thread in this scope.
     ///
     /// # Panics
@@ -155,6 +168,21 @@ impl<T> ScopedJoinHandle<'_, T> {
     #[inline]
     pub fn join(self) -> std::thread::Result<T> {
         self.children.note_joined(self.handle.join())
+    }
+
+    /// As [`JoinHandle::join_cancellable`].
+    pub fn join_cancellable(self) -> Result<std::thread::Result<T>, CancelledWith<Self>> {
+        let Self { handle, children } = self;
+        match handle.join_cancellable() {
+            Ok(result) => Ok(children.note_joined(result)),
+            Err(CancelledWith {
+                cause,
+                value: handle,
+            }) => Err(CancelledWith {
+                cause,
+                value: Self { handle, children },
+            }),
+        }
     }
 
     /// As [`JoinHandle::join_timeout`].

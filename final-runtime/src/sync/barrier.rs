@@ -1,6 +1,7 @@
 //! [`Barrier`].
 
 use super::raw_barrier::RawBarrier;
+use crate::cancel::{self, Cancelled};
 use crate::forward::opaque_debug;
 use crate::scheduler;
 use crate::thread::{Blocker, BlockerKind, Wait};
@@ -42,6 +43,14 @@ impl Barrier {
         BarrierWaitResult {
             is_leader: was_last.expect("there is no deadline"),
         }
+    }
+
+    /// [`wait`](Self::wait), as a cancellation point. A thread that gives up no longer
+    /// counts towards the round.
+    pub fn wait_cancellable(&self) -> Result<BarrierWaitResult, Cancelled> {
+        let blocker = Blocker::at(BlockerKind::Barrier, self);
+        let is_leader = cancel::twin(blocker, |wait| self.raw.wait(self.parties, wait))?;
+        Ok(BarrierWaitResult { is_leader })
     }
 }
 

@@ -21,6 +21,7 @@ use std::time::Duration;
 pub use std::sync::mpsc::{RecvError, RecvTimeoutError, SendError, TryRecvError, TrySendError};
 
 use super::raw_channel::{Failure, RawChannel, Sent};
+use crate::cancel::{self, Cancelled, CancelledWith};
 use crate::forward::opaque_debug;
 use crate::scheduler;
 use crate::thread::{Blocker, BlockerKind, Wait};
@@ -77,6 +78,31 @@ impl<T> Sender<T> {
             })
     }
 
+    /// [`send`](Self::send), as a cancellation point.
+    ///
+    /// # Errors
+    /// The message comes back if the call is cancelled.
+    pub fn send_cancellable(
+        &self,
+        message: T,
+    ) -> Result<Result<(), SendError<T>>, CancelledWith<T>> {
+        if let Err(cause) = cancel::spend_budget() {
+            return Err(CancelledWith {
+                cause,
+                value: message,
+            });
+        }
+        let wait = Wait::on(Blocker::at(BlockerKind::Send, &*self.0)).cancellable();
+        match self.0.send(message, &wait) {
+            Ok(()) => Ok(Ok(())),
+            Err((Failure::Disconnected, message)) => Ok(Err(SendError(message))),
+            Err((Failure::GaveUp(gave_up), value)) => Err(CancelledWith {
+                cause: gave_up.deliver(),
+                value,
+            }),
+        }
+    }
+
     #[inline(always)]
     fn send_within(&self, message: T, timeout: Option<Duration>) -> Sent<T> {
         scheduler::spend_budget();
@@ -130,6 +156,15 @@ impl<T> Receiver<T> {
                 Failure::Disconnected => RecvTimeoutError::Disconnected,
                 Failure::GaveUp(_) => RecvTimeoutError::Timeout,
             })
+    }
+
+    /// [`recv`](Self::recv), as a cancellation point. A cancelled call takes no message.
+    pub fn recv_cancellable(&self) -> Result<Result<T, RecvError>, Cancelled> {
+        let blocker = Blocker::at(BlockerKind::Recv, &*self.0);
+        cancel::twin(blocker, |wait| match self.0.recv(wait) {
+            Err(Failure::GaveUp(gave_up)) => Err(gave_up),
+            received => Ok(received.map_err(|_| RecvError)),
+        })
     }
 
     #[inline(always)]

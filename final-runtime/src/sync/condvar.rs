@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::MutexGuard;
 use super::raw_condvar::RawCondvar;
+use crate::cancel::Cancelled;
 use crate::thread::{Blocker, BlockerKind, GaveUp, Wait};
 
 /// A condition variable whose waiters park, like [`std::sync::Condvar`].
@@ -121,6 +122,21 @@ impl Condvar {
             guard = self.wait_timed(guard, &wait)?.0;
         }
         Ok((guard, WaitTimeoutResult(false)))
+    }
+
+    /// [`wait`](Self::wait), as a cancellation point.
+    ///
+    /// # Errors
+    /// If it is cancelled, the mutex is left unlocked, and no notification is used up.
+    pub fn wait_cancellable<'a, T>(
+        &self,
+        guard: MutexGuard<'a, T>,
+    ) -> Result<LockResult<MutexGuard<'a, T>>, Cancelled> {
+        let (mutex, wait) = (guard.mutex, self.patience(None).cancellable());
+        self.0
+            .wait(|| drop(guard), &wait)
+            .map_err(GaveUp::deliver)?;
+        Ok(mutex.lock())
     }
 
     /// Wakes the thread that has waited longest, if there is one.

@@ -23,6 +23,7 @@ pub use super::channel::{IntoIter, Iter, TryIter};
 
 use super::channel;
 use crate::forward::opaque_debug;
+use crate::{Cancelled, CancelledWith};
 
 /// A channel with no bound, so that sending never waits.
 #[must_use]
@@ -90,6 +91,17 @@ impl<T> SyncSender<T> {
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
         self.0.try_send(message)
     }
+
+    /// [`send`](Self::send), as a cancellation point.
+    ///
+    /// # Errors
+    /// The message comes back if the call is cancelled.
+    pub fn send_cancellable(
+        &self,
+        message: T,
+    ) -> Result<Result<(), SendError<T>>, CancelledWith<T>> {
+        self.0.send_cancellable(message)
+    }
 }
 
 impl<T> Clone for Sender<T> {
@@ -126,6 +138,11 @@ impl<T> Receiver<T> {
     #[inline]
     pub fn recv(&self) -> Result<T, RecvError> {
         self.0.recv()
+    }
+
+    /// [`recv`](Self::recv), as a cancellation point. A cancelled call takes no message.
+    pub fn recv_cancellable(&self) -> Result<Result<T, RecvError>, Cancelled> {
+        self.0.recv_cancellable()
     }
 
     /// Waits for a message, for `timeout` at most.

@@ -9,6 +9,7 @@ use std::sync::{LockResult, TryLockError, TryLockResult};
 
 use super::poison::{Entry, Poison};
 use super::raw_mutex::RawMutex;
+use crate::cancel::{self, Cancelled};
 use crate::scheduler;
 use crate::thread::{self, Owner, Wait};
 
@@ -81,6 +82,15 @@ impl<T: ?Sized> Mutex<T> {
                 .expect("there is no deadline");
         }
         self.guard()
+    }
+
+    /// [`lock`](Self::lock), as a cancellation point.
+    pub fn lock_cancellable(&self) -> Result<LockResult<MutexGuard<'_, T>>, Cancelled> {
+        cancel::twin(self.owner.blocker(), |wait| match self.raw.try_lock() {
+            true => Ok(()),
+            false => self.raw.lock_contended(wait),
+        })?;
+        Ok(self.guard())
     }
 
     /// Takes the lock if it is free. This call never switches threads.

@@ -1,6 +1,7 @@
 //! [`Once`].
 
 use super::raw_once::{Phase, RawOnce};
+use crate::cancel::{self, Cancelled};
 use crate::forward::opaque_debug;
 use crate::thread::{Blocker, BlockerKind, Wait};
 
@@ -88,6 +89,14 @@ impl Once {
     /// Like [`wait`](Self::wait), but goes on waiting while it is poisoned.
     pub fn wait_force(&self) {
         self.completes(true);
+    }
+
+    /// [`wait_force`](Self::wait_force), as a cancellation point.
+    pub fn wait_cancellable(&self) -> Result<(), Cancelled> {
+        if !self.is_completed() {
+            cancel::twin(self.patience().blocker, |wait| self.0.wait(true, wait))?;
+        }
+        Ok(())
     }
 
     fn completes(&self, force: bool) -> bool {

@@ -50,6 +50,12 @@ impl<T> OnceLock<T> {
         self.get().expect("it has been filled")
     }
 
+    /// [`wait`](Self::wait), as a cancellation point.
+    pub fn wait_cancellable(&self) -> Result<&T, crate::Cancelled> {
+        self.once.wait_cancellable()?;
+        Ok(self.wait())
+    }
+
     /// Fills the cell. If another thread is filling it, waits to see whether it does.
     ///
     /// # Errors

@@ -39,6 +39,11 @@ pub(crate) trait Arm {
     /// Undoes `enrol`, if there is anything to undo. Returns whether a partner has made
     /// the operation happen meanwhile.
     fn withdraw(&mut self) -> bool;
+
+    /// Whether it makes the select a cancellation point.
+    fn is_cancellation(&self) -> bool {
+        false
+    }
 }
 
 /// Waits for one arm to happen. They are attempted in a circle, from `first`.

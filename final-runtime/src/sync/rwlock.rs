@@ -11,6 +11,7 @@ use std::sync::{LockResult, TryLockError, TryLockResult};
 
 use super::poison::{Entry, Poison};
 use super::raw_rwlock::RawRwLock;
+use crate::cancel::{self, Cancelled};
 use crate::scheduler;
 use crate::thread::{Blocker, BlockerKind, Wait};
 
@@ -77,6 +78,15 @@ impl<T: ?Sized> RwLock<T> {
         self.poison.wrap(self.read_guard())
     }
 
+    /// [`read`](Self::read), as a cancellation point.
+    pub fn read_cancellable(&self) -> Result<LockResult<RwLockReadGuard<'_, T>>, Cancelled> {
+        cancel::twin(self.patience().blocker, |wait| match self.raw.try_read() {
+            true => Ok(()),
+            false => self.raw.read_contended(wait),
+        })?;
+        Ok(self.poison.wrap(self.read_guard()))
+    }
+
     /// Takes shared access if no writer has the lock or waits for its readers. This
     /// call never switches threads.
     ///
@@ -101,6 +111,12 @@ impl<T: ?Sized> RwLock<T> {
         let entered = self.raw.write(&self.patience());
         entered.expect("there is no deadline");
         self.write_guard()
+    }
+
+    /// [`write`](Self::write), as a cancellation point.
+    pub fn write_cancellable(&self) -> Result<LockResult<RwLockWriteGuard<'_, T>>, Cancelled> {
+        cancel::twin(self.patience().blocker, |wait| self.raw.write(wait))?;
+        Ok(self.write_guard())
     }
 
     /// Takes sole access if the lock is free. This call never switches threads.

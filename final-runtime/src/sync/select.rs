@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use super::raw_select::{self, Arm, Choice, Receiving, Sending};
 use super::{channel, mpsc};
+use crate::cancel::{self, Cancelled};
 use crate::poller::{Ready, Watch};
 use crate::scheduler;
 use crate::sys::fd::Direction;
-use crate::thread::{BlockerKind, Wait};
+use crate::thread::{BlockerKind, GaveUp, Wait};
 
 /// Waits for the first of several operations, and runs its arm.
 ///
@@ -21,6 +22,7 @@ use crate::thread::{BlockerKind, Wait};
 /// | `send(sender, &mut option) -> result` | the option's message is sent, or the receivers are gone | `Result<(), SendError<T>>` |
 /// | `readable(socket) -> result` | a read or an accept would not wait | `io::Result<()>` |
 /// | `writable(socket) -> result` | there is room to write | `io::Result<()>` |
+/// | `cancelled -> cause` | the thread is cancelled, or its deadline passes | [`Cancelled`](crate::Cancelled) |
 /// | `timeout(duration)` | nothing else has by then; `None` is never | |
 /// | `default` | nothing else can at once | |
 ///
@@ -77,6 +79,9 @@ macro_rules! __select {
     (@next $ops:tt [] timeout($time:expr) => $($rest:tt)+) => {
         $crate::__select!(@body $ops [] (limit $time) $($rest)+)
     };
+    (@next $ops:tt $limit:tt cancelled -> $bind:pat => $($rest:tt)+) => {
+        $crate::__select!(@body $ops $limit (outcome cancelled [()] $bind) $($rest)+)
+    };
     (@next $ops:tt $limit:tt $op:ident($on:expr $(, $message:expr)?) -> $bind:pat => $($rest:tt)+) => {
         $crate::__select!(@body $ops $limit (outcome $op [$on $(, $message)?] $bind) $($rest)+)
     };
@@ -99,7 +104,8 @@ macro_rules! __select {
     (@next $($unknown:tt)*) => {
         ::core::compile_error!(
             "expected `recv(r) -> x =>`, `send(s, &mut option) -> x =>`, `readable(s) -> x =>`, \
-             `writable(s) -> x =>`, or just one of `timeout(d) =>` and `default =>`"
+             `writable(s) -> x =>`, `cancelled -> x =>`, \
+             or just one of `timeout(d) =>` and `default =>`"
         )
     };
 
@@ -154,9 +160,14 @@ impl<A, R> Drop for Operation<'_, A, R> {
 #[inline]
 pub fn run<const N: usize>(cases: [Case<'_>; N], timeout: Option<Duration>) {
     scheduler::spend_budget();
-    let wait = Wait::on(BlockerKind::Select).at_most(timeout);
-    // If it gives up, no arm has an outcome, which is how the macro knows.
-    let _ = raw_select::select(&mut cases.map(|case| case.0), random_below(N), &wait);
+    let mut wait = Wait::on(BlockerKind::Select).at_most(timeout);
+    let mut arms = cases.map(|case| case.0);
+    if arms.iter().any(|arm| arm.is_cancellation()) {
+        wait = wait.cancellable();
+    }
+    // After a cancellation its arm is ready. After a timeout no arm has an outcome, which
+    // is how the macro knows.
+    while let Err(GaveUp::Cancelled(_)) = raw_select::select(&mut arms, random_below(N), &wait) {}
 }
 
 thread_local!(static STATE: Cell<u64> = const { Cell::new(0) });
@@ -198,6 +209,37 @@ pub fn send<'a, T>(
         arm: Sending::new(&sender.end().0, message),
         outcome,
         finish: |arm| Some(arm.outcome.take()?.map_err(|refused| SendError(refused.1))),
+    }
+}
+
+/// A `cancelled` arm. The macro gives every arm an operand.
+pub fn cancelled((): &(), outcome: &mut Option<Cancelled>) -> impl IntoCase {
+    Operation {
+        arm: Cancellation(None),
+        outcome,
+        finish: |arm| arm.0,
+    }
+}
+
+/// It joins no line, since a cancellable wait is woken anyway.
+struct Cancellation(Option<Cancelled>);
+
+impl Arm for Cancellation {
+    fn attempt(&mut self) -> bool {
+        self.0 = cancel::status().err();
+        self.0.is_some()
+    }
+
+    fn enrol(&mut self, _: &Choice) -> bool {
+        true
+    }
+
+    fn withdraw(&mut self) -> bool {
+        false
+    }
+
+    fn is_cancellation(&self) -> bool {
+        true
     }
 }
 

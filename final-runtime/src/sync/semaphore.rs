@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::raw_semaphore::RawSemaphore;
+use crate::cancel::{self, Cancelled};
 use crate::scheduler;
 use crate::thread::{Blocker, BlockerKind, GaveUp, Wait};
 
@@ -50,6 +51,16 @@ impl Semaphore {
         self.take(Some(timeout)).ok().map(|()| Permit(self))
     }
 
+    /// [`acquire`](Self::acquire), as a cancellation point.
+    pub fn acquire_cancellable(&self) -> Result<Permit<'_>, Cancelled> {
+        let blocker = Blocker::at(BlockerKind::Semaphore, self);
+        cancel::twin(blocker, |wait| match self.0.try_acquire() {
+            true => Ok(()),
+            false => self.0.acquire_contended(wait),
+        })?;
+        Ok(Permit(self))
+    }
+
     /// Takes a permit if one is free. This call never switches threads.
     #[inline]
     pub fn try_acquire(&self) -> Option<Permit<'_>> {
@@ -64,6 +75,11 @@ impl Semaphore {
     /// [`acquire_timeout`](Self::acquire_timeout), for such a permit.
     pub fn acquire_owned_timeout(self: &Arc<Self>, timeout: Duration) -> Option<OwnedPermit> {
         Some(self.own(self.acquire_timeout(timeout)?))
+    }
+
+    /// [`acquire_cancellable`](Self::acquire_cancellable), for such a permit.
+    pub fn acquire_owned_cancellable(self: &Arc<Self>) -> Result<OwnedPermit, Cancelled> {
+        Ok(self.own(self.acquire_cancellable()?))
     }
 
     /// [`try_acquire`](Self::try_acquire), for such a permit.

@@ -15,47 +15,51 @@ pub(crate) enum Direction {
     Write,
 }
 
-/// Blocks the OS thread until `fd` may be ready. It can return early.
+/// Blocks the OS thread until `fd` may be ready, or `bell` is readable. It can return
+/// early. Says whether the bell has rung.
 pub(crate) fn poll(
     fd: BorrowedFd<'_>,
     direction: Direction,
+    bell: Option<BorrowedFd<'_>>,
     timeout: Option<Duration>,
-) -> io::Result<()> {
-    match poll_once(fd, direction, timeout) {
+) -> io::Result<bool> {
+    let ring = request(bell.unwrap_or(fd), Direction::Read);
+    let mut requests = [request(fd, direction), ring];
+    match poll_once(&mut requests[..1 + usize::from(bell.is_some())], timeout) {
         Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error),
-        _ => Ok(()),
+        _ => Ok(requests[1].revents != 0),
     }
 }
 
 /// Whether a call in `direction` would return at once, if only with an error.
 pub(crate) fn is_ready(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<bool> {
     loop {
-        match poll_once(fd, direction, Some(Duration::ZERO)) {
+        match poll_once(&mut [request(fd, direction)], Some(Duration::ZERO)) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             result => return result,
         }
     }
 }
 
-fn poll_once(
-    fd: BorrowedFd<'_>,
-    direction: Direction,
-    timeout: Option<Duration>,
-) -> io::Result<bool> {
-    let mut request = libc::pollfd {
+fn request(fd: BorrowedFd<'_>, direction: Direction) -> libc::pollfd {
+    libc::pollfd {
         fd: fd.as_raw_fd(),
         events: match direction {
             Direction::Read => libc::POLLIN,
             Direction::Write => libc::POLLOUT,
         },
         revents: 0,
-    };
+    }
+}
+
+fn poll_once(requests: &mut [libc::pollfd], timeout: Option<Duration>) -> io::Result<bool> {
     let milliseconds = timeout.map_or(-1, |timeout| {
         let rounded_up = timeout.as_nanos().div_ceil(1_000_000);
         rounded_up.try_into().unwrap_or(libc::c_int::MAX)
     });
-    // SAFETY: the pointer is to one live `pollfd`, as the count says.
-    check(unsafe { libc::poll(&mut request, 1, milliseconds) }).map(|ready| ready > 0)
+    let count = requests.len() as libc::nfds_t;
+    // SAFETY: the pointer is to as many live `pollfd`s as the count says.
+    check(unsafe { libc::poll(requests.as_mut_ptr(), count, milliseconds) }).map(|ready| ready > 0)
 }
 
 #[cfg(target_os = "linux")]

@@ -7,9 +7,9 @@ use std::net::Shutdown;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::scheduler;
+use crate::cancel;
 use crate::shim::Lock;
-use crate::thread::{Blocker, BlockerKind, GaveUp, Wait};
+use crate::thread::{Blocker, BlockerKind, Wait};
 use crate::wait_queue::WaitQueue;
 
 /// Two connected streams, to stand in for the ends of a socket. In each direction,
@@ -105,16 +105,20 @@ fn transfer(
     timeout: Option<Duration>,
     mut attempt: impl FnMut(&mut Flow) -> Option<io::Result<usize>>,
 ) -> io::Result<usize> {
-    scheduler::spend_budget();
-    let wait = Wait::on(Blocker::at(BlockerKind::Duplex, flow)).at_most(timeout);
+    cancel::spend_budget()?;
+    let wait = Wait::on(Blocker::at(BlockerKind::Duplex, flow))
+        .at_most(timeout)
+        .cancellable();
     loop {
         let mut state = flow.lock();
         if let Some(result) = attempt(&mut state) {
             state.waiters.notify_all();
             return result;
         }
-        wait.check()
-            .map_err(|GaveUp::TimedOut| ErrorKind::WouldBlock)?;
+        if let Err(gave_up) = wait.check() {
+            drop(state);
+            return Err(gave_up.into_error(ErrorKind::WouldBlock.into()));
+        }
         let ticket = state.waiters.join();
         drop(state);
         wait.park();

@@ -1,5 +1,6 @@
 //! What a parked thread waits for, in a form that fits one atomic word.
 
+use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::ThreadId;
@@ -28,6 +29,7 @@ kinds! {
     /// A join in which the thread has lent its carrier to the target.
     Lend => "join",
     Scope => "scope",
+    /// The target is where the call was made; see [`Blocker::blocking_call`].
     Compensator => "blocking call",
     /// The target is the descriptor.
     Read => "read",
@@ -116,7 +118,19 @@ impl Blocker {
     #[inline]
     pub(crate) const fn new(kind: BlockerKind, target: u64) -> Self {
         assert!(!matches!(kind, BlockerKind::Mutex), "use `Owner::blocker`");
+        assert!(
+            !matches!(kind, BlockerKind::Compensator),
+            "use `blocking_call`"
+        );
         Self { kind, target }
+    }
+
+    /// The only way to make a `Compensator` blocker, whose address the dump follows.
+    pub(crate) fn blocking_call(at: &'static Location<'static>) -> Self {
+        Self {
+            kind: BlockerKind::Compensator,
+            target: std::ptr::from_ref(at).expose_provenance() as u64,
+        }
     }
 
     #[inline]

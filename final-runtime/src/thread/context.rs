@@ -16,11 +16,13 @@ use std::sync::Arc;
 use super::bindings::Bindings;
 use super::locals::Locals;
 use super::with_mounted;
+use crate::cancel::Watch;
 
 #[derive(Default)]
 pub(crate) struct Context {
     heritage: RefCell<Heritage>,
     pub(crate) locals: Locals,
+    pub(crate) watch: Watch,
 }
 
 /// What scoped children and `blocking` calls see of their parent. Cloning it must

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::Record;
+use crate::cancel::{self, Flag};
 use crate::future::ForeignWaker;
 
 /// Tells threads apart, like [`std::thread::ThreadId`]. No two threads of a
@@ -74,6 +75,7 @@ struct OsRecord {
     id: ThreadId,
     thread: std::thread::Thread,
     user_permit: AtomicBool,
+    cancelled: Flag,
     /// What to wake in place of the thread; see [`Thread::standing_in_for`].
     task: Option<ForeignWaker>,
 }
@@ -109,6 +111,7 @@ impl Thread {
             id,
             thread: std::thread::current(),
             user_permit: AtomicBool::new(false),
+            cancelled: Flag::default(),
         })))
     }
 
@@ -137,6 +140,52 @@ impl Thread {
         // A swap, so that `park` sees the writes of every unpark that it consumes.
         self.user_permit().swap(true, Ordering::Release);
         self.clone().wake();
+    }
+
+    /// Asks the thread to stop. For the rest of its life, its cancellation points fail
+    /// with [`Cancelled`](crate::Cancelled), and so do those of the threads in its scopes.
+    /// It is never unwound: what it does with the error is up to it.
+    ///
+    /// This call never switches threads.
+    ///
+    /// ```
+    /// use final_runtime as vt;
+    ///
+    /// let (_sender, receiver) = vt::sync::mpsc::channel::<()>();
+    /// let worker = vt::spawn(move || receiver.recv_cancellable());
+    /// worker.thread().cancel();
+    /// assert_eq!(worker.join().unwrap(), Err(vt::Cancelled::Requested));
+    /// ```
+    pub fn cancel(&self) {
+        cancel::raise(self.cancel_flag());
+        self.clone().wake();
+    }
+
+    /// Whether [`cancel`](Self::cancel) has been called on this very thread.
+    /// [`checkpoint`](crate::checkpoint) knows of tokens, scopes and deadlines too.
+    #[must_use]
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel_flag().is_raised()
+    }
+
+    pub(crate) fn cancel_flag(&self) -> &Flag {
+        match &self.0 {
+            Kind::Virtual(record) => &record.cancelled,
+            Kind::Os(record) => &record.cancelled,
+        }
+    }
+
+    /// Whether there are handles besides this one and the thread's own.
+    pub(crate) fn has_other_handles(&self) -> bool {
+        match &self.0 {
+            Kind::Virtual(_) => true,
+            Kind::Os(record) => {
+                let handles = Arc::strong_count(record);
+                // Dropping a handle releases, so this sees a `cancel` made through it.
+                std::sync::atomic::fence(Ordering::Acquire);
+                handles > 2
+            }
+        }
     }
 
     pub(super) fn user_permit(&self) -> &AtomicBool {

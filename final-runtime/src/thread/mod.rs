@@ -21,6 +21,6 @@ pub use handle::{Thread, ThreadId};
 pub(crate) use locals::Lookup;
 pub(crate) use overflow::report_overflows;
 pub(crate) use panic_hook::name_threads_in_panics;
-pub use park::{park, park_timeout, sleep, yield_now};
+pub use park::{park, park_cancellable, park_timeout, sleep, yield_now};
 pub(crate) use record::{Birth, Kind, Options, Record, Runnable, Task, describe};
 pub(crate) use wait::{GaveUp, Wait, wake_os_threads_in_line};

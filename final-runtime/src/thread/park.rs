@@ -3,7 +3,8 @@
 use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
 
-use super::{BlockerKind, Wait, current, is_virtual};
+use super::{BlockerKind, GaveUp, Wait, current, is_virtual};
+use crate::cancel::{self, Cancelled};
 use crate::scheduler::{self, Pause};
 
 /// Waits for the calling thread's permit, and consumes it, like
@@ -20,7 +21,7 @@ use crate::scheduler::{self, Pause};
 /// ```
 #[inline]
 pub fn park() {
-    take_permit(Wait::on(BlockerKind::Park));
+    park_as(Wait::on(BlockerKind::Park));
 }
 
 /// Like [`park`], but returns after `timeout` at the latest.
@@ -29,16 +30,35 @@ pub fn park() {
 /// final_runtime::park_timeout(std::time::Duration::from_millis(1));
 /// ```
 pub fn park_timeout(timeout: Duration) {
-    take_permit(Wait::on(BlockerKind::Park).at_most(Some(timeout)));
+    park_as(Wait::on(BlockerKind::Park).at_most(Some(timeout)));
+}
+
+/// [`park`], as a cancellation point.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// assert!(vt::timeout(std::time::Duration::ZERO, vt::park_cancellable).is_err());
+/// ```
+pub fn park_cancellable() -> Result<(), Cancelled> {
+    cancel::twin(BlockerKind::Park, take_permit)
 }
 
 #[inline(always)]
-fn take_permit(wait: Wait) {
+fn park_as(wait: Wait) {
     scheduler::spend_budget();
+    // As in std, the caller is not told of a timeout.
+    let _ = take_permit(&wait);
+}
+
+#[inline(always)]
+fn take_permit(wait: &Wait) -> Result<(), GaveUp> {
     let me = current();
-    while !me.user_permit().swap(false, Acquire) && wait.check().is_ok() {
+    while !me.user_permit().swap(false, Acquire) {
+        wait.check()?;
         wait.park();
     }
+    Ok(())
 }
 
 /// Pauses the calling thread for `duration` or more, like [`std::thread::sleep`].

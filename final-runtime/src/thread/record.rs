@@ -8,9 +8,11 @@ use std::sync::{Arc, OnceLock};
 
 use super::state::{AfterUnpark, Parking, State};
 use super::{Blocker, ThreadId, context, current};
+use crate::cancel::Flag;
 use crate::continuation::{Continuation, Footing, Progress};
 use crate::scheduler::{self, Carrier, SchedulerId};
 use crate::spans::Shelved;
+use crate::spawn::Children;
 use crate::stamp::Stamp;
 
 /// A closure and the place for its result, with their types erased.
@@ -37,6 +39,9 @@ pub(crate) trait Task: Send + Sync {
 
     /// Whether the closure has returned or panicked.
     fn has_result(&self) -> bool;
+
+    /// The scope that waits for it, if any.
+    fn scope(&self) -> Option<&Children>;
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -86,6 +91,7 @@ pub(crate) struct Record<T: ?Sized = dyn Task> {
     /// The permit of the public `park`. It is apart from the one in `state` so
     /// that a lock or a sleep neither consumes it nor leaves it set.
     pub(super) user_permit: AtomicBool,
+    pub(crate) cancelled: Flag,
     /// Whether it is inside a future's poll, where it is never made to yield.
     pub(crate) is_polling: AtomicBool,
     /// The carrier that started it. Only a migrating thread ever runs on another.
@@ -129,6 +135,7 @@ impl<T> Record<T> {
             birth,
             state: State::default(),
             user_permit: AtomicBool::new(false),
+            cancelled: Flag::default(),
             is_polling: AtomicBool::new(false),
             home: OnceLock::new(),
             blocker: AtomicU64::new(0),

@@ -14,6 +14,7 @@ use slab::Slab;
 
 use super::state::Parking;
 use super::{Blocker, with_mounted};
+use crate::cancel::{self, Cancelled};
 use crate::scheduler::{self, Pause};
 use crate::shim::Lock;
 use crate::time::Instant;
@@ -35,12 +36,15 @@ pub(crate) fn wake_os_threads_in_line() {
 pub(crate) struct Wait {
     pub(crate) blocker: Blocker,
     pub(crate) deadline: Option<Instant>,
+    cancellable: bool,
 }
 
 /// Why a wait ended without its event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum GaveUp {
+    /// At its own deadline.
     TimedOut,
+    Cancelled(Cancelled),
 }
 
 impl Wait {
@@ -49,6 +53,7 @@ impl Wait {
         Self {
             blocker: blocker.into(),
             deadline: None,
+            cancellable: false,
         }
     }
 
@@ -59,9 +64,23 @@ impl Wait {
         self
     }
 
+    /// Makes it a cancellation point. That costs nothing until it has to wait.
+    #[inline]
+    pub(crate) fn cancellable(mut self) -> Self {
+        self.cancellable = true;
+        self
+    }
+
+    pub(crate) fn is_cancellable(&self) -> bool {
+        self.cancellable
+    }
+
     /// Whether the wait may go on.
     #[inline]
     pub(crate) fn check(&self) -> Result<(), GaveUp> {
+        if self.cancellable {
+            cancel::status().map_err(GaveUp::Cancelled)?;
+        }
         match self.deadline {
             Some(deadline) if Instant::now() >= deadline => Err(GaveUp::TimedOut),
             _ => Ok(()),
@@ -69,14 +88,27 @@ impl Wait {
     }
 
     pub(crate) fn remaining(&self) -> Option<Duration> {
-        self.deadline.map(|deadline| deadline - Instant::now())
+        let imposed = self.cancellable.then(cancel::current_deadline).flatten();
+        Some(self.earliest(imposed)? - Instant::now())
     }
 
-    /// Returns after a `wake`, at the deadline, or for no reason. A virtual thread
-    /// gives up its carrier if it can.
+    #[inline]
+    fn earliest(&self, imposed: Option<Instant>) -> Option<Instant> {
+        self.deadline.into_iter().chain(imposed).min()
+    }
+
+    /// Returns after a `wake`, at the deadline, on a cancellation, or for no reason.
+    /// A virtual thread gives up its carrier if it can.
     #[inline(always)]
     pub(crate) fn park(&self) {
-        if !scheduler::pause(Pause::Park(*self)) {
+        let mut wait = *self;
+        if self.cancellable {
+            match cancel::prepare_to_park() {
+                Ok(imposed) => wait.deadline = self.earliest(imposed),
+                Err(_) => return,
+            }
+        }
+        if !scheduler::pause(Pause::Park(wait)) {
             self.block_os_thread();
         }
     }

@@ -4,6 +4,8 @@
 //! the test waits for that, and the harness's deadline turns a hang into a failure.
 
 mod blocking;
+mod cancellation;
+mod cancellation_points;
 mod channels;
 mod context;
 mod coordination;
@@ -32,10 +34,12 @@ mod scheduling;
 mod scopes;
 mod select;
 mod settings;
+mod shutdown;
 #[cfg(feature = "tracing")]
 mod spans;
 mod stuck;
 mod sync_parks;
+mod task_scopes;
 mod tcp;
 mod threads;
 mod unwinding;

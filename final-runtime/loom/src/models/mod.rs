@@ -2,6 +2,7 @@
 //! missing ordering as its "causality violation" on a [`Data`].
 
 mod barrier;
+mod cancel;
 mod census;
 mod channel;
 mod compensator;

@@ -1,10 +1,11 @@
 //! Looking at each thread, without help from its carrier.
 
 use std::collections::HashMap;
+use std::panic::Location;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles};
+use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles, scopes};
 use crate::diagnostics::Backtrace;
 use crate::scheduler::{Carrier, Scheduler};
 use crate::shim::Lock;
@@ -43,7 +44,11 @@ pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     });
     let ids = |cycle: Vec<usize>| cycle.into_iter().map(|index| threads[index].id).collect();
     let cycles = cycles.into_iter().map(ids).collect();
-    Dump { threads, cycles }
+    Dump {
+        threads,
+        cycles,
+        scopes: scopes::find(records.iter().map(|(record, _)| record)),
+    }
 }
 
 struct Observer {
@@ -102,6 +107,12 @@ impl Observer {
                 (Some(format!("fd {fd}")), None)
             }
             (BlockerKind::Child, id) => (Some(format!("pid {id}")), None),
+            (BlockerKind::Compensator, address) => {
+                let at = std::ptr::with_exposed_provenance::<Location<'_>>(address as usize);
+                // SAFETY: only `Blocker::blocking_call` makes this kind, from a reference
+                // that is `'static`, and kind and target are read as one word.
+                (Some(format!("at {}", unsafe { &*at })), None)
+            }
             (_, 0) => (None, None),
             (_, address) => (Some(format!("{address:#x}")), owner),
         };

@@ -19,6 +19,8 @@ impl Dump {
     ///               "waiting": {"on": "mutex", "target": "0x7f00", "thread": 8, "ms": 900},
     ///               "backtrace": 0}],
     ///  "backtraces": [[{"function": "app::read", "file": "src/main.rs", "line": 20}]],
+    ///  "scopes": [{"name": "search", "policy": "all", "opened_at": "src/main.rs:8:5",
+    ///              "owner": 1, "threads": [7, 8]}],
     ///  "cycles": [[7, 8]]}
     /// ```
     pub fn to_json(&self) -> String {
@@ -60,7 +62,19 @@ impl Dump {
             Value::from(backtraces),
             Value::from_iter(self.cycles.iter().map(ids)),
         );
-        format!("{{\"threads\":[\n{threads}\n],\"backtraces\":{backtraces},\"cycles\":{cycles}}}")
+        let scopes = Value::from_iter(self.scopes.iter().map(|scope| {
+            json!({
+                "name": scope.name,
+                "policy": scope.policy,
+                "opened_at": scope.opened_at.to_string(),
+                "owner": scope.owner.as_u64(),
+                "threads": Value::from_iter(scope.threads.iter().map(number)),
+            })
+        }));
+        format!(
+            "{{\"threads\":[\n{threads}\n],\"backtraces\":{backtraces},\
+             \"scopes\":{scopes},\"cycles\":{cycles}}}"
+        )
     }
 }
 

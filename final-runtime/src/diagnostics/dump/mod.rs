@@ -3,6 +3,7 @@
 mod collect;
 mod cycles;
 mod json;
+mod scopes;
 mod text;
 
 use std::io;
@@ -15,6 +16,7 @@ use signal_hook::iterator::Signals;
 use super::Backtrace;
 use crate::sys::print_error;
 use crate::{Handle, Runtime, ThreadId};
+pub use scopes::ScopeInfo;
 
 /// The threads of the caller's runtime, or else of the default one.
 ///
@@ -47,6 +49,8 @@ pub struct Dump {
     /// Deadlocks among mutexes and joins. In each, a thread waits for the next, and the
     /// last for the first.
     pub cycles: Vec<Vec<ThreadId>>,
+    /// The scopes that have live threads. Their owners make them a tree.
+    pub scopes: Vec<ScopeInfo>,
 }
 
 /// One thread in a [`Dump`].
@@ -126,7 +130,8 @@ impl ThreadState {
 pub struct Waiting {
     /// The kind of wait, such as `"sleep"`, `"join"`, `"mutex"` or `"read"`.
     pub on: &'static str,
-    /// Which one: a descriptor, or the address of a lock or channel.
+    /// Which one: a descriptor, the address of a lock or channel, or the place of a
+    /// blocking call.
     pub target: Option<String>,
     /// The thread that it joins, or that owns the mutex.
     pub thread: Option<ThreadId>,

@@ -6,7 +6,7 @@ use std::fmt;
 use super::{Dump, ThreadInfo};
 use crate::diagnostics::Backtrace;
 
-/// Cycles come first, then groups of threads with the same state and backtrace: the
+/// Cycles come first, then the tree of scopes, then groups of threads with the same state and backtrace: the
 /// pinned first, and among the parked, the rarest.
 impl fmt::Display for Dump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -22,6 +22,7 @@ impl fmt::Display for Dump {
                 ids.collect::<Vec<_>>().join(" waits for ")
             )?;
         }
+        super::scopes::write_tree(self, f)?;
 
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for thread in &self.threads {

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use socket2::{Domain, SockAddr, Type};
 
+use crate::cancel;
 use crate::forward::{forward, reads, socket_methods, stands_in_for, timeout_methods, writes};
 use crate::poller::{Source, with_backoff};
-use crate::scheduler;
 use crate::sys::fd::{self, Direction};
 use crate::thread::{BlockerKind, Wait};
 
@@ -39,11 +39,12 @@ impl UnixStream {
 
     /// Connects to the listener at `socket_addr`.
     pub fn connect_addr(socket_addr: &SocketAddr) -> io::Result<Self> {
-        scheduler::spend_budget();
+        cancel::spend_budget()?;
         let address = raw_address(socket_addr)?;
         let socket = fd::nonblocking_socket(Domain::UNIX, Type::STREAM)?;
         // There is no handshake to wait for, only room in the listener's queue.
-        with_backoff(&Wait::on(BlockerKind::Connect), || socket.connect(&address))?;
+        let wait = Wait::on(BlockerKind::Connect).cancellable();
+        with_backoff(&wait, || socket.connect(&address))?;
         Ok(Self(Source::new(socket.into())))
     }
 

@@ -1,11 +1,14 @@
 //! The listings of the book's library guide, one module for each page.
 
+mod cancellation;
 mod context;
 mod diagnostics;
 mod files;
 mod futures;
 mod select;
+mod shutdown;
 mod sockets;
 mod start;
 mod sync;
+mod task_scopes;
 mod testing;

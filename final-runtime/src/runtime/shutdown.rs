@@ -1,0 +1,105 @@
+//! [`Runtime::shutdown`].
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Runtime;
+use crate::cancel;
+use crate::diagnostics::{Dump, ThreadInfo};
+use crate::poller::with_backoff;
+use crate::sys::fd::would_block;
+use crate::thread::{BlockerKind, Record, Wait};
+
+impl Runtime {
+    /// Cancels every thread, waits up to `grace` for them to end, and lists those that
+    /// have not. Threads that are spawned from now on are cancelled from the start.
+    ///
+    /// No thread is unwound or freed, since others may have borrowed from it. Stragglers
+    /// run on detached, as after a drop, and the carriers exit when the last has ended.
+    /// A thread that shuts down its own runtime is one of them.
+    ///
+    /// ```
+    /// use final_runtime as vt;
+    /// use std::time::Duration;
+    ///
+    /// let runtime = vt::Runtime::new()?;
+    /// runtime.spawn(|| vt::try_sleep(Duration::MAX));
+    /// assert!(runtime.shutdown(Duration::from_secs(600)).is_clean());
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn shutdown(self, grace: Duration) -> Shutdown {
+        let wait = Wait::on(BlockerKind::Join).at_most(Some(grace));
+        let core = &self.handle.core;
+        cancel::raise(&core.shutdown);
+        // A thread that starts or moves meanwhile becomes a resident under the lock that
+        // this takes, and so will see the flag.
+        for carrier in core.scheduler.carriers() {
+            carrier.for_each_resident(alert);
+        }
+
+        core.scheduler.close();
+        let has_stopped = || core.scheduler.has_stopped().then_some(());
+        // Whether the time ran out shows in the dump.
+        let _ = with_backoff(&wait, || has_stopped().ok_or_else(would_block));
+        Shutdown {
+            stragglers: self.dump(),
+        }
+    }
+}
+
+/// Wakes a thread, so that it sees the shutdown. One that is parked for a blocking call
+/// would only park again, and a dump taken meanwhile would not name the call.
+fn alert(record: &Arc<Record>) {
+    let parked_in = record.inspect(|_| record.latest_wait().0.kind);
+    if parked_in != Some(BlockerKind::Compensator) {
+        Arc::clone(record).wake();
+    }
+}
+
+/// What [`Runtime::shutdown`] left running. It displays as a report for a log.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let runtime = vt::Runtime::new()?;
+/// let deaf = runtime.spawn(vt::park);
+/// let outcome = runtime.shutdown(std::time::Duration::from_millis(5));
+/// assert_eq!(outcome.stragglers.threads[0].id, deaf.thread().id());
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[must_use = "threads may have been left running"]
+pub struct Shutdown {
+    /// The threads that had not ended in time.
+    pub stragglers: Dump,
+}
+
+impl Shutdown {
+    /// Whether every thread ended.
+    pub fn is_clean(&self) -> bool {
+        self.stragglers.threads.is_empty()
+    }
+
+    /// The stragglers that wait for a job on the compensator pool. Every job has such a
+    /// thread, whose wait has the place of the call as its target.
+    pub fn blocking_calls(&self) -> impl Iterator<Item = &ThreadInfo> {
+        self.stragglers.threads.iter().filter(|thread| {
+            let waiting = thread.waiting.as_ref();
+            waiting.is_some_and(|waiting| waiting.on == BlockerKind::Compensator.name())
+        })
+    }
+}
+
+impl fmt::Display for Shutdown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_clean() {
+            return f.write_str("every virtual thread has ended");
+        }
+        for thread in self.blocking_calls() {
+            writeln!(f, "a blocking call has not returned: {thread}")?;
+        }
+        write!(f, "still running after the shutdown, {}", self.stragglers)
+    }
+}

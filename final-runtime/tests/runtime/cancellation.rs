@@ -1,0 +1,373 @@
+//! Who is cancelled, when, and by what. Each wait is in `cancellation_points`.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::time::Duration;
+
+use final_runtime as vt;
+use vt::Cancelled::{DeadlinePassed, Requested};
+use vt::net::{TcpListener, TcpStream};
+use vt::sync::{Mutex, Semaphore, channel};
+
+use crate::harness::*;
+
+#[test]
+fn a_cancellation_is_sticky_and_waits_with_stds_signature_ignore_it() {
+    everywhere(|| {
+        assert!(!vt::current().is_cancelled());
+        vt::current().cancel();
+        assert!(vt::current().is_cancelled());
+        let start = vt::time::Instant::now();
+        vt::sleep(MOMENT);
+        vt::park_timeout(MOMENT);
+        assert!(start.elapsed() >= 2 * MOMENT);
+        let (sender, receiver) = vt::sync::mpsc::channel();
+        let unscoped = vt::spawn(move || sender.send(vt::try_sleep(MOMENT)));
+        assert_eq!(receiver.recv(), Ok(Ok(())));
+        unscoped.join().unwrap().unwrap();
+        assert_eq!([vt::checkpoint(), vt::try_sleep(AGES)], [Err(Requested); 2]);
+    });
+}
+
+#[test]
+fn deadlines_nest_and_end_with_their_call() {
+    everywhere(|| {
+        let nap = || vt::try_sleep(AGES);
+        assert_eq!(
+            vt::timeout(MOMENT, || vt::timeout(AGES, nap)),
+            Err(DeadlinePassed)
+        );
+        vt::timeout(AGES, || {
+            assert_eq!(vt::timeout(MOMENT, nap), Err(DeadlinePassed));
+            assert_eq!(vt::try_sleep(MOMENT), Ok(()));
+        });
+        assert_eq!(vt::timeout(Duration::MAX, || vt::try_sleep(MOMENT)), Ok(()));
+        std::panic::catch_unwind(|| vt::timeout(Duration::ZERO, || unwind("out"))).unwrap_err();
+        assert_eq!(vt::checkpoint(), Ok(()));
+    });
+}
+
+#[test]
+fn a_shield_defers_both_for_itself_and_its_scopes() {
+    everywhere(|| {
+        let token = vt::CancelToken::new();
+        token.cancel();
+        vt::current().cancel();
+        let clean_up = || {
+            vt::scope(|scope| scope.spawn(|| vt::try_sleep(MOMENT)).join().unwrap()).unwrap();
+            assert_eq!(vt::blocking(vt::checkpoint), Ok(()));
+            assert_eq!(
+                vt::timeout(MOMENT, || vt::try_sleep(AGES)),
+                Err(DeadlinePassed)
+            );
+            assert_eq!(token.run(vt::checkpoint), Err(Requested));
+            vt::try_sleep(MOMENT)
+        };
+        token
+            .run(|| vt::timeout(Duration::ZERO, || vt::shield(clean_up)))
+            .unwrap();
+        assert_eq!(vt::checkpoint(), Err(Requested));
+    });
+}
+
+#[test]
+fn a_token_is_still_heard_after_inner_stretches_have_come_and_gone() {
+    everywhere(|| {
+        let [outer, inner] = [(); 2].map(|()| vt::CancelToken::new());
+        let nap = || vt::try_sleep(MOMENT / 5).unwrap();
+        let canceller = outer.clone();
+        outer.run(|| {
+            vt::shield(|| inner.run(nap));
+            inner.run(|| vt::timeout(AGES, nap));
+            vt::shield(|| inner.run(nap));
+            inner.cancel();
+            nap();
+            vt::spawn(move || (vt::sleep(MOMENT), canceller.cancel()));
+            assert_eq!(vt::try_sleep(AGES), Err(Requested));
+        });
+        nap();
+    });
+}
+
+#[test]
+fn both_reach_nested_scopes_and_blocking_calls_while_their_owners_are_in_a_join() {
+    fn descend(depth: u32) -> Result<(), vt::Cancelled> {
+        match depth {
+            0 => vt::blocking(|| vt::try_sleep(AGES)),
+            _ => vt::scope(|scope| scope.spawn(|| descend(depth - 1)).join().unwrap()),
+        }
+    }
+    everywhere(|| {
+        assert_eq!(vt::timeout(MOMENT, || descend(20)), Err(DeadlinePassed));
+        let me = vt::current();
+        vt::spawn(move || (vt::sleep(MOMENT), me.cancel()));
+        assert_eq!(descend(20), Err(Requested));
+    });
+}
+
+#[test]
+fn a_scoped_thread_takes_the_limits_of_its_scope_not_of_its_spawn() {
+    everywhere(|| {
+        vt::scope(|scope| {
+            let child = vt::timeout(Duration::ZERO, || scope.spawn(|| vt::try_sleep(MOMENT)));
+            let sibling = scope.spawn(|| vt::try_sleep(AGES));
+            sibling.thread().cancel();
+            assert_eq!(sibling.join().unwrap(), Err(Requested));
+            assert_eq!((child.join().unwrap(), vt::checkpoint()), (Ok(()), Ok(())));
+        });
+    });
+}
+
+#[test]
+fn a_compensator_keeps_no_cancellation_from_an_earlier_job() {
+    run_with(carriers(1).max_compensators(1), || {
+        vt::timeout(Duration::ZERO, || vt::blocking(|| vt::current().cancel()));
+        assert_eq!(vt::blocking(vt::checkpoint), Ok(()));
+    });
+}
+
+#[test]
+fn the_error_is_not_one_that_is_retried_and_a_sockets_own_timeout_keeps_its_kind() {
+    everywhere(|| {
+        let (mut client, _server) = connected_pair();
+        let late = vt::timeout(MOMENT, || client.read_exact(&mut [0])).unwrap_err();
+        assert!(late.kind() == ErrorKind::TimedOut && vt::is_cancelled(&late));
+        assert!(vt::is_cancelled(&io::Error::other(late)));
+
+        client.set_read_timeout(Some(MOMENT)).unwrap();
+        let own = vt::timeout(AGES, || client.read(&mut [0])).unwrap_err();
+        assert!(own.kind() == ErrorKind::WouldBlock && !vt::is_cancelled(&own));
+
+        vt::current().cancel();
+        let cancelled = client.read(&mut [0]).unwrap_err();
+        assert_eq!(cancelled.kind(), ErrorKind::Other);
+        assert_eq!(vt::Cancelled::cause_of(&cancelled), Some(Requested));
+    });
+}
+
+#[test]
+fn calls_that_need_not_wait_and_file_io_go_ahead() {
+    with_deadline(|| {
+        let (mut client, mut server) = connected_pair();
+        vt::current().cancel();
+        client.write_all(b"bye").unwrap();
+        vt::shield(|| server.peek(&mut [0])).unwrap();
+        assert_eq!(server.read(&mut [0; 8]).unwrap(), 3);
+    });
+    everywhere(|| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        vt::current().cancel();
+        let mut writer = io::BufWriter::with_capacity(8, vt::fs::File::create(&file).unwrap());
+        (0..500).for_each(|_| writer.write_all(b"saved").unwrap());
+        drop(writer);
+        assert_eq!(vt::fs::read(&file).unwrap().len(), 2500);
+    });
+}
+
+#[test]
+fn a_thread_whose_calls_never_wait_is_cancelled_when_its_budget_runs_out() {
+    fn spin() {
+        let (mut client, server) = connected_pair();
+        client.write_all(b"always there").unwrap();
+        server.peek(&mut [0]).unwrap();
+        let lock = Mutex::new(());
+        vt::timeout(MOMENT, || {
+            while server.peek(&mut [0]).is_ok() {}
+            while lock.lock_cancellable().is_ok() {}
+        });
+    }
+    everywhere(spin);
+    run_on(1, || vt::pin(spin));
+}
+
+#[test]
+fn a_loop_that_ignores_the_error_yields_each_time() {
+    run_on(1, || {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let neighbour = Flag::default();
+        let ran = neighbour.clone();
+        vt::current().cancel();
+        vt::spawn(move || ran.raise());
+        // Fewer calls than could use up the budget.
+        assert_eq!(listener.incoming().take(4).flatten().count(), 0);
+        assert!(neighbour.is_raised());
+    });
+}
+
+#[test]
+fn a_stream_loses_no_byte_to_deadlines_on_either_side() {
+    everywhere(|| {
+        let (mut client, mut server) = connected_pair();
+        let sent: Vec<u8> = (0..=250).cycle().take(8 << 20).collect();
+        let (mut rest, mut received, mut random) =
+            (&sent[..], Vec::new(), fastrand::Rng::with_seed(1));
+        let mut briefly = |call: &mut dyn FnMut() -> io::Result<()>| {
+            let error = vt::timeout(Duration::from_micros(random.u64(..500)), call).err();
+            assert!(error.is_none_or(|error| vt::is_cancelled(&error)));
+        };
+        while received.len() < sent.len() {
+            briefly(&mut || {
+                while !rest.is_empty() {
+                    rest = &rest[client.write(rest)?..];
+                }
+                Ok(())
+            });
+            briefly(&mut || server.read_to_end(&mut received).map(drop));
+        }
+        assert!(received == sent);
+    });
+}
+
+#[test]
+fn a_cancel_that_races_accept_returns_and_loses_no_connection() {
+    everywhere(|| {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        for _ in 0..100 {
+            let token = vt::CancelToken::new();
+            vt::scope(|scope| {
+                let client = scope.spawn(|| TcpStream::connect(address).unwrap());
+                scope.spawn(|| token.cancel());
+                let accepted = token.run(|| listener.accept()).or_else(|error| {
+                    assert!(vt::is_cancelled(&error));
+                    listener.accept()
+                });
+                assert_eq!(
+                    accepted.unwrap().1,
+                    client.join().unwrap().local_addr().unwrap()
+                );
+            });
+        }
+    });
+}
+
+#[test]
+fn a_timeout_that_is_reset_as_it_expires_returns_on_both_sides() {
+    everywhere(|| {
+        let (client, _server) = connected_pair();
+        let tick = Duration::from_micros(500);
+        for _ in 0..30 {
+            client.set_read_timeout(Some(tick)).unwrap();
+            vt::scope(|scope| {
+                scope.spawn(|| (vt::sleep(tick), client.set_read_timeout(None).unwrap()));
+                let error = vt::timeout(2 * tick, || client.peek(&mut [0])).unwrap_err();
+                assert!(error.kind() == ErrorKind::WouldBlock || vt::is_cancelled(&error));
+            });
+        }
+        // No timer is left to cut a later wait short.
+        let start = vt::time::Instant::now();
+        vt::try_sleep(MOMENT).unwrap();
+        assert!(start.elapsed() >= MOMENT);
+    });
+}
+
+#[test]
+fn a_lock_stays_usable_when_its_holder_is_cancelled() {
+    everywhere(|| {
+        let (lock, held) = (Mutex::new(0), Flag::default());
+        vt::scope(|scope| {
+            let holder = scope.spawn(|| {
+                let mut guard = lock.lock().unwrap();
+                *guard += 1;
+                held.raise();
+                vt::try_sleep(AGES)
+            });
+            held.wait();
+            holder.thread().cancel();
+            assert_eq!(*lock.lock().unwrap(), 1);
+        });
+    });
+}
+
+#[test]
+fn deadlines_that_race_releases_lose_no_permit_or_message() {
+    run_on(3, || {
+        let (semaphore, (sender, receiver)) = (Semaphore::new(2), channel::bounded(0));
+        let briefly = |round: u64| Duration::from_micros(round % 7 * 20);
+        let (sent, received) = vt::TaskScope::new()
+            .all(|tasks| {
+                let send = || {
+                    let sent = (1..=300).filter(|&round| {
+                        vt::timeout(briefly(round), || {
+                            let _permit = semaphore.acquire_cancellable()?;
+                            Ok::<_, vt::Cancelled>(sender.send_cancellable(round)?)
+                        })
+                        .is_ok()
+                    });
+                    Ok::<u64, ()>(sent.sum())
+                };
+                let receive = || {
+                    let recv = |round| vt::timeout(briefly(round), || receiver.recv_cancellable());
+                    Ok((0..300).flat_map(recv).flatten().sum::<u64>())
+                };
+                (
+                    [(); 4].map(|()| tasks.spawn(send)),
+                    [(); 4].map(|()| tasks.spawn(receive)),
+                )
+            })
+            .unwrap();
+        assert_eq!(sent.iter().sum::<u64>(), received.iter().sum::<u64>());
+        assert_eq!(semaphore.available_permits(), 2);
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_os_thread_is_cancelled_even_when_there_are_no_descriptors_left() {
+    in_process(&[], || {
+        let (client, _server) = connected_pair();
+        let me = vt::current();
+        std::thread::spawn(move || (std::thread::sleep(10 * MOMENT), me.cancel()));
+        rlimit::Resource::NOFILE.set(3, 3).unwrap();
+        assert!(vt::is_cancelled(&client.peek(&mut [0]).unwrap_err()));
+    })
+    .succeeded();
+}
+
+#[test]
+fn migrating_and_compact_threads_are_cancelled_like_any_other() {
+    run_on(3, || {
+        let token = vt::CancelToken::new();
+        let napper = || {
+            let token = token.clone();
+            move || {
+                let nap = || loop {
+                    vt::try_sleep(MOMENT / 5)?;
+                    vt::timeout(MOMENT / 5, || vt::try_sleep(AGES)).unwrap_err();
+                };
+                let first: Result<(), _> = token.run(nap);
+                first.or_else(|_: vt::Cancelled| vt::try_sleep(AGES))
+            }
+        };
+        // SAFETY: the threads use no thread-local, hold only what is `Send`, and lend
+        // nothing from their stacks.
+        let spawn_both = |_| unsafe {
+            [
+                vt::Builder::new().spawn_migrating(napper()),
+                vt::Builder::new().spawn_compact(napper()),
+            ]
+        };
+        let threads: Vec<_> = (0..50).flat_map(spawn_both).map(Result::unwrap).collect();
+        vt::sleep(MOMENT);
+        token.cancel();
+        vt::sleep(MOMENT);
+        threads.iter().for_each(|thread| thread.thread().cancel());
+        assert_eq!(join_all(threads), [Err(Requested); 100]);
+
+        // SAFETY: as above, since the scope is refused.
+        let refused = unsafe {
+            vt::Builder::new().spawn_compact(|| vt::TaskScope::new().all::<(), _, _>(|_| ()))
+        };
+        assert!(message(&refused.unwrap().join().unwrap_err()).contains("TaskScope"));
+    });
+}
+
+#[test]
+fn deadlines_follow_virtual_time() {
+    vt::test::sweep(0..20, || {
+        let ((mut near, _far), start) = (vt::test::duplex(1), vt::time::Instant::now());
+        let scope = vt::TaskScope::new().timeout(AGES);
+        let read = scope.all(|tasks| tasks.spawn(|| near.read(&mut [0])));
+        assert!(vt::is_cancelled(&read.unwrap_err()));
+        assert_eq!(start.elapsed(), AGES);
+    });
+}
