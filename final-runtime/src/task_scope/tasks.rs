@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::TaskScope;
 use crate::CancelToken;
@@ -27,6 +28,7 @@ pub struct Tasks<'scope, 'env: 'scope, P> {
     pub(super) token: CancelToken,
     room: Option<Semaphore>,
     first_panic: Lock<Option<Box<dyn Any + Send>>>,
+    lost_a_task: AtomicBool,
     pub(super) policy: P,
 }
 
@@ -48,13 +50,17 @@ impl TaskScope {
                 token: token.clone(),
                 room: self.limit.map(Semaphore::new),
                 first_panic: Lock::default(),
+                lost_a_task: AtomicBool::new(false),
                 policy,
             };
-            let (result, never_started) = tasks.scope.run(|| tasks.catching(|| body(&tasks)));
+            let (result, _) = tasks.scope.run(|| tasks.catching(|| body(&tasks)));
             if let Some(payload) = tasks.first_panic.lock().take() {
                 panic::resume_unwind(payload);
             }
-            assert!(never_started == 0, "a task's thread could not start");
+            assert!(
+                !tasks.lost_a_task.load(Relaxed),
+                "a task's thread could not start"
+            );
             let result = result.ok().flatten().expect("nothing panicked");
             conclude(result, &tasks.policy)
         };
@@ -94,7 +100,7 @@ impl<'scope, P: Sync> Tasks<'scope, '_, P> {
         if self.token.is_cancelled() {
             return;
         }
-        let unless_started = CancelOnDrop(&self.token);
+        let unless_started = LostOnDrop(&self.lost_a_task, &self.token);
         self.scope.spawn(move || {
             std::mem::forget(unless_started);
             self.catching(|| (!self.token.is_cancelled()).then(task));
@@ -104,11 +110,12 @@ impl<'scope, P: Sync> Tasks<'scope, '_, P> {
 }
 
 /// A thread that is refused, or gets no stack, only drops its closure.
-struct CancelOnDrop<'a>(&'a CancelToken);
+struct LostOnDrop<'a>(&'a AtomicBool, &'a CancelToken);
 
-impl Drop for CancelOnDrop<'_> {
+impl Drop for LostOnDrop<'_> {
     fn drop(&mut self) {
-        self.0.cancel();
+        self.0.store(true, Relaxed);
+        self.1.cancel();
     }
 }
 

@@ -189,6 +189,19 @@ fn a_refused_spawn_cancels_the_rest_and_names_the_limit() {
 }
 
 #[test]
+fn a_scope_that_lost_a_task_never_succeeds() {
+    run_with(carriers(1).max_threads(1), || {
+        let hide_the_refusal = || {
+            TaskScope::new().all::<(), _, _>(|tasks| {
+                catch_unwind(AssertUnwindSafe(|| tasks.spawn(|| Ok(())))).unwrap_err();
+            })
+        };
+        let payload = catch_unwind(hide_the_refusal).unwrap_err();
+        assert!(message(&payload).contains("could not start"));
+    });
+}
+
+#[test]
 fn a_dump_shows_the_tree() {
     let dump = run_on(1, || {
         let inner = || vt::scope(|scope| scope.spawn(vt::dump).join().map_err(drop));
