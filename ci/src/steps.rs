@@ -55,8 +55,12 @@ pub(crate) const STEPS: &[Step] = &[
 /// The steps turn these on, so that one build serves. The release tests run without.
 const FEATURES: &str = "--features=final-runtime/tokio,final-runtime/tracing";
 
+/// The race is a workspace of its own, which `--workspace` does not reach.
+const RACE: &str = "--manifest-path=final-runtime/race/Cargo.toml";
+
 fn fmt(sh: &Shell) -> Result<()> {
-    Ok(cmd!(sh, "cargo fmt --all --check").run()?)
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    Ok(cmd!(sh, "cargo fmt {RACE} --all --check").run()?)
 }
 
 fn clippy(sh: &Shell) -> Result<()> {
@@ -65,6 +69,10 @@ fn clippy(sh: &Shell) -> Result<()> {
         "cargo clippy --locked --workspace --all-targets {FEATURES}"
     );
     clippy.args(["--", "-D", "warnings"]).run()?;
+    // In the same target folder, it reuses what the two have in common.
+    let race = cmd!(sh, "cargo clippy --locked {RACE} --workspace");
+    let race = race.arg("--config=build.target-dir='target'");
+    race.args(["--", "-D", "warnings"]).run()?;
     guides_clippy_configuration(sh)
 }
 

@@ -1,0 +1,70 @@
+//! `echo` on bare event loops, one for each carrier: the cost of the kernel alone.
+
+use std::io::{ErrorKind, Read, Write};
+use std::net::TcpListener;
+
+use anyhow::{Result, ensure};
+use mio::net::TcpStream;
+use mio::{Events, Interest, Poll, Token};
+use race_rules::{self as rules, Heat, Workload};
+
+fn main() -> Result<()> {
+    let heat = Heat::enter()?;
+    ensure!(heat.job.workload == Workload::Echo, "mio enters only echo");
+    let loops = heat.carriers as u64;
+    heat.run(|job| {
+        let threads: Vec<_> = (0..loops)
+            .map(|index| (job.threads + index) / loops)
+            .map(|connections| std::thread::spawn(move || event_loop(connections, job.repeats)))
+            .collect();
+        let sums = threads.into_iter().map(|thread| thread.join().unwrap());
+        Ok(sums.sum::<Result<u64>>()?.into())
+    })
+}
+
+/// Runs both ends of its connections, and counts the round trips.
+fn event_loop(connections: u64, trips: u64) -> Result<u64> {
+    let (mut poll, listener) = (Poll::new()?, TcpListener::bind(rules::LOOPBACK)?);
+    // Clients have the even tokens. Each end counts the messages that it has read.
+    let mut ends = Vec::new();
+    for _ in 0..connections {
+        let mut client = std::net::TcpStream::connect(listener.local_addr()?)?;
+        client.write_all(&rules::message(0))?;
+        for stream in [client, listener.accept()?.0] {
+            stream.set_nodelay(true)?;
+            stream.set_nonblocking(true)?;
+            let mut stream = TcpStream::from_std(stream);
+            poll.registry()
+                .register(&mut stream, Token(ends.len()), Interest::READABLE)?;
+            ends.push((stream, 0));
+        }
+    }
+
+    let (mut events, mut buffer) = (Events::with_capacity(1024), [0; rules::ECHO_BUFFER]);
+    let mut completed = 0;
+    while completed < connections * trips {
+        poll.poll(&mut events, None)?;
+        for Token(token) in events.iter().map(|event| event.token()) {
+            let (stream, received) = &mut ends[token];
+            // One small message is in flight, so one read drains the socket.
+            let length = match stream.read(&mut buffer) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => continue,
+                length => length?,
+            };
+            ensure!(
+                buffer[..length] == rules::message(*received),
+                "wrong message"
+            );
+            *received += 1;
+            if token % 2 == 1 {
+                stream.write_all(&buffer[..length])?;
+                continue;
+            }
+            completed += 1;
+            if *received < trips {
+                stream.write_all(&rules::message(*received))?;
+            }
+        }
+    }
+    Ok(completed)
+}

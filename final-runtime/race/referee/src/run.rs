@@ -1,0 +1,66 @@
+//! One run: a process of its own, under a timeout, whose result is checked.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::process::Command;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use race_rules::{HOME, Job};
+
+use crate::Options;
+use crate::contestant::Program;
+
+/// The figures that a run printed, by name.
+pub(crate) type Figures = HashMap<String, f64>;
+
+pub(crate) fn run(program: &Program, job: Job, options: &Options) -> Result<Figures> {
+    let (mut reader, writer) = std::io::pipe()?;
+    let numbers = [
+        job.threads,
+        job.repeats,
+        options.carriers.get(),
+        options.warm_up.get(),
+    ];
+    let mut child = Command::new(&program.path)
+        .args(&program.options)
+        .arg(job.workload.name())
+        .args(numbers.map(|number| number.to_string()))
+        .current_dir(HOME)
+        .env("RUST_LIB_BACKTRACE", "0")
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .spawn()?;
+
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut output = String::new();
+        sender.send(reader.read_to_string(&mut output).map(|_| output))
+    });
+    let output = receiver.recv_timeout(Duration::from_secs(options.timeout.get()));
+    if output.is_err() {
+        child.kill()?;
+    }
+    let status = child.wait()?;
+    let output = output
+        .ok()
+        .with_context(|| format!("not done in {} s", options.timeout))??;
+    let reason = output.lines().find(|line| !line.trim().is_empty());
+    ensure!(
+        status.success(),
+        "{} ({status})",
+        reason.unwrap_or("no output")
+    );
+
+    let line = output.lines().find_map(|line| line.strip_prefix("sum="));
+    let (sum, figures) = line
+        .and_then(|line| line.split_once(' '))
+        .context("no result")?;
+    job.check(sum.parse()?)?;
+    let figure = |pair: &str| {
+        let (name, value) = pair.split_once('=').context("a figure has no value")?;
+        Ok((name.into(), value.parse()?))
+    };
+    figures.split(' ').map(figure).collect()
+}

@@ -1,0 +1,106 @@
+//! HTTP under wrk. The servers share the protocol, and differ only in how they wait.
+
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{Job, Outcome, Usage};
+
+const REPLY: &[u8] =
+    b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 6\r\n\r\nHello\n";
+
+/// Connections that have had a reply. wrk does not report one that is left waiting.
+static ANSWERED: AtomicU64 = AtomicU64::new(0);
+
+/// One keep-alive connection's requests, which have no bodies.
+#[derive(Default)]
+pub struct Session {
+    received: Vec<u8>,
+    replies: Vec<u8>,
+    answered: bool,
+}
+
+impl Session {
+    /// Takes in `bytes`, and returns the replies to the requests that they complete.
+    pub fn answer(&mut self, bytes: &[u8]) -> &[u8] {
+        self.received.extend_from_slice(bytes);
+        self.replies.clear();
+        while !self.received.is_empty() {
+            let mut headers = [httparse::EMPTY_HEADER; 16];
+            let head = httparse::Request::new(&mut headers).parse(&self.received);
+            let httparse::Status::Complete(length) = head.expect("a valid request") else {
+                break;
+            };
+            self.received.drain(..length);
+            self.replies.extend_from_slice(REPLY);
+            if !std::mem::replace(&mut self.answered, true) {
+                ANSWERED.fetch_add(1, Relaxed);
+            }
+        }
+        &self.replies
+    }
+}
+
+/// Puts this process's server at `address` under load.
+pub fn load(address: SocketAddr, job: Job) -> Result<Outcome> {
+    let mut stream = TcpStream::connect(address)?;
+    let mut reply = [0; REPLY.len()];
+    stream.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")?;
+    stream.read_exact(&mut reply)?;
+    ensure!(reply == REPLY, "wrong reply");
+
+    ANSWERED.store(0, Relaxed);
+    let before = Usage::now();
+    let wrk = Command::new("wrk")
+        .args(["--threads=1", "--latency", "--timeout=60s"])
+        .arg(format!("--connections={}", job.threads))
+        .arg(format!("--duration={}s", job.repeats))
+        .arg(format!("http://{address}/"))
+        .output()
+        .context("cannot run wrk")?;
+    let cpu_seconds = Usage::now().cpu_seconds - before.cpu_seconds;
+    ensure!(
+        wrk.status.success(),
+        "wrk: {}",
+        String::from_utf8_lossy(&wrk.stderr)
+    );
+
+    let report = String::from_utf8(wrk.stdout)?;
+    let line = |mark| {
+        report
+            .lines()
+            .map(str::trim)
+            .find(|line| line.contains(mark))
+    };
+    if let Some(errors) = line("Socket errors").or(line("Non-2xx")) {
+        anyhow::bail!("wrk: {errors}");
+    }
+    let requests = line(" requests in ").and_then(|line| line.split(' ').next());
+    let requests: f64 = requests.context("wrk gave no count")?.parse()?;
+    ensure!(
+        requests >= job.threads as f64,
+        "wrk completed only {requests} requests"
+    );
+    let p99 = report
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("99%"));
+    let p99 = p99.and_then(microseconds).context("wrk gave no p99")?;
+    Ok(Outcome {
+        sum: ANSWERED.load(Relaxed),
+        figures: vec![
+            ("requests_per_cpu_s", requests / cpu_seconds),
+            ("p99_us", p99),
+        ],
+    })
+}
+
+/// Reads a time as wrk prints it, such as `1.25ms`.
+fn microseconds(time: &str) -> Option<f64> {
+    let mut units = [("us", 1.0), ("ms", 1e3), ("s", 1e6)].into_iter();
+    units.find_map(|(unit, scale)| {
+        Some(time.trim().strip_suffix(unit)?.parse::<f64>().ok()? * scale)
+    })
+}
