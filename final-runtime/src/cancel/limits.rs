@@ -50,6 +50,31 @@ impl Link {
     }
 }
 
+/// What a thread hands down to those that work for it and end before it goes on.
+#[derive(Default)]
+pub(crate) struct Bequest {
+    limits: Limits,
+    /// Becomes a link when the first of them asks, which in most scopes none does.
+    owner: Option<Thread>,
+}
+
+impl Bequest {
+    #[inline]
+    pub(crate) fn of_caller() -> Self {
+        let known = context::peek(|context| Some(context.watch.limits.get()?.borrow().clone()));
+        let mut limits = known.flatten().or_else(inherited).unwrap_or_default();
+        let owner = (!std::mem::take(&mut limits.ignores_own_flag)).then(thread::current);
+        Self { limits, owner }
+    }
+
+    pub(crate) fn limits(&mut self) -> Limits {
+        if let Some(owner) = self.owner.take() {
+            self.limits.link(Source::Owner(owner));
+        }
+        self.limits.clone()
+    }
+}
+
 impl Limits {
     pub(super) const SHIELDED: Self = Self {
         deadline: None,
@@ -57,16 +82,6 @@ impl Limits {
         ignores_own_flag: true,
         ignores_shutdown: true,
     };
-
-    /// The limits of a thread that works for the caller, and ends before it goes on.
-    pub(crate) fn for_children() -> Self {
-        let known = context::peek(|context| Some(context.watch.limits.get()?.borrow().clone()));
-        let mut limits = known.flatten().or_else(inherited).unwrap_or_default();
-        if !std::mem::take(&mut limits.ignores_own_flag) {
-            limits.link(Source::Owner(thread::current()));
-        }
-        limits
-    }
 
     /// Runs `f` on a thread of the compensator pool, for the thread that made `self`.
     pub(crate) fn on_compensator<R>(mut self, f: impl FnOnce() -> R) -> R {

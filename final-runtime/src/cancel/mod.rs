@@ -23,7 +23,9 @@ mod stretch;
 pub(crate) use bell::poll;
 pub use error::{Cancelled, CancelledWith, is_cancelled};
 pub(crate) use flag::Flag;
-pub(crate) use limits::{Limits, Watch, current_deadline, is_possible, prepare_to_park, status};
+pub(crate) use limits::{
+    Bequest, Limits, Watch, current_deadline, is_possible, prepare_to_park, status,
+};
 pub(crate) use listening::raise;
 pub use points::{checkpoint, try_sleep};
 pub(crate) use points::{spend_budget, spend_budget_within, twin};

@@ -9,7 +9,7 @@ use std::io;
 use std::panic::{self, Location};
 use std::sync::Arc;
 
-use crate::cancel::Limits;
+use crate::cancel::Bequest;
 use crate::continuation;
 use crate::runtime::{self, Core};
 use crate::spawn::{JoinHandle, Packet};
@@ -150,7 +150,7 @@ where
         // whether a read comes here at all depends on the page cache.
         return Ok(f());
     }
-    let (heritage, limits) = (Heritage::current(), Limits::for_children());
+    let (heritage, limits) = (Heritage::current(), Bequest::of_caller().limits());
     let packet = Arc::new(Packet::new(move || {
         limits.on_compensator(|| heritage.pass_to(f))
     }));

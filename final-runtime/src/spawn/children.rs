@@ -5,7 +5,7 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::thread::Result;
 
-use crate::cancel::Limits;
+use crate::cancel::{Bequest, Limits};
 use crate::scheduler;
 use crate::shim::Lock;
 use crate::thread::{self, BlockerKind, Record, Thread, ThreadId, Wait};
@@ -42,14 +42,15 @@ struct Ledger {
     /// Threads that may not have started, for the scope's owner to run itself.
     unstarted: Vec<Arc<Record>>,
     waiting_owner: Option<Thread>,
-    limits: Limits,
+    bequest: Bequest,
 }
 
 impl Children {
     /// For a scope that the caller opens.
+    #[inline]
     pub(super) fn new(label: Label) -> Self {
         let ledger = Lock::new(Ledger {
-            limits: Limits::for_children(),
+            bequest: Bequest::of_caller(),
             ..Ledger::default()
         });
         Self { label, ledger }
@@ -57,7 +58,7 @@ impl Children {
 
     /// What can cancel the threads. Each asks only if it needs to know.
     pub(crate) fn limits(&self) -> Limits {
-        self.ledger.lock().limits.clone()
+        self.ledger.lock().bequest.limits()
     }
 
     /// Counts a thread as running from before `launch` starts it.
@@ -123,7 +124,7 @@ impl Children {
                 // The records refer back to this ledger.
                 ledger.unstarted.clear();
                 // A handle to one of them must not keep all its ancestors alive.
-                ledger.limits = Limits::default();
+                ledger.bequest = Bequest::default();
                 return ledger.unjoined_panics;
             }
             ledger.waiting_owner = Some(thread::current());

@@ -77,6 +77,7 @@ impl panic::RefUnwindSafe for Scope<'_, '_> {}
 
 impl<'scope> Scope<'scope, '_> {
     /// Threads may be spawned in it only during the one call to [`run`](Self::run).
+    #[inline]
     pub(crate) fn new(label: Label) -> Self {
         Self {
             children: Arc::new(Children::new(label)),
