@@ -19,9 +19,23 @@ impl<T> Lock<T> {
 
     #[inline]
     pub(crate) fn lock(&self) -> LockGuard<'_, T> {
+        self.try_lock().unwrap_or_else(|| self.lock_contended())
+    }
+
+    /// Moving a cache line between cores costs as much as ten critical sections. So the
+    /// loser keeps away for a while, and the two take turns in batches.
+    #[cold]
+    fn lock_contended(&self) -> LockGuard<'_, T> {
+        for pauses in [16, 64, 128] {
+            (0..pauses).for_each(|_| spin_loop());
+            if let Some(guard) = self.try_lock() {
+                return guard;
+            }
+        }
         self.0.lock().unwrap_or_else(|poison| poison.into_inner())
     }
 
+    #[inline]
     pub(crate) fn try_lock(&self) -> Option<LockGuard<'_, T>> {
         self.0.try_lock().ok()
     }

@@ -94,6 +94,15 @@ impl<W> WaitQueue<W> {
     /// Takes a waiter out of the line, if it is still there.
     #[inline]
     pub(crate) fn take(&mut self, ticket: Ticket) -> Option<W> {
+        // A waiter usually leaves from the front.
+        if self.gaps == 0 && self.entries.front()?.0 == ticket {
+            return self.entries.pop_front()?.1;
+        }
+        self.take_from_within(ticket)
+    }
+
+    #[inline(never)]
+    fn take_from_within(&mut self, ticket: Ticket) -> Option<W> {
         self.remove(self.position(ticket)?)
     }
 
@@ -178,11 +187,17 @@ impl WaitQueue {
             .or(Some(first))
     }
 
+    /// Whether [`Self::call_next`] would give anyone.
+    #[inline]
+    pub(crate) fn has_uncalled(&self) -> bool {
+        !self.is_empty() && !self.call_is_out
+    }
+
     /// The waiter for the caller to wake, unless one is on its way already.
     #[inline]
     #[must_use]
     pub(crate) fn call_next(&mut self) -> Option<Thread> {
-        if self.call_is_out {
+        if !self.has_uncalled() {
             return None;
         }
         let next = self.next_in_line()?.1.clone();

@@ -102,6 +102,15 @@ impl Continuation {
         }
     }
 
+    /// Starts to bring its innermost frames, and its outermost, into the cache.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        if let (Some(registers), Some(exit)) = (self.suspended_at, self.exit) {
+            memory::prefetch(registers.addr().get() - 64, 3);
+            memory::prefetch(exit.addr().get(), 1);
+        }
+    }
+
     pub(crate) fn stack(&self) -> &Stack {
         &self.footing
     }

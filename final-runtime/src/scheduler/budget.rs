@@ -9,7 +9,8 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::local::{Pause, pause, with_local};
+use super::local::with_local;
+use super::{Pause, pause};
 use crate::thread::with_mounted;
 
 /// How long a thread may stay mounted before a call makes it yield.

@@ -5,26 +5,16 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crossbeam_deque::Worker;
 
 use super::budget::Budget;
 use super::entry::Entry;
-use super::{Carrier, Mount, Scheduler, migration};
+use super::pause::{Note, Pause, pause};
+use super::{Carrier, Scheduler, migration};
 use crate::continuation;
 use crate::poller::Registry;
-use crate::thread::{self, Kind, Record, Runnable, Wait};
-
-/// Why a thread has suspended.
-pub(crate) enum Pause {
-    Yield,
-    /// It has used up its budget.
-    Overran,
-    Park(Wait),
-    /// It wants a new thread run in its place; see [`lend_carrier_to`].
-    Lend(Runnable),
-}
+use crate::thread::{self, Kind, Record, Runnable};
 
 pub(super) struct Local {
     pub(super) scheduler: Arc<Scheduler>,
@@ -35,9 +25,7 @@ pub(super) struct Local {
     pub(super) deque: Worker<Entry>,
     /// About how many entries of `deque` are for threads that a joiner has run.
     claimed_entries: Cell<usize>,
-    pub(super) pause: Cell<Option<Pause>>,
-    /// Whether the mounted thread is about to switch out, for a signal handler to read.
-    pub(super) leaving: AtomicBool,
+    pub(super) note: Note,
     pub(super) budget: Budget,
 }
 
@@ -70,8 +58,7 @@ impl Local {
             ready: RefCell::default(),
             deque,
             claimed_entries: Cell::new(0),
-            pause: Cell::new(None),
-            leaving: AtomicBool::new(false),
+            note: Note::default(),
             budget: Budget::default(),
         }
     }
@@ -120,32 +107,6 @@ impl Local {
             self.scheduler.announce_work();
         }
     }
-}
-
-/// Unmounts the calling thread. Returns `false` at once if it is pinned or is not
-/// a virtual thread.
-#[inline(always)]
-#[must_use]
-pub(crate) fn pause(why: Pause) -> bool {
-    let announced = with_local(|local| {
-        local.pause.set(Some(why));
-        local.leaving.store(true, Relaxed);
-    });
-    if announced.is_some() && continuation::suspend() {
-        return true;
-    }
-    with_local(|local| local.leaving.store(false, Relaxed));
-    false
-}
-
-/// What is mounted on this OS thread, unless it is about to pause. Signal-safe.
-pub(crate) fn settled_mount() -> Option<Mount> {
-    with_local(|local| {
-        local
-            .carrier
-            .mount()
-            .filter(|_| !local.leaving.load(Relaxed))
-    })?
 }
 
 /// If `child` has not started, runs it on the caller's carrier now, and returns

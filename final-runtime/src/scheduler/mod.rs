@@ -16,9 +16,9 @@
 //! | module | job |
 //! |---|---|
 //! | [`carrier`] | what other OS threads can reach of a carrier |
-//! | [`local`] | what its own virtual threads can reach |
+//! | [`local`], [`mod@pause`] | what its own virtual threads can reach |
 //! | [`driver`], [`shift`], [`turn`] | its life, its loop, and one thread's time on it |
-//! | [`search`] | stealing, and going to sleep |
+//! | [`search`], [`thrift`] | stealing and going to sleep, and when each pays |
 //! | [`agenda`], [`pace`], [`budget`] | fairness: whose turn it is, and for how long |
 //! | [`placement`] | where a new thread will live |
 //! | [`inbox`], [`idle`], [`census`], [`vigil`] | the atomic protocols |
@@ -40,6 +40,7 @@ mod inbox;
 mod local;
 mod migration;
 mod pace;
+mod pause;
 mod placement;
 mod recorder;
 mod rescue;
@@ -47,6 +48,7 @@ mod roster;
 mod search;
 mod shift;
 mod simulation;
+mod thrift;
 mod turn;
 mod vigil;
 
@@ -68,7 +70,8 @@ pub(crate) use driver::Driver;
 use entry::Entry;
 pub(crate) use gauges::Mount;
 use idle::Idle;
-pub(crate) use local::{Pause, lend_carrier_to, pause, schedule, settled_mount, with_poller};
+pub(crate) use local::{lend_carrier_to, schedule, with_poller};
+pub(crate) use pause::{Pause, pause, settled_mount};
 pub(crate) use recorder::{Happening, Recorded, Recorder, Unmount};
 use roster::Roster;
 pub(crate) use simulation::Simulation;

@@ -64,7 +64,7 @@ impl Placement {
             .filter(|peer| peer.role == Role::Regular && !peer.is_stuck())
             .map(|peer| (peer.load(), peer))
             .min_by_key(|&(load, _)| load)?;
-        self.forwarding = should_forward(here.load(), least, self.forwarding);
+        self.forwarding = should_forward(here.load(), least, here.stealer.len(), self.forwarding);
         self.forwarding.then_some(peer)
     }
 }
@@ -72,10 +72,11 @@ impl Placement {
 /// With few threads the balance is exact, so that a pool with a worker for each core
 /// uses them all. With more, a carrier overshoots in both directions by a margin.
 /// Threads then move in runs, and those spawned together, which often talk to each
-/// other, stay together.
-fn should_forward(here: usize, there: usize, forwarding: bool) -> bool {
+/// other, stay together. While a `backlog` of threads is still to be placed, there is
+/// time to make up for a wider margin.
+fn should_forward(here: usize, there: usize, backlog: usize, forwarding: bool) -> bool {
     let least = here.min(there);
-    let margin = (least / 4).min(16 + least / 64);
+    let margin = (least / 4).min(16 + least / 64).max(backlog / 4);
     match forwarding {
         true => here + margin > there,
         false => here > there + margin,
@@ -89,12 +90,12 @@ mod tests {
     /// Whether each of `threads` threads spawned on one of two carriers is forwarded.
     fn place(threads: usize) -> Vec<bool> {
         let (mut loads, mut forwarding) = ([0, 0], false);
-        let mut next = || {
-            forwarding = should_forward(loads[0], loads[1], forwarding);
+        let mut next = |backlog| {
+            forwarding = should_forward(loads[0], loads[1], backlog, forwarding);
             loads[usize::from(forwarding)] += 1;
             forwarding
         };
-        (0..threads).map(|_| next()).collect()
+        (0..threads).rev().map(&mut next).collect()
     }
 
     #[test]

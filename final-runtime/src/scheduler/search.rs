@@ -9,17 +9,10 @@ use crossbeam_deque::Steal;
 use super::entry::Entry;
 use super::local::Local;
 use super::placement::Placement;
+use super::thrift::{DOZE, Loot, SPIN, STEAL_INTERVAL, SpinHistory};
 use super::turn::Origin;
 use super::{Carrier, Happening};
 use crate::thread::{Kind, Runnable};
-
-/// Sleeping and waking take several microseconds each. A carrier that has been
-/// given work this soon after running out looks for that long before it sleeps.
-const SPIN: Duration = Duration::from_micros(50);
-
-/// A spinning carrier leaves the others' deques alone for this long at a time. Each
-/// look costs their owners a cache miss, and a joiner often wants its child itself.
-const STEAL_INTERVAL: Duration = Duration::from_micros(5);
 
 pub(super) struct Search<'a> {
     local: &'a Local,
@@ -30,6 +23,7 @@ pub(super) struct Search<'a> {
     look_abroad: bool,
     pub(super) placement: Placement,
     spin: SpinHistory,
+    loot: Loot,
 }
 
 /// Retries a steal that lost a race.
@@ -52,6 +46,7 @@ impl<'a> Search<'a> {
             look_abroad: false,
             placement: Placement::new(),
             spin: SpinHistory::default(),
+            loot: Loot::default(),
         }
     }
 
@@ -82,6 +77,7 @@ impl<'a> Search<'a> {
                     return Some((thread, Origin::Resident));
                 }
             };
+            self.loot.note_entry(record.birth.time);
             if !forwarded
                 && record.birth.kind != Kind::Migrating
                 && !record.state.is_claimed()
@@ -126,10 +122,14 @@ impl<'a> Search<'a> {
     /// Moves a batch into this carrier's deque from the injector, or from a longer one.
     fn steal(&mut self) -> bool {
         let victims = self.peers.len() + 1;
-        (0..victims).any(|_| {
+        let stole = (0..victims).any(|_| {
             self.next_victim = (self.next_victim + 1) % victims;
             self.steal_from(self.peers.get(self.next_victim))
-        })
+        });
+        if stole && self.next_victim < self.peers.len() {
+            self.loot.note_steal(self.local.carrier.residents());
+        }
+        stole
     }
 
     /// `None` is the injector.
@@ -174,19 +174,24 @@ impl<'a> Search<'a> {
             || self.peers.iter().any(|peer| !peer.stealer.is_empty())
     }
 
-    /// Returns when there may be something to run. `sleep` blocks in the poller.
-    pub(super) fn wait_for_work(&mut self, sleep: impl FnOnce()) {
+    /// Returns when there may be something to run. `sleep` blocks in the poller, for no
+    /// longer than it is told.
+    pub(super) fn wait_for_work(&mut self, sleep: impl FnOnce(Option<Duration>)) {
         let Local {
             carrier, scheduler, ..
         } = self.local;
+        let sleep = |longest| carrier.inbox.sleep_unless_mail(|| sleep(longest));
         if !carrier.is_accepting() {
-            return carrier.inbox.sleep_unless_mail(sleep);
+            return sleep(None);
         }
         let began = Instant::now();
         scheduler.idle.start_searching();
-        if !self.steal() && !self.spin(began) {
-            let sleep = || carrier.inbox.sleep_unless_mail(sleep);
-            (scheduler.idle).sleep_unless(carrier, || self.work_can_be_stolen(), sleep);
+        if self.loot.has_been_poor(began, carrier.residents()) {
+            // It still counts as searching, so that no spawn wakes it, or another.
+            sleep(Some(DOZE));
+            self.steal();
+        } else if !self.steal() && !self.spin(began) {
+            (scheduler.idle).sleep_unless(carrier, || self.work_can_be_stolen(), || sleep(None));
             let was_called = self.steal() || carrier.inbox.has_mail();
             self.spin.would_have_paid = was_called && began.elapsed() < 2 * SPIN;
         }
@@ -219,27 +224,5 @@ impl<'a> Search<'a> {
         };
         self.spin.record(found);
         found
-    }
-}
-
-/// Keeps a carrier from spinning where it does not pay: when its work comes from
-/// sockets and timers, or when it is using the core that its waker needs.
-#[derive(Default)]
-struct SpinHistory {
-    would_have_paid: bool,
-    failures: u32,
-    skips_left: u32,
-}
-
-impl SpinHistory {
-    fn should_try(&mut self) -> bool {
-        let skip = self.skips_left > 0;
-        self.skips_left = self.skips_left.saturating_sub(1);
-        self.would_have_paid && !skip
-    }
-
-    fn record(&mut self, found: bool) {
-        self.failures = if found { 0 } else { 8.min(self.failures + 1) };
-        self.skips_left = (1 << self.failures) - 1;
     }
 }

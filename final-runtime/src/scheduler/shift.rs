@@ -9,9 +9,10 @@ use super::local::Local;
 use super::pace::Pace;
 use super::search::Search;
 use super::turn::Origin;
-use crate::continuation::Freezer;
+use crate::continuation::{Continuation, Freezer};
 use crate::stack::StackCache;
 use crate::stamp::Stamp;
+use crate::sys::memory;
 use crate::thread::{BlockerKind, Runnable};
 
 /// What only the loop itself uses.
@@ -94,6 +95,16 @@ impl<'a> Shift<'a> {
         let mut ready = self.local.ready.borrow_mut();
         let thread = ready.pop_front().expect("counted for this round");
         gauges.ready.set(ready.len() as u64);
+        // With many threads, each is out of the cache by its turn. The record says where
+        // the stack is, so it is fetched first.
+        if let Some(later) = ready.get(4) {
+            memory::prefetch(Arc::as_ptr(later.record()).addr(), 3);
+            ready[1]
+                .carried()
+                .continuation
+                .iter()
+                .for_each(Continuation::prefetch);
+        }
         thread
     }
 
@@ -124,9 +135,10 @@ impl<'a> Shift<'a> {
         let alarm = alarms.chain(self.housekeeping.due()).min();
 
         let mut has_polled = false;
-        self.search.wait_for_work(|| {
+        self.search.wait_for_work(|longest| {
             has_polled = true;
             let timeout = alarm.map(|alarm| alarm.saturating_duration_since(Instant::now()));
+            let timeout = timeout.into_iter().chain(longest).min();
             let sleep = || carrier.activity.poller.lock().poll(timeout);
             if scheduler.vigil.rest(&carrier.activity.rest, sleep) {
                 scheduler.wake_watchdog();

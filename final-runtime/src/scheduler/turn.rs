@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::local::Pause;
+use super::pause::Reason;
 use super::shift::Shift;
 use super::{Happening, Unmount};
 use crate::continuation::{Footing, Progress};
 use crate::sys::print_error;
-use crate::thread::{Blocker, BlockerKind, Kind, Runnable, Wait};
+use crate::thread::{Kind, Runnable};
 
 /// How a thread came to be mounted.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,14 +49,24 @@ impl Shift<'_> {
             }
             match pause {
                 None => return self.finish(thread),
-                Some(Pause::Yield) => return self.requeue(thread),
-                Some(Pause::Overran) => {
+                Some(Reason::Yield) => return self.requeue(thread),
+                Some(Reason::Overran) => {
                     self.pace.read_clock_next();
                     return self.requeue(thread);
                 }
-                Some(Pause::Park(wait)) => return self.park(thread, &wait),
-                Some(Pause::Lend(child)) => {
-                    thread.record().note_wait(lending_to(&child));
+                Some(Reason::Park) => return self.park(thread),
+                Some(Reason::ParkUntil) => {
+                    self.set_timer(&mut thread);
+                    return self.park(thread);
+                }
+                Some(Reason::Lend) => {
+                    let child = self
+                        .local
+                        .note
+                        .child
+                        .take()
+                        .expect("written with the reason");
+                    thread.record().note_wait(self.local.note.blocker.get());
                     self.agenda
                         .push_lender(std::mem::replace(&mut thread, child));
                     origin = Origin::Lender;
@@ -100,7 +110,7 @@ impl Shift<'_> {
 
     /// Runs a compact thread. A new one was started on a vacant stack.
     #[inline(never)]
-    fn mount_compact(&mut self, thread: &mut Runnable, is_new: bool) -> Option<Pause> {
+    fn mount_compact(&mut self, thread: &mut Runnable, is_new: bool) -> Option<Reason> {
         let slot = thread.carried().slot;
         if !is_new {
             self.freezer.thaw(
@@ -122,7 +132,7 @@ impl Shift<'_> {
 
     /// Says why the thread has suspended, or gives `None` if it has ended.
     #[inline(always)]
-    fn mount(&mut self, thread: &mut Runnable) -> Option<Pause> {
+    fn mount(&mut self, thread: &mut Runnable) -> Option<Reason> {
         let local = self.local;
         let activity = &local.carrier.activity;
         let carried = thread.carried();
@@ -131,7 +141,6 @@ impl Shift<'_> {
         }
         carried.spans.enter_all();
         local.budget.reset();
-        local.leaving.store(false, Relaxed);
         let recorded_from = local.scheduler.recorder.is_on().then(Instant::now);
 
         activity.gauges.note_mount(carried.slot);
@@ -140,26 +149,23 @@ impl Shift<'_> {
         let progress = unsafe { thread.run() };
         activity.gauges.note_unmount();
 
-        let pause = local
-            .pause
-            .take()
-            .filter(|_| progress == Progress::Suspended);
+        let pause = local.note.take_reason();
+        debug_assert_eq!(pause.is_some(), progress == Progress::Suspended);
         thread.carried().spans.exit_all();
         if recorded_from.is_some() {
-            self.record_mount(thread, recorded_from, pause.as_ref());
+            self.record_mount(thread, recorded_from, pause);
         }
         pause
     }
 
     #[cold]
-    fn record_mount(&self, thread: &Runnable, from: Option<Instant>, pause: Option<&Pause>) {
+    fn record_mount(&self, thread: &Runnable, from: Option<Instant>, pause: Option<Reason>) {
         let what = || Happening::Mount {
             thread: Arc::clone(thread.record()),
             ended_by: match pause {
                 None => Unmount::End,
-                Some(Pause::Yield | Pause::Overran) => Unmount::Yield,
-                Some(Pause::Park(wait)) => Unmount::Park(wait.blocker),
-                Some(Pause::Lend(child)) => Unmount::Park(lending_to(child)),
+                Some(Reason::Yield | Reason::Overran) => Unmount::Yield,
+                Some(_) => Unmount::Park(self.local.note.blocker.get()),
             },
         };
         self.local
@@ -169,15 +175,19 @@ impl Shift<'_> {
     }
 
     #[inline]
-    fn park(&mut self, mut thread: Runnable, wait: &Wait) {
-        let activity = &self.local.carrier.activity;
-        activity.gauges.parks.add(1);
-        thread.record().note_wait(wait.blocker);
-        if let Some(deadline) = wait.deadline {
-            let carried = thread.carried();
-            activity.timers.lock().set(carried.slot, deadline);
-            carried.has_timer = true;
-        }
+    fn set_timer(&self, thread: &mut Runnable) {
+        let (carried, deadline) = (thread.carried(), self.local.note.deadline.get());
+        let timers = &self.local.carrier.activity.timers;
+        timers
+            .lock()
+            .set(carried.slot, deadline.expect("written with the reason"));
+        carried.has_timer = true;
+    }
+
+    #[inline(always)]
+    fn park(&mut self, thread: Runnable) {
+        self.local.carrier.activity.gauges.parks.add(1);
+        thread.record().note_wait(self.local.note.blocker.get());
         if let Some(woken_meanwhile) = thread.park() {
             self.requeue(woken_meanwhile);
         }
@@ -218,8 +228,4 @@ impl Shift<'_> {
         self.local.scheduler.discharge();
         self.local.carrier.activity.tally.count_endings(1);
     }
-}
-
-fn lending_to(child: &Runnable) -> Blocker {
-    Blocker::new(BlockerKind::Lend, child.record().birth.id.as_u64())
 }

@@ -20,6 +20,7 @@ pub(super) struct Slab {
     guard_kind: GuardKind,
     guard_size: usize,
     stack_size: usize,
+    stride: usize,
     slots: Lock<Slots>,
 }
 
@@ -34,8 +35,14 @@ struct Slots {
 impl Slab {
     /// `stack_size` is a whole number of pages.
     pub(super) fn new(stack_size: usize, stacks: usize, guard: GuardKind) -> io::Result<Self> {
-        let guard_size = guard_size();
-        let len = (guard_size + stack_size) * stacks;
+        // Slots that were an even number of pages apart would share a fraction of the
+        // processor's sets for address translation. The extra page is not used.
+        let page = memory::page_size();
+        let (guard_size, stride) = (
+            guard_size(),
+            (((guard_size() + stack_size) / page) | 1) * page,
+        );
+        let len = stride * stacks;
         let mapping = Mapping::new(len).map_err(|error| {
             let message = format!(
                 "could not map {len} bytes for stacks ({error}); the limit is `ulimit -v`, \
@@ -48,6 +55,7 @@ impl Slab {
             guard_kind: guard,
             guard_size,
             stack_size,
+            stride,
             slots: Lock::default(),
         })
     }
@@ -58,7 +66,7 @@ impl Slab {
         let start = match slots.vacant.pop() {
             Some(start) => start,
             None => {
-                let start = self.mapping.range().start + slots.guarded * self.stride();
+                let start = self.mapping.range().start + slots.guarded * self.stride;
                 if start == self.mapping.range().end {
                     return Ok(None);
                 }
@@ -70,10 +78,11 @@ impl Slab {
         };
         // Stacks that all began at a page boundary would compete for the same few
         // cache sets, so neighbours begin one cache line apart.
-        let stagger = (start / self.stride()) % 16 * 64;
+        let stagger = (start / self.stride) % 16 * 64;
         Ok(Some(Stack {
             slab: Arc::clone(self),
-            base: StackPointer::new(start + self.stride() - stagger).expect("a mapped address"),
+            base: StackPointer::new(start + self.guard_size + self.stack_size - stagger)
+                .expect("a mapped address"),
         }))
     }
 
@@ -85,10 +94,6 @@ impl Slab {
 
     pub(super) fn mapping(&self) -> &Mapping {
         &self.mapping
-    }
-
-    fn stride(&self) -> usize {
-        self.guard_size + self.stack_size
     }
 }
 
@@ -116,13 +121,14 @@ impl Stack {
 
     /// The addresses that frames may use. The guard lies just below.
     pub(crate) fn bounds(&self) -> Range<usize> {
-        self.start() + self.slab.guard_size..self.start() + self.slab.stride()
+        let bottom = self.start() + self.slab.guard_size;
+        bottom..bottom + self.slab.stack_size
     }
 
     /// The lowest address of its slot.
     fn start(&self) -> usize {
         let last_byte = self.top() - 1;
-        last_byte - (last_byte - self.slab.mapping.range().start) % self.slab.stride()
+        last_byte - (last_byte - self.slab.mapping.range().start) % self.slab.stride
     }
 }
 

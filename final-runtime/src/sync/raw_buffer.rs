@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 
 use super::raw_channel::{Failure, Sent, WOULD_WAIT};
 use crate::shim::{Lock, LockGuard};
-use crate::thread::{GaveUp, Thread, Wait};
+use crate::thread::{GaveUp, Wait};
 use crate::wait_queue::{Ticket, WaitQueue};
 
 /// An emptied queue with more room than this gives it back.
@@ -206,17 +206,27 @@ impl<T> State<T> {
 }
 
 /// Unlocks, and wakes whoever could now get on.
-#[inline]
-fn unlock<T>(mut state: LockGuard<'_, State<T>>) {
-    let mut called: [Option<Thread>; 2] = [None, None];
-    if !state.waiting_to_receive.is_empty() && state.receiver_can_go() {
-        called[0] = state.waiting_to_receive.call_next();
+#[inline(always)]
+fn unlock<T>(state: LockGuard<'_, State<T>>) {
+    if state.waiting_to_receive.has_uncalled() && state.receiver_can_go()
+        || state.waiting_to_send.has_uncalled() && state.sender_can_go()
+    {
+        unlock_and_call(state);
     }
-    if !state.waiting_to_send.is_empty() && state.sender_can_go() {
-        called[1] = state.waiting_to_send.call_next();
-    }
+}
+
+fn unlock_and_call<T>(mut state: LockGuard<'_, State<T>>) {
+    let receiver = state
+        .receiver_can_go()
+        .then(|| state.waiting_to_receive.call_next());
+    let sender = state
+        .sender_can_go()
+        .then(|| state.waiting_to_send.call_next());
     drop(state);
-    for thread in called.into_iter().flatten() {
-        thread.wake();
+    if let Some(Some(receiver)) = receiver {
+        receiver.wake();
+    }
+    if let Some(Some(sender)) = sender {
+        sender.wake();
     }
 }

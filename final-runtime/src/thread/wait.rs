@@ -101,14 +101,14 @@ impl Wait {
     /// A virtual thread gives up its carrier if it can.
     #[inline(always)]
     pub(crate) fn park(&self) {
-        let mut wait = *self;
+        let (blocker, mut deadline) = (self.blocker, self.deadline);
         if self.cancellable {
             match cancel::prepare_to_park() {
-                Ok(imposed) => wait.deadline = self.earliest(imposed),
+                Ok(imposed) => deadline = self.earliest(imposed),
                 Err(_) => return,
             }
         }
-        if !scheduler::pause(Pause::Park(wait)) {
+        if !scheduler::pause(Pause::Park { blocker, deadline }) {
             self.block_os_thread();
         }
     }
