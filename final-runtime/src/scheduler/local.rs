@@ -25,6 +25,8 @@ pub(super) struct Local {
     pub(super) deque: Worker<Entry>,
     /// About how many entries of `deque` are for threads that a joiner has run.
     claimed_entries: Cell<usize>,
+    /// The mounted thread's child, if it has just spawned the only one that it ever has.
+    pub(super) only_child: Cell<Option<Arc<Record>>>,
     pub(super) note: Note,
     pub(super) budget: Budget,
 }
@@ -58,6 +60,7 @@ impl Local {
             ready: RefCell::default(),
             deque,
             claimed_entries: Cell::new(0),
+            only_child: Cell::new(None),
             note: Note::default(),
             budget: Budget::default(),
         }
@@ -90,7 +93,7 @@ impl Local {
 
     /// A deque cannot give up an entry from the middle, so those of claimed threads
     /// stay in it. Once they are most of it, one turn of the deque drops them.
-    fn note_claimed_entry(&self) {
+    pub(super) fn note_claimed_entry(&self) {
         let claimed = self.claimed_entries.get() + 1;
         let entries = self.deque.len();
         if claimed * 4 <= entries * 3 {
@@ -143,15 +146,17 @@ fn claim_for_this_carrier(child: &Arc<Record>) -> Option<Runnable> {
 
 /// Queues a new thread on the caller's carrier, if that is one of `scheduler`'s.
 #[inline]
-pub(super) fn push_new(scheduler: &Scheduler, entry: Entry) -> Result<(), Entry> {
-    let mut entry = Some(entry);
+pub(super) fn push_new(scheduler: &Scheduler, record: Arc<Record>) -> Result<(), Arc<Record>> {
+    let mut record = Some(record);
     with_local(|local| {
-        if ptr::eq(&*local.scheduler, scheduler) {
+        if let Some(record) = record.take_if(|_| ptr::eq(&*local.scheduler, scheduler)) {
+            let is_first = thread::with_mounted(|parent| parent.record.note_child());
+            local.only_child.set((is_first == Some(true)).then(|| Arc::clone(&record)));
             local.carrier.activity.tally.count_spawns(1);
-            local.deque.push(entry.take().expect("set above"));
+            local.deque.push(Entry::new(record));
         }
     });
-    entry.map_or(Ok(()), Err)
+    record.map_or(Ok(()), Err)
 }
 
 /// Queues a woken thread.

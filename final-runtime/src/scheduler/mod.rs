@@ -136,9 +136,8 @@ impl Scheduler {
     #[inline]
     pub(crate) fn submit(&self, record: Arc<Record>) -> io::Result<()> {
         self.admit()?;
-        let entry = Entry::new(record);
-        if let Err(entry) = local::push_new(self, entry) {
-            self.submit_from_outside(entry)?;
+        if let Err(record) = local::push_new(self, record) {
+            self.submit_from_outside(Entry::new(record))?;
         }
         self.announce_work();
         Ok(())

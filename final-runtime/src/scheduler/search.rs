@@ -8,11 +8,11 @@ use crossbeam_deque::Steal;
 
 use super::entry::Entry;
 use super::local::Local;
-use super::placement::Placement;
+use super::placement::{Placement, has_room_for_a_partner};
 use super::thrift::{DOZE, Loot, SPIN, STEAL_INTERVAL, SpinHistory};
 use super::turn::Origin;
 use super::{Carrier, Happening};
-use crate::thread::{Kind, Runnable};
+use crate::thread::{Kind, Record, Runnable};
 
 pub(super) struct Search<'a> {
     local: &'a Local,
@@ -64,6 +64,13 @@ impl<'a> Search<'a> {
             self.peers = self.local.scheduler.carriers();
             self.peers.retain(|peer| *peer != self.local.carrier);
         }
+    }
+
+    /// Claims a parked thread's only child, if that should start beside it.
+    pub(super) fn claim_partner(&self, child: Arc<Record>) -> Option<Runnable> {
+        let child = has_room_for_a_partner(&self.local.carrier, &self.peers).then(|| Runnable::claim(child))??;
+        self.local.note_claimed_entry();
+        Some(child)
     }
 
     /// The next thread to start here, or to take in.

@@ -22,6 +22,8 @@ pub(super) enum Origin {
     },
     /// It is new, and its joiner claimed it.
     Lender,
+    /// It is new, and the only child of a thread that has just parked.
+    Partner,
 }
 
 impl Shift<'_> {
@@ -47,6 +49,7 @@ impl Shift<'_> {
                     self.search.release_forwarded();
                 }
             }
+            let only_child = self.local.only_child.take();
             match pause {
                 None => return self.finish(thread),
                 Some(Reason::Yield) => return self.requeue(thread),
@@ -54,10 +57,17 @@ impl Shift<'_> {
                     self.pace.read_clock_next();
                     return self.requeue(thread);
                 }
-                Some(Reason::Park) => return self.park(thread),
-                Some(Reason::ParkUntil) => {
-                    self.set_timer(&mut thread);
-                    return self.park(thread);
+                Some(reason @ (Reason::Park | Reason::ParkUntil)) => {
+                    if reason == Reason::ParkUntil {
+                        self.set_timer(&mut thread);
+                    }
+                    self.park(thread);
+                    // One partner at most, or a line of them could keep the carrier.
+                    let child = only_child.filter(|_| origin != Origin::Partner);
+                    let Some(partner) = child.and_then(|child| self.search.claim_partner(child)) else {
+                        return;
+                    };
+                    (thread, origin) = (partner, Origin::Partner);
                 }
                 Some(Reason::Lend) => {
                     let child = self
@@ -76,7 +86,7 @@ impl Shift<'_> {
     }
 
     /// Makes a new thread a resident, or fails it if there is no stack for it.
-    #[inline]
+    #[inline(always)]
     fn start(&mut self, mut thread: Runnable) -> Option<Runnable> {
         let (birth, pool) = (&thread.record().birth, &self.local.scheduler.stacks);
         let footing = match birth.kind {

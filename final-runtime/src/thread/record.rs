@@ -94,6 +94,8 @@ pub(crate) struct Record<T: ?Sized = dyn Task> {
     pub(crate) cancelled: Flag,
     /// Whether it is inside a future's poll, where it is never made to yield.
     pub(crate) is_polling: AtomicBool,
+    /// Only the thread itself uses this.
+    has_children: AtomicBool,
     /// The carrier that started it. Only a migrating thread ever runs on another.
     home: OnceLock<Arc<Carrier>>,
     /// The latest wait, for diagnostics.
@@ -137,6 +139,7 @@ impl<T> Record<T> {
             user_permit: AtomicBool::new(false),
             cancelled: Flag::default(),
             is_polling: AtomicBool::new(false),
+            has_children: AtomicBool::new(false),
             home: OnceLock::new(),
             blocker: AtomicU64::new(0),
             blocked_at: AtomicU64::new(0),
@@ -161,6 +164,14 @@ impl Record {
             AfterUnpark::Schedule => scheduler::schedule(Runnable(self)),
             AfterUnpark::WakeCarrier => self.end_pinned_wait(),
         }
+    }
+
+    /// Says whether this is its first.
+    #[inline]
+    pub(crate) fn note_child(&self) -> bool {
+        let is_first = !self.has_children.load(Relaxed);
+        self.has_children.store(true, Relaxed);
+        is_first
     }
 
     #[cold]
