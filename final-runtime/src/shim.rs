@@ -4,17 +4,27 @@
 //! version of this module, in which every name is loom's.
 
 pub(crate) use std::hint::spin_loop;
-pub(crate) use std::sync::MutexGuard as LockGuard;
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering, fence};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+pub(crate) use std::sync::atomic::{
+    AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
+};
+use std::time::Duration;
 
-/// An OS-level lock for a few instructions of bookkeeping. It is never held
-/// across a park or around a user's code, so it has no use for poisoning.
+use spin::mutex::SpinMutex;
+pub(crate) use spin::mutex::SpinMutexGuard as LockGuard;
+
+/// A lock for a few instructions of bookkeeping. It is never held across a park or around
+/// a user's code. Nobody sleeps in the OS until it is free, so unlocking is a plain store.
 #[derive(Default)]
-pub(crate) struct Lock<T>(std::sync::Mutex<T>);
+pub(crate) struct Lock<T>(SpinMutex<T>);
+
+// No user's code runs under it, so no panic leaves its data half-changed.
+impl<T> UnwindSafe for Lock<T> {}
+impl<T> RefUnwindSafe for Lock<T> {}
 
 impl<T> Lock<T> {
     pub(crate) const fn new(value: T) -> Self {
-        Self(std::sync::Mutex::new(value))
+        Self(SpinMutex::new(value))
     }
 
     #[inline]
@@ -23,21 +33,28 @@ impl<T> Lock<T> {
     }
 
     /// Moving a cache line between cores costs as much as ten critical sections. So the
-    /// loser keeps away for a while, and the two take turns in batches.
+    /// loser keeps away for a while, and the two take turns in batches. If that is not
+    /// enough, the holder may need this very core.
     #[cold]
+    #[inline(never)]
     fn lock_contended(&self) -> LockGuard<'_, T> {
-        for pauses in [16, 64, 128] {
-            (0..pauses).for_each(|_| spin_loop());
+        let mut attempt = 0u32;
+        loop {
+            match attempt {
+                0..3 => (0..32 << attempt).for_each(|_| spin_loop()),
+                3..16 => std::thread::yield_now(),
+                _ => std::thread::sleep(Duration::from_micros(attempt.min(500).into())),
+            }
             if let Some(guard) = self.try_lock() {
                 return guard;
             }
+            attempt = attempt.saturating_add(1);
         }
-        self.0.lock().unwrap_or_else(|poison| poison.into_inner())
     }
 
     #[inline]
     pub(crate) fn try_lock(&self) -> Option<LockGuard<'_, T>> {
-        self.0.try_lock().ok()
+        self.0.try_lock()
     }
 }
 

@@ -18,7 +18,7 @@
 
 use std::collections::VecDeque;
 
-use crate::thread::{self, Thread};
+use crate::thread::{self, Thread, Wakeup};
 
 /// A waiter's place in line. Tickets rise from the front to the back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -196,13 +196,14 @@ impl WaitQueue {
     /// The waiter for the caller to wake, unless one is on its way already.
     #[inline]
     #[must_use]
-    pub(crate) fn call_next(&mut self) -> Option<Thread> {
+    pub(crate) fn call_next(&mut self) -> Option<Wakeup> {
         if !self.has_uncalled() {
             return None;
         }
-        let next = self.next_in_line()?.1.clone();
-        self.call_is_out = !next.is_stranded();
-        Some(next)
+        let (_, next) = self.next_in_line()?;
+        let (can_come, wakeup) = (!next.is_stranded(), next.begin_wake());
+        self.call_is_out = can_come;
+        Some(wakeup)
     }
 
     /// A waiter has woken, for whatever reason, and is about to look.

@@ -49,6 +49,8 @@ mod raw_select;
 mod raw_semaphore;
 #[path = "../../src/poller/readiness.rs"]
 mod readiness;
+#[path = "../../src/thread/references.rs"]
+mod references;
 #[path = "../../src/future/signal.rs"]
 mod signal;
 #[path = "../../src/thread/state.rs"]

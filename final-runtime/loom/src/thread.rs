@@ -58,7 +58,13 @@ pub(crate) fn spawn<T: 'static>(
     (handle, joiner)
 }
 
+pub(crate) type Wakeup = Thread;
+
 impl Thread {
+    pub(crate) fn begin_wake(&self) -> Wakeup {
+        self.clone()
+    }
+
     pub(crate) fn wake(self) {
         self.0.permit.notify();
     }

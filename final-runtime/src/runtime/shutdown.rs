@@ -1,7 +1,6 @@
 //! [`Runtime::shutdown`].
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::Runtime;
@@ -9,7 +8,7 @@ use crate::cancel;
 use crate::diagnostics::{Dump, ThreadInfo};
 use crate::poller::with_backoff;
 use crate::sys::fd::would_block;
-use crate::thread::{BlockerKind, Record, Wait};
+use crate::thread::{BlockerKind, RecordRef, Wait};
 
 impl Runtime {
     /// Cancels every thread, waits up to `grace` for them to end, and lists those that
@@ -50,10 +49,10 @@ impl Runtime {
 
 /// Wakes a thread, so that it sees the shutdown. One that is parked for a blocking call
 /// would only park again, and a dump taken meanwhile would not name the call.
-fn alert(record: &Arc<Record>) {
+fn alert(record: &RecordRef) {
     let parked_in = record.inspect(|_| record.latest_wait().0.kind);
     if parked_in != Some(BlockerKind::Compensator) {
-        Arc::clone(record).wake();
+        record.wake();
     }
 }
 

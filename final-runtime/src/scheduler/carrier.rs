@@ -16,7 +16,7 @@ use super::vigil::Rest;
 use crate::poller::{Poller, Registry};
 use crate::shim::Lock;
 use crate::sys::os_thread::OsThread;
-use crate::thread::{Record, Runnable, ThreadId};
+use crate::thread::{RecordRef, Runnable, ThreadId};
 use crate::time::Instant;
 use crate::timers::Timers;
 
@@ -59,7 +59,7 @@ pub(super) struct Activity {
     pub(super) timers: Lock<Timers>,
     /// Every thread that has started here and not ended. This keeps a parked thread
     /// alive even when nothing else refers to it.
-    pub(super) residents: Lock<Slab<Arc<Record>>>,
+    pub(super) residents: Lock<Slab<RecordRef>>,
 }
 
 impl Carrier {
@@ -97,7 +97,7 @@ impl Carrier {
     #[inline]
     pub(super) fn lodge(&self, thread: &mut Runnable) {
         let mut residents = self.activity.residents.lock();
-        let slot = residents.insert(Arc::clone(thread.record())) as u32;
+        let slot = residents.insert(thread.record().clone()) as u32;
         self.resident_count.store(residents.len(), Relaxed);
         let carried = thread.carried();
         (carried.last_carrier, carried.slot) = (self.index as u16, slot);
@@ -115,7 +115,7 @@ impl Carrier {
         // A thread's timer is cancelled before it gives up its slot.
         let mut timers = self.activity.timers.lock();
         let residents = self.activity.residents.lock();
-        timers.expire(now, |slot| Arc::clone(&residents[slot as usize]).wake());
+        timers.expire(now, |slot| residents[slot as usize].wake());
     }
 
     /// Hands over a resident that was woken on another OS thread.
@@ -150,7 +150,7 @@ impl Carrier {
     }
 
     /// Visits the residents, holding their lock only briefly.
-    pub(crate) fn for_each_resident(&self, mut visit: impl FnMut(&Arc<Record>)) {
+    pub(crate) fn for_each_resident(&self, mut visit: impl FnMut(&RecordRef)) {
         const CHUNK: usize = 256;
         let slots = self.activity.residents.lock().capacity();
         let mut chunk = Vec::new();

@@ -14,6 +14,7 @@ use crate::poller::Poller;
 use crate::stack::Stack;
 use crate::sys::os_thread::OsThread;
 use crate::sys::signal::SignalStack;
+use crate::thread::recycling;
 
 const SIGNAL_STACK_SIZE: usize = 128 << 10;
 
@@ -72,7 +73,9 @@ impl Driver {
         on_duty();
 
         let local = Local::new(self.scheduler, self.carrier, self.deque);
+        recycling::reset(true);
         local.enter(|| work(&local));
+        recycling::reset(false);
 
         // A spare can leave new threads behind. Other entries are for threads that
         // joiners ran, and each refers to a carrier, which would keep itself alive.

@@ -1,13 +1,11 @@
 //! What the queues that can be stolen from hold.
 
-use std::sync::Arc;
-
-use crate::thread::{Record, Runnable};
+use crate::thread::{RecordRef, Runnable};
 
 pub(super) enum Entry {
     /// A thread that has not started, unless a joiner has claimed it since.
     New {
-        record: Arc<Record>,
+        record: RecordRef,
         /// Whether a carrier has passed it on to another, which happens only once.
         forwarded: bool,
     },
@@ -17,7 +15,7 @@ pub(super) enum Entry {
 
 impl Entry {
     #[inline]
-    pub(super) fn new(record: Arc<Record>) -> Self {
+    pub(super) fn new(record: RecordRef) -> Self {
         let forwarded = false;
         Self::New { record, forwarded }
     }

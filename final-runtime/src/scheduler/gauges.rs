@@ -3,12 +3,11 @@
 //! Only the carrier writes them, so each costs a plain store. Readers take them as
 //! hints, and nothing is ordered by them.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::Carrier;
-use crate::thread::Record;
+use crate::thread::RecordRef;
 
 #[derive(Default)]
 pub(super) struct Gauge(AtomicU64);
@@ -120,7 +119,7 @@ impl Carrier {
     }
 
     /// The thread of `mount`, if that mount has not ended.
-    pub(crate) fn mounted(&self, mount: Mount) -> Option<Arc<Record>> {
+    pub(crate) fn mounted(&self, mount: Mount) -> Option<RecordRef> {
         let residents = self.activity.residents.lock();
         let record = residents.get((mount.0 & SLOT_BITS) as usize - 1);
         record.filter(|_| self.mount() == Some(mount)).cloned()

@@ -4,7 +4,6 @@
 //! pages of threads that have been parked for one. Passes stop when there is nothing
 //! left to give back, so an idle runtime does not wake.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::local::Local;
@@ -92,7 +91,7 @@ impl Pass {
         let window = trimmed_before..self.parked_before;
         let resident = residents.get(self.next_slot);
         let idle = resident.filter(|record| window.contains(&record.latest_wait().1));
-        let idle = idle.map(Arc::clone);
+        let idle = idle.cloned();
         drop(residents);
 
         idle.and_then(|record| record.inspect(Continuation::discard_dead_pages));
@@ -108,6 +107,7 @@ fn period(local: &Local) -> Duration {
 
 fn shrink_queues(local: &Local) {
     local.ready.borrow_mut().shrink_to(64);
+    crate::thread::recycling::reset(true);
     local.carrier.inbox.shrink();
     local.carrier.activity.timers.lock().shrink();
     local.carrier.activity.residents.lock().shrink_to_fit();

@@ -14,7 +14,7 @@ use super::pause::{Note, Pause, pause};
 use super::{Carrier, Scheduler, migration};
 use crate::continuation;
 use crate::poller::Registry;
-use crate::thread::{self, Kind, Record, Runnable};
+use crate::thread::{self, Kind, RecordRef, Runnable};
 
 pub(super) struct Local {
     pub(super) scheduler: Arc<Scheduler>,
@@ -26,7 +26,7 @@ pub(super) struct Local {
     /// About how many entries of `deque` are for threads that a joiner has run.
     claimed_entries: Cell<usize>,
     /// The mounted thread's child, if it has just spawned the only one that it ever has.
-    pub(super) only_child: Cell<Option<Arc<Record>>>,
+    pub(super) only_child: Cell<Option<RecordRef>>,
     pub(super) note: Note,
     pub(super) budget: Budget,
 }
@@ -118,7 +118,7 @@ impl Local {
 ///
 /// Returns whether it did.
 #[inline(always)]
-pub(crate) fn lend_carrier_to(child: &Arc<Record>) -> bool {
+pub(crate) fn lend_carrier_to(child: &RecordRef) -> bool {
     let Some(child) = claim_for_this_carrier(child) else {
         return false;
     };
@@ -127,7 +127,7 @@ pub(crate) fn lend_carrier_to(child: &Arc<Record>) -> bool {
 }
 
 #[inline]
-fn claim_for_this_carrier(child: &Arc<Record>) -> Option<Runnable> {
+fn claim_for_this_carrier(child: &RecordRef) -> Option<Runnable> {
     if child.state.is_claimed() || !continuation::can_suspend() || std::thread::panicking() {
         return None;
     }
@@ -146,12 +146,14 @@ fn claim_for_this_carrier(child: &Arc<Record>) -> Option<Runnable> {
 
 /// Queues a new thread on the caller's carrier, if that is one of `scheduler`'s.
 #[inline]
-pub(super) fn push_new(scheduler: &Scheduler, record: Arc<Record>) -> Result<(), Arc<Record>> {
+pub(super) fn push_new(scheduler: &Scheduler, record: RecordRef) -> Result<(), RecordRef> {
     let mut record = Some(record);
     with_local(|local| {
         if let Some(record) = record.take_if(|_| ptr::eq(&*local.scheduler, scheduler)) {
             let is_first = thread::with_mounted(|parent| parent.record.note_child());
-            local.only_child.set((is_first == Some(true)).then(|| Arc::clone(&record)));
+            local
+                .only_child
+                .set((is_first == Some(true)).then(|| record.clone()));
             local.carrier.activity.tally.count_spawns(1);
             local.deque.push(Entry::new(record));
         }
@@ -165,7 +167,7 @@ pub(crate) fn schedule(thread: Runnable) {
     if thread.record().birth.kind == Kind::Migrating {
         return migration::schedule(thread);
     }
-    let home = Arc::as_ptr(thread.record().home().expect("it has run"));
+    let home = ptr::from_ref(thread.record().home().expect("it has run"));
     let mut thread = Some(thread);
     with_local(|local| {
         if Arc::as_ptr(&local.carrier) == home {
@@ -181,7 +183,7 @@ pub(crate) fn schedule(thread: Runnable) {
 fn schedule_from_outside(thread: Runnable) {
     // Once delivered, the thread can end at any moment. Its record keeps the
     // carrier alive until the doorbell has been rung.
-    let record = Arc::clone(thread.record());
+    let record = thread.record().clone();
     record.home().expect("it has run").deliver(thread);
 }
 

@@ -61,7 +61,7 @@ use crossbeam_utils::CachePadded;
 
 use crate::shim::Lock;
 use crate::stack::StackPool;
-use crate::thread::Record;
+use crate::thread::RecordRef;
 pub(crate) use budget::{
     Quantum, spend_budget, spend_budget_within, without_budget, yield_if_allowed,
 };
@@ -134,7 +134,7 @@ impl Scheduler {
 
     /// Queues a new thread. This never switches.
     #[inline]
-    pub(crate) fn submit(&self, record: Arc<Record>) -> io::Result<()> {
+    pub(crate) fn submit(&self, record: RecordRef) -> io::Result<()> {
         self.admit()?;
         if let Err(record) = local::push_new(self, record) {
             self.submit_from_outside(Entry::new(record))?;

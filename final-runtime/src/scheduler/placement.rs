@@ -66,15 +66,22 @@ impl Placement {
 }
 
 fn least_loaded(peers: &[Arc<Carrier>]) -> Option<(usize, &Arc<Carrier>)> {
-    let healthy = peers.iter().filter(|peer| peer.role == Role::Regular && !peer.is_stuck());
-    healthy.map(|peer| (peer.load(), peer)).min_by_key(|&(load, _)| load)
+    let healthy = peers
+        .iter()
+        .filter(|peer| peer.role == Role::Regular && !peer.is_stuck());
+    healthy
+        .map(|peer| (peer.load(), peer))
+        .min_by_key(|&(load, _)| load)
 }
 
 /// A thread that spawns a single child and then parks has usually made itself a partner,
 /// such as the writer to its reader. They are best together, unless that leaves another
 /// carrier with much less to do.
 pub(super) fn has_room_for_a_partner(here: &Carrier, peers: &[Arc<Carrier>]) -> bool {
-    here.is_accepting() && least_loaded(peers).is_some_and(|(least, _)| here.residents() <= 2 * least)
+    // Other threads that wait here can still go elsewhere instead.
+    let backlog = here.stealer.len().saturating_sub(1);
+    here.is_accepting()
+        && least_loaded(peers).is_some_and(|(least, _)| here.residents() <= 2 * least + backlog)
 }
 
 /// With few threads the balance is exact, so that a pool with a worker for each core

@@ -1,27 +1,26 @@
 //! Collects what carriers do while a recording is on. Off, it costs a load for each
 //! mount.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use super::Carrier;
 use crate::shim::Lock;
-use crate::thread::{Blocker, Record};
+use crate::thread::{Blocker, RecordRef};
 
 /// Later events are only counted.
 const MAX_EVENTS: usize = 1_000_000;
 
 pub(crate) enum Happening {
     Mount {
-        thread: Arc<Record>,
+        thread: RecordRef,
         ended_by: Unmount,
     },
     Steal {
         victim: usize,
     },
     Pin {
-        thread: Arc<Record>,
+        thread: RecordRef,
         cause: String,
     },
 }

@@ -1,6 +1,5 @@
 //! What the watchdog and the dump do to a scheduler from outside.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_deque::Steal;
@@ -8,7 +7,7 @@ use crossbeam_deque::Steal;
 use super::entry::Entry;
 use super::search::settle;
 use super::{Carrier, Scheduler};
-use crate::thread::{Record, ThreadId};
+use crate::thread::{RecordRef, ThreadId};
 use crate::time::Instant;
 
 impl Carrier {
@@ -55,7 +54,7 @@ impl Scheduler {
 
     /// The threads that have yet to start. A deque cannot be read in place, so this
     /// moves their entries to the injector.
-    pub(crate) fn list_unstarted(&self) -> Vec<Arc<Record>> {
+    pub(crate) fn list_unstarted(&self) -> Vec<RecordRef> {
         let mut entries = Vec::new();
         let mut drain = |len: usize, steal: &dyn Fn() -> Steal<Entry>| {
             entries.extend((0..len).map_while(|_| settle(steal)));
@@ -69,7 +68,7 @@ impl Scheduler {
         for entry in entries.into_iter().filter(|entry| !entry.is_stale()) {
             self.injector.push(match entry {
                 Entry::New { record, .. } => {
-                    records.push(Arc::clone(&record));
+                    records.push(record.clone());
                     Entry::new(record)
                 }
                 migrant => migrant,

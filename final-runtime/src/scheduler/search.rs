@@ -12,7 +12,7 @@ use super::placement::{Placement, has_room_for_a_partner};
 use super::thrift::{DOZE, Loot, SPIN, STEAL_INTERVAL, SpinHistory};
 use super::turn::Origin;
 use super::{Carrier, Happening};
-use crate::thread::{Kind, Record, Runnable};
+use crate::thread::{Kind, RecordRef, Runnable};
 
 pub(super) struct Search<'a> {
     local: &'a Local,
@@ -67,8 +67,9 @@ impl<'a> Search<'a> {
     }
 
     /// Claims a parked thread's only child, if that should start beside it.
-    pub(super) fn claim_partner(&self, child: Arc<Record>) -> Option<Runnable> {
-        let child = has_room_for_a_partner(&self.local.carrier, &self.peers).then(|| Runnable::claim(child))??;
+    pub(super) fn claim_partner(&self, child: RecordRef) -> Option<Runnable> {
+        let child = has_room_for_a_partner(&self.local.carrier, &self.peers)
+            .then(|| Runnable::claim(child))??;
         self.local.note_claimed_entry();
         Some(child)
     }

@@ -97,8 +97,9 @@ impl<'a> Shift<'a> {
         gauges.ready.set(ready.len() as u64);
         // With many threads, each is out of the cache by its turn. The record says where
         // the stack is, so it is fetched first.
-        if let Some(later) = ready.get(4) {
-            memory::prefetch(Arc::as_ptr(later.record()).addr(), 3);
+        if ready.len() > 32 {
+            let later = &ready[4];
+            memory::prefetch(later.record().address(), 3);
             ready[1]
                 .carried()
                 .continuation

@@ -64,7 +64,8 @@ impl Shift<'_> {
                     self.park(thread);
                     // One partner at most, or a line of them could keep the carrier.
                     let child = only_child.filter(|_| origin != Origin::Partner);
-                    let Some(partner) = child.and_then(|child| self.search.claim_partner(child)) else {
+                    let Some(partner) = child.and_then(|child| self.search.claim_partner(child))
+                    else {
                         return;
                     };
                     (thread, origin) = (partner, Origin::Partner);
@@ -171,7 +172,7 @@ impl Shift<'_> {
     #[cold]
     fn record_mount(&self, thread: &Runnable, from: Option<Instant>, pause: Option<Reason>) {
         let what = || Happening::Mount {
-            thread: Arc::clone(thread.record()),
+            thread: thread.record().clone(),
             ended_by: match pause {
                 None => Unmount::End,
                 Some(Reason::Yield | Reason::Overran) => Unmount::Yield,

@@ -3,14 +3,13 @@
 use std::io;
 use std::panic::Location;
 use std::ptr::NonNull;
-use std::sync::Arc;
 
 use super::{JoinHandle, Packet};
 use crate::runtime;
 use crate::scheduler::Scheduler;
 use crate::stack::MAX_STACK_SIZE;
 use crate::stamp::Stamp;
-use crate::thread::{self, Birth, Kind, Options, Record, Task, Thread, ThreadId};
+use crate::thread::{self, Birth, Kind, Options, RecordRef, Thread, ThreadId};
 
 /// Starts a virtual thread, like [`std::thread::spawn`].
 ///
@@ -148,14 +147,15 @@ impl Builder {
         F: FnOnce() -> T + Send,
         T: Send,
     {
-        let record = Arc::new(Record::new(self.birth(scheduler, spawned_at)?, packet));
-        let completion = NonNull::from(&record.task.completion);
-        let record: Arc<Record<dyn Task + '_>> = record;
-        // SAFETY: only the lifetime changes. The closure is gone when the thread ends,
-        // and the result by then or with the handle, whose type keeps its lifetimes.
-        // What outlives them is a record with nothing borrowed in it.
-        let record: Arc<Record> = unsafe { std::mem::transmute(record) };
-        scheduler.submit(Arc::clone(&record))?;
+        let birth = self.birth(scheduler, spawned_at)?;
+        // SAFETY: the closure is gone when the thread ends, and the result by then or with
+        // the handle, whose type keeps its lifetimes. What outlives them is a record with
+        // nothing borrowed in it. The record keeps the packet alive meanwhile.
+        let (record, queued, completion) = unsafe {
+            let (record, queued, packet) = RecordRef::pair(birth, packet);
+            (record, queued, NonNull::from(&packet.as_ref().completion))
+        };
+        scheduler.submit(queued)?;
         // SAFETY: the completion is in the record, and this is its only handle.
         Ok(unsafe { JoinHandle::new(Thread::from_record(record), completion) })
     }

@@ -2,13 +2,12 @@
 
 use std::io;
 use std::panic::Location;
-use std::sync::Arc;
 use std::thread::Result;
 
 use crate::cancel::{Bequest, Limits};
 use crate::scheduler;
 use crate::shim::Lock;
-use crate::thread::{self, BlockerKind, Record, Thread, ThreadId, Wait};
+use crate::thread::{self, BlockerKind, RecordRef, Thread, ThreadId, Wait};
 
 pub(crate) struct Children {
     pub(crate) label: Label,
@@ -40,7 +39,7 @@ struct Ledger {
     running: usize,
     unjoined_panics: usize,
     /// Threads that may not have started, for the scope's owner to run itself.
-    unstarted: Vec<Arc<Record>>,
+    unstarted: Vec<RecordRef>,
     waiting_owner: Option<Thread>,
     bequest: Bequest,
 }
@@ -112,7 +111,7 @@ impl Children {
         // and where its siblings will live is better left to the scheduler.
         let unstarted = std::mem::take(&mut self.ledger.lock().unstarted);
         for child in unstarted {
-            if scheduler::lend_carrier_to(&child) && !child.task.has_result() {
+            if scheduler::lend_carrier_to(&child) && !child.task().has_result() {
                 break;
             }
         }

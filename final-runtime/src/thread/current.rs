@@ -2,25 +2,24 @@
 
 use std::cell::Cell;
 use std::ptr;
-use std::sync::Arc;
 
-use super::{Kind, Record, Thread, ThreadId};
+use super::{Kind, RecordRef, Thread, ThreadId};
 use crate::continuation::{Continuation, Progress};
 
 pub(crate) struct Mounted<'a> {
-    pub(crate) record: &'a Arc<Record>,
+    pub(crate) record: &'a RecordRef,
 }
 
 thread_local! {
     /// Points to the `Arc` that [`mount`] borrows.
-    static MOUNTED: Cell<*const Arc<Record>> = const { Cell::new(ptr::null()) };
+    static MOUNTED: Cell<*const RecordRef> = const { Cell::new(ptr::null()) };
     static OS_THREAD_ID: ThreadId = ThreadId::new();
     static OS_THREAD: Thread = Thread::for_this_os_thread(os_thread_id());
 }
 
 /// Runs `continuation` with `record` as the current thread.
 #[inline(always)]
-pub(super) fn mount(record: &Arc<Record>, continuation: &mut Continuation) -> Progress {
+pub(super) fn mount(record: &RecordRef, continuation: &mut Continuation) -> Progress {
     MOUNTED.set(record);
     let progress = continuation.run();
     MOUNTED.set(ptr::null());
@@ -29,7 +28,7 @@ pub(super) fn mount(record: &Arc<Record>, continuation: &mut Continuation) -> Pr
 
 /// Not inlined, so that no caller keeps the thread-local's address over a switch.
 #[inline(never)]
-fn mounted() -> *const Arc<Record> {
+fn mounted() -> *const RecordRef {
     MOUNTED.get()
 }
 
@@ -54,8 +53,7 @@ pub(crate) fn with_mounted<R>(look: impl FnOnce(&Mounted<'_>) -> R) -> Option<R>
 #[must_use]
 #[inline]
 pub fn current() -> Thread {
-    with_mounted(|mounted| Thread::from_record(Arc::clone(mounted.record)))
-        .unwrap_or_else(os_thread)
+    with_mounted(|mounted| Thread::from_record(mounted.record.clone())).unwrap_or_else(os_thread)
 }
 
 #[inline(never)]

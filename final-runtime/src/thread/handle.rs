@@ -7,7 +7,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use super::Record;
+use super::{RecordRef, Runnable};
 use crate::cancel::{self, Flag};
 use crate::future::ForeignWaker;
 
@@ -67,7 +67,7 @@ pub struct Thread(Kind);
 
 #[derive(Clone)]
 enum Kind {
-    Virtual(Arc<Record>),
+    Virtual(RecordRef),
     Os(Arc<OsRecord>),
 }
 
@@ -81,8 +81,7 @@ struct OsRecord {
 }
 
 impl OsRecord {
-    #[inline(never)]
-    fn wake(self: Arc<Self>) {
+    fn wake(&self) {
         match &self.task {
             Some(task) => task.wake(),
             None => self.thread.unpark(),
@@ -139,7 +138,7 @@ impl Thread {
     pub fn unpark(&self) {
         // A swap, so that `park` sees the writes of every unpark that it consumes.
         self.user_permit().swap(true, Ordering::Release);
-        self.clone().wake();
+        self.begin_wake().wake();
     }
 
     /// Asks the thread to stop. For the rest of its life, its cancellation points fail
@@ -158,7 +157,7 @@ impl Thread {
     /// ```
     pub fn cancel(&self) {
         cancel::raise(self.cancel_flag());
-        self.clone().wake();
+        self.begin_wake().wake();
     }
 
     /// Whether [`cancel`](Self::cancel) has been called on this very thread.
@@ -198,14 +197,28 @@ impl Thread {
     /// Makes the thread's [`Wait::park`](super::Wait::park) return.
     #[inline]
     pub(crate) fn wake(self) {
+        self.begin_wake().wake();
+    }
+
+    /// The half of a wake that is fit to be done under a lock.
+    #[inline]
+    pub(crate) fn begin_wake(&self) -> Wakeup {
+        match &self.0 {
+            Kind::Virtual(record) => record.begin_wake(),
+            Kind::Os(_) => Wakeup::Unblock(self.clone()),
+        }
+    }
+
+    #[inline(never)]
+    fn unblock(self) {
         match self.0 {
-            Kind::Virtual(record) => record.wake(),
+            Kind::Virtual(record) => record.end_pinned_wait(),
             Kind::Os(record) => record.wake(),
         }
     }
 
     #[inline]
-    pub(crate) fn record(&self) -> Option<&Arc<Record>> {
+    pub(crate) fn record(&self) -> Option<&RecordRef> {
         match &self.0 {
             Kind::Virtual(record) => Some(record),
             Kind::Os(_) => None,
@@ -225,8 +238,28 @@ impl Thread {
     }
 
     #[inline]
-    pub(crate) fn from_record(record: Arc<Record>) -> Self {
+    pub(crate) fn from_record(record: RecordRef) -> Self {
         Self(Kind::Virtual(record))
+    }
+}
+
+/// The rest of a wake, which may make a system call or run a task's waker.
+#[must_use = "the thread sleeps until `wake` is called"]
+pub(crate) enum Wakeup {
+    Done,
+    Schedule(Runnable),
+    /// It is blocking an OS thread, or stands in for a task.
+    Unblock(Thread),
+}
+
+impl Wakeup {
+    #[inline(always)]
+    pub(crate) fn wake(self) {
+        match self {
+            Self::Done => {}
+            Self::Schedule(thread) => crate::scheduler::schedule(thread),
+            Self::Unblock(thread) => thread.unblock(),
+        }
     }
 }
 

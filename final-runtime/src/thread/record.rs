@@ -1,16 +1,18 @@
-//! A virtual thread's heap record, and the tokens that give access to it.
+//! A virtual thread's heap record.
 
 use std::cell::UnsafeCell;
 use std::fmt;
 use std::panic::Location;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
-use super::state::{AfterUnpark, Parking, State};
-use super::{Blocker, ThreadId, context, current};
+use super::state::State;
+use super::{Blocker, ThreadId, context};
 use crate::cancel::Flag;
-use crate::continuation::{Continuation, Footing, Progress};
-use crate::scheduler::{self, Carrier, SchedulerId};
+use crate::continuation::Continuation;
+use crate::scheduler::{Carrier, SchedulerId};
 use crate::spans::Shelved;
 use crate::spawn::Children;
 use crate::stamp::Stamp;
@@ -84,8 +86,8 @@ impl Birth {
     }
 }
 
-/// One allocation holds all of a thread but its stack: `task` is stored inline.
-pub(crate) struct Record<T: ?Sized = dyn Task> {
+/// All of a thread but its stack and its [`Task`].
+pub(crate) struct Record {
     pub(crate) birth: Birth,
     pub(crate) state: State,
     /// The permit of the public `park`. It is apart from the one in `state` so
@@ -97,16 +99,16 @@ pub(crate) struct Record<T: ?Sized = dyn Task> {
     /// Only the thread itself uses this.
     has_children: AtomicBool,
     /// The carrier that started it. Only a migrating thread ever runs on another.
-    home: OnceLock<Arc<Carrier>>,
+    /// It is an `Arc`, set once.
+    pub(super) home: AtomicPtr<Carrier>,
     /// The latest wait, for diagnostics.
     blocker: AtomicU64,
     blocked_at: AtomicU64,
-    carried: UnsafeCell<Carried>,
+    pub(super) carried: UnsafeCell<Carried>,
     pub(super) context: context::Slot,
-    pub(crate) task: T,
 }
 
-/// The part that belongs to whoever holds the thread's [`Runnable`].
+/// The part that belongs to whoever holds the thread's [`Runnable`](super::Runnable).
 #[derive(Default)]
 pub(crate) struct Carried {
     pub(crate) continuation: Option<Continuation>,
@@ -118,7 +120,7 @@ pub(crate) struct Carried {
     pub(crate) slot: u32,
     pub(crate) spans: Shelved,
     /// Whether it last suspended in order to park.
-    parking: bool,
+    pub(super) parking: bool,
 }
 
 // SAFETY: only `context` and `carried` are not `Send` and `Sync` already. Only the
@@ -126,13 +128,13 @@ pub(crate) struct Carried {
 // the one `Runnable` touches `carried`. The continuation in it may hold values that are
 // not `Send`, but `Runnable::run` is called only on the home carrier, unless the
 // spawner has promised that there are none. Dropping a continuation runs nothing.
-unsafe impl<T: ?Sized + Send> Send for Record<T> {}
+unsafe impl Send for Record {}
 // SAFETY: as above.
-unsafe impl<T: ?Sized + Sync> Sync for Record<T> {}
+unsafe impl Sync for Record {}
 
-impl<T> Record<T> {
+impl Record {
     #[inline]
-    pub(crate) fn new(birth: Birth, task: T) -> Self {
+    pub(super) fn new(birth: Birth) -> Self {
         Self {
             birth,
             state: State::default(),
@@ -140,30 +142,18 @@ impl<T> Record<T> {
             cancelled: Flag::default(),
             is_polling: AtomicBool::new(false),
             has_children: AtomicBool::new(false),
-            home: OnceLock::new(),
+            home: AtomicPtr::default(),
             blocker: AtomicU64::new(0),
             blocked_at: AtomicU64::new(0),
             carried: UnsafeCell::default(),
             context: context::Slot::default(),
-            task,
         }
     }
-}
 
-impl Record {
     #[inline]
-    pub(crate) fn home(&self) -> Option<&Arc<Carrier>> {
-        self.home.get()
-    }
-
-    /// Ends the thread's park, or makes its next one return at once.
-    #[inline]
-    pub(crate) fn wake(self: Arc<Self>) {
-        match self.state.unpark() {
-            AfterUnpark::Nothing => {}
-            AfterUnpark::Schedule => scheduler::schedule(Runnable(self)),
-            AfterUnpark::WakeCarrier => self.end_pinned_wait(),
-        }
+    pub(crate) fn home(&self) -> Option<&Carrier> {
+        // SAFETY: once set, it is an `Arc` that lives as long as the record.
+        unsafe { self.home.load(Acquire).as_ref() }
     }
 
     /// Says whether this is its first.
@@ -175,31 +165,12 @@ impl Record {
     }
 
     #[cold]
-    fn end_pinned_wait(&self) {
+    pub(super) fn end_pinned_wait(&self) {
         let home = self.home().expect("it has run");
         match self.birth.kind {
             Kind::Migrating => home.unpark_every_os_thread(),
             Kind::Resident | Kind::Compact => home.unpark_os_thread(),
         }
-    }
-
-    /// The right to start the thread, if nobody has taken it.
-    #[inline]
-    pub(crate) fn claim(self: &Arc<Self>) -> Option<Runnable> {
-        self.state.claim().then(|| Runnable(Arc::clone(self)))
-    }
-
-    /// If the thread is parked, keeps it so while `look` has its continuation.
-    pub(crate) fn inspect<R>(
-        self: &Arc<Self>,
-        look: impl FnOnce(&mut Continuation) -> R,
-    ) -> Option<R> {
-        let mut thread = self.state.borrow().then(|| Runnable(Arc::clone(self)))?;
-        let seen = thread.carried().continuation.as_mut().map(look);
-        if let Some(woken) = thread.park() {
-            scheduler::schedule(woken);
-        }
-        seen
     }
 
     #[inline]
@@ -212,6 +183,16 @@ impl Record {
     pub(crate) fn latest_wait(&self) -> (Blocker, Stamp) {
         let blocker = Blocker::from_bits(self.blocker.load(Relaxed));
         (blocker, Stamp(self.blocked_at.load(Relaxed)))
+    }
+}
+
+impl Drop for Record {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(home) = NonNull::new(*self.home.get_mut()) {
+            // SAFETY: `Runnable::bind` made it with `into_raw`.
+            drop(unsafe { Arc::from_raw(home.as_ptr()) });
+        }
     }
 }
 
@@ -233,91 +214,4 @@ pub(crate) fn describe(
         f,
         "virtual thread '{name}' (#{id}, spawned at {spawned_at})"
     )
-}
-
-/// The right to run a thread. At most one exists for each; see [`super::state`].
-pub(crate) struct Runnable(Arc<Record>);
-
-impl Runnable {
-    /// As [`Record::claim`], for a caller that has no more use for its reference.
-    #[inline]
-    pub(crate) fn claim(record: Arc<Record>) -> Option<Self> {
-        record.state.claim().then(|| Self(record))
-    }
-
-    #[inline]
-    pub(crate) fn record(&self) -> &Arc<Record> {
-        &self.0
-    }
-
-    #[inline]
-    pub(crate) fn carried(&mut self) -> &mut Carried {
-        // SAFETY: this is the thread's only `Runnable`, and it is borrowed mutably.
-        unsafe { &mut *self.0.carried.get() }
-    }
-
-    /// Gives a new thread its stack and its home.
-    ///
-    /// # Safety
-    /// A shared stack is vacant.
-    #[inline]
-    pub(crate) unsafe fn bind(&mut self, footing: Footing, home: Arc<Carrier>) {
-        assert!(self.0.home.set(home).is_ok(), "a thread starts once");
-        let record = Arc::clone(&self.0);
-        // SAFETY: the assertion lets only one continuation be made, `abandon`
-        // refuses a thread that has one, and `finish` waits for its end. The body
-        // is the thread itself, and its outermost call.
-        let body = move || unsafe {
-            record.task.run();
-            record.context.end();
-        };
-        // SAFETY: the caller promises the one half, and the caller of `run` the other.
-        self.carried().continuation = Some(unsafe { Continuation::new(footing, body) });
-    }
-
-    /// Mounts the thread until it suspends or ends.
-    ///
-    /// # Safety
-    /// Unless the thread is migrating, the caller is its home carrier. If it is compact,
-    /// its frames are on its stack.
-    #[inline(always)]
-    pub(crate) unsafe fn run(&mut self) -> Progress {
-        // SAFETY: as in `carried`; the thread itself never touches this part.
-        let carried = unsafe { &mut *self.0.carried.get() };
-        if std::mem::take(&mut carried.parking) {
-            self.0.state.take_permit();
-        }
-        let continuation = carried.continuation.as_mut().expect("a bound thread");
-        current::mount(&self.0, continuation)
-    }
-
-    /// Parks a suspended thread. It comes back if it was unparked meanwhile.
-    #[inline]
-    #[must_use]
-    pub(crate) fn park(mut self) -> Option<Self> {
-        self.carried().parking = true;
-        (self.0.state.finish_parking() == Parking::Permitted).then_some(self)
-    }
-
-    /// Ends a thread whose continuation has ended. `retire` gets the stack, and
-    /// runs before any joiner does.
-    #[inline]
-    pub(crate) fn finish(mut self, retire: impl FnOnce(Footing)) {
-        let continuation = self.carried().continuation.take();
-        retire(continuation.expect("a bound thread").into_footing());
-        // SAFETY: `into_footing` has checked that `run` returned, and this consumes
-        // the last `Runnable`.
-        unsafe { self.0.task.finish() };
-    }
-
-    /// Ends a thread that could not be started. `retire` runs before any joiner.
-    pub(crate) fn abandon(self, reason: String, retire: impl FnOnce()) {
-        assert!(self.0.home().is_none(), "the thread has started");
-        // SAFETY: a thread without a home has not run, and this consumes its only
-        // `Runnable`.
-        unsafe { self.0.task.abandon(reason) };
-        retire();
-        // SAFETY: as above, and `abandon` has returned.
-        unsafe { self.0.task.finish() };
-    }
 }

@@ -4,11 +4,14 @@
 //!                      finish_parking                      begin_pinned_wait
 //!        PARKED  <-----------------------  ACTIVE  ----------------------->  PINNED
 //!           |      ----------------------->  ^  |                              |
-//!           |          borrow                |  | unpark                       |
+//!           |   borrow, or unpark            |  | unpark                       |
 //!           |                   take_permit  |  v                              |
 //!           +--------- unpark ----------->  PERMITTED  <-------- unpark -------+
 //!                  (and schedule it)                        (and wake its carrier)
 //! ```
+//!
+//! An unpark that finds `PARKED` goes straight to `ACTIVE`, which saves the thread taking
+//! a permit. It takes the lower way only if the thread parks under its hands.
 //!
 //! **Who owns what.** In `ACTIVE`, `PERMITTED` and `PINNED` one party holds the
 //! thread's `Runnable`, which is the right to touch its continuation. In `PARKED`
@@ -76,6 +79,14 @@ impl State {
 
     #[inline]
     pub(crate) fn unpark(&self) -> AfterUnpark {
+        if self.is_parked()
+            && self
+                .park
+                .compare_exchange(PARKED, ACTIVE, AcqRel, Relaxed)
+                .is_ok()
+        {
+            return AfterUnpark::Schedule;
+        }
         match self.park.swap(PERMITTED, AcqRel) {
             PARKED => AfterUnpark::Schedule,
             PINNED => AfterUnpark::WakeCarrier,
@@ -102,7 +113,15 @@ impl State {
         }
     }
 
-    /// Ends a park or a pinned wait.
+    /// Ends a park. A permit that this fails to see only ends the next park early.
+    #[inline]
+    pub(crate) fn resume(&self) {
+        if self.park.load(Relaxed) == PERMITTED {
+            self.take_permit();
+        }
+    }
+
+    /// Ends a pinned wait.
     #[inline]
     pub(crate) fn take_permit(&self) {
         self.park.swap(ACTIVE, Acquire);
@@ -115,6 +134,7 @@ impl State {
         swapped.is_ok()
     }
 
+    #[inline]
     pub(crate) fn is_parked(&self) -> bool {
         self.park.load(Relaxed) == PARKED
     }

@@ -130,7 +130,7 @@ impl Wait {
     /// Calls `block`, which blocks the OS thread. If that is a carrier, its thread
     /// counts as waiting pinned meanwhile, and a pending wake-up skips the call.
     pub(crate) fn hold_os_thread(&self, block: impl FnOnce()) {
-        let Some(record) = with_mounted(|mounted| std::sync::Arc::clone(mounted.record)) else {
+        let Some(record) = with_mounted(|mounted| mounted.record.clone()) else {
             return block();
         };
         record.note_wait(self.blocker);

@@ -47,7 +47,7 @@ pub(super) fn unblock_behind(stuck: &Carrier) {
     for carrier in carriers.iter().filter(|carrier| !carrier.is_stuck()) {
         carrier.for_each_resident(|record| {
             if is_in_line(record) {
-                Arc::clone(record).wake();
+                record.wake();
             }
         });
     }

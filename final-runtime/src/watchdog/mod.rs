@@ -147,7 +147,7 @@ impl Watchdog<'_> {
         }
         let event = suspect.event(ongoing);
         let pin = || Happening::Pin {
-            thread: Arc::clone(&suspect.thread),
+            thread: suspect.thread.clone(),
             cause: event.cause.to_string(),
         };
         self.core

@@ -7,7 +7,7 @@ use super::{Cause, PinnedEvent};
 use crate::diagnostics::Backtrace;
 use crate::scheduler::{Carrier, Mount};
 use crate::sys::os_thread::Doing;
-use crate::thread::{Record, Thread};
+use crate::thread::{RecordRef, Thread};
 
 /// A spare adds no processor, so computing earns one only after this many thresholds.
 const COMPUTING_GRACE: u32 = 5;
@@ -15,7 +15,7 @@ const COMPUTING_GRACE: u32 = 5;
 pub(super) struct Suspect {
     pub(super) carrier: Arc<Carrier>,
     pub(super) mount: Mount,
-    pub(super) thread: Arc<Record>,
+    pub(super) thread: RecordRef,
     /// When the mount was first seen.
     pub(super) since: Instant,
     last_seen: Instant,
@@ -130,7 +130,7 @@ impl Suspect {
 
     pub(super) fn event(&self, ongoing: bool) -> PinnedEvent {
         PinnedEvent {
-            thread: Thread::from_record(Arc::clone(&self.thread)),
+            thread: Thread::from_record(self.thread.clone()),
             spawned_at: self.thread.birth.spawned_at,
             carrier: self.carrier.index,
             duration: self.held().max(self.last_seen - self.since),

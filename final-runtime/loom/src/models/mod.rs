@@ -14,6 +14,7 @@ mod mutex;
 mod once;
 mod park;
 mod readiness;
+mod references;
 mod rwlock;
 mod select;
 mod semaphore;

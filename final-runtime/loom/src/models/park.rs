@@ -29,12 +29,12 @@ impl Sleeper {
             if self.state.finish_parking() == Parking::Parked {
                 return;
             }
-            self.state.take_permit();
+            self.state.resume();
         }
     }
 
     fn resume(&self, events: usize) {
-        self.state.take_permit();
+        self.state.resume();
         self.carry(events);
     }
 

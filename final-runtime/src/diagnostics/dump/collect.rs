@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::panic::Location;
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles, scopes};
@@ -10,7 +9,7 @@ use crate::diagnostics::Backtrace;
 use crate::scheduler::{Carrier, Scheduler};
 use crate::shim::Lock;
 use crate::stamp::Stamp;
-use crate::thread::{BlockerKind, Kind, Owner, Record, ThreadId};
+use crate::thread::{BlockerKind, Kind, Owner, Record, RecordRef, ThreadId};
 
 pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     // One dump would take a thread that another is inspecting for a ready one.
@@ -20,7 +19,7 @@ pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     let (carriers, unstarted) = (scheduler.carriers(), scheduler.list_unstarted());
     let mut records = Vec::new();
     for carrier in &carriers {
-        carrier.for_each_resident(|record| records.push((Arc::clone(record), Some(&**carrier))));
+        carrier.for_each_resident(|record| records.push((record.clone(), Some(&**carrier))));
     }
     records.extend(unstarted.into_iter().map(|record| (record, None)));
     // A thread that started or moved meanwhile is there twice.
@@ -58,7 +57,7 @@ struct Observer {
 }
 
 impl Observer {
-    fn observe(&mut self, (record, carrier): &(Arc<Record>, Option<&Carrier>)) -> ThreadInfo {
+    fn observe(&mut self, (record, carrier): &(RecordRef, Option<&Carrier>)) -> ThreadInfo {
         let parked = record.inspect(|continuation| {
             let (blocker, _) = record.latest_wait();
             // A compact thread's stack may hold another's frames by now.
@@ -135,12 +134,12 @@ impl Observer {
 }
 
 /// The state of a thread that could not be inspected, and whether it is in a wait.
-fn unparked_state(record: &Arc<Record>, carrier: Option<&Carrier>) -> (ThreadState, bool) {
+fn unparked_state(record: &RecordRef, carrier: Option<&Carrier>) -> (ThreadState, bool) {
     let Some(home) = carrier else {
         return (ThreadState::New, false);
     };
     let mounted = home.mount().and_then(|mount| home.mounted(mount));
-    let is_mounted = mounted.is_some_and(|mounted| Arc::ptr_eq(&mounted, record));
+    let is_mounted = mounted.is_some_and(|mounted| mounted == *record);
     if record.state.is_waiting_pinned() {
         (ThreadState::Pinned, true)
     } else if is_mounted && home.is_stuck() && !home.strands(record.birth.id) {

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::panic::Location;
-use std::sync::Arc;
 
 use super::Dump;
 use crate::ThreadId;
-use crate::thread::Record;
+use crate::thread::RecordRef;
 
 /// A [`scope`](crate::scope) or [`TaskScope`](crate::TaskScope) in a [`Dump`].
 ///
@@ -35,10 +34,10 @@ pub struct ScopeInfo {
 }
 
 /// The scopes that `records` are in.
-pub(super) fn find<'a>(records: impl Iterator<Item = &'a Arc<Record>>) -> Vec<ScopeInfo> {
+pub(super) fn find<'a>(records: impl Iterator<Item = &'a RecordRef>) -> Vec<ScopeInfo> {
     let (mut scopes, mut indices) = (Vec::new(), HashMap::new());
     for record in records {
-        let Some(scope) = record.task.scope() else {
+        let Some(scope) = record.task().scope() else {
             continue;
         };
         let label = &scope.label;
