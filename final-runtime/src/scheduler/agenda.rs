@@ -1,7 +1,12 @@
 //! Whose turn it is on a carrier.
 //!
-//! A carrier works in rounds. A round runs every resident that was ready when it
-//! began, and then gives one turn either to new threads or to a chain.
+//! A carrier works in rounds. A round runs every resident that had been woken when it
+//! began, then those that had yielded, and then gives one turn either to new threads or
+//! to a chain.
+//!
+//! Threads that yield are computing, and one that has just been woken is usually in a
+//! hurry. So a wake-up cuts the yielders' part short, once they have had as many turns
+//! as the woken had.
 //!
 //! A **chain** is a stack of joiners, each of which lent the carrier to the next.
 //! It runs ahead of everything else, like nested calls, until the slice ends. Then
@@ -17,8 +22,10 @@ const LEAST_STARTS: usize = 256;
 
 pub(super) enum Turn<T> {
     Resume(T),
-    /// The first of the ready residents.
-    Ready,
+    /// The first of the woken residents.
+    Woken,
+    /// The first of those that have yielded.
+    Yielded,
     /// A new thread. If there is none, the caller ends the round.
     Start,
     RoundIsOver,
@@ -30,6 +37,9 @@ pub(super) struct Agenda<T> {
     /// How many more rounds end with a chain before new threads have their turn.
     chain_turns: usize,
     ready_left: usize,
+    yielded_left: usize,
+    /// The value of `yielded_left` from which a wake-up ends that part.
+    yielded_may_wait: usize,
     starts_left: usize,
     phase: Phase,
 }
@@ -48,26 +58,37 @@ impl<T> Agenda<T> {
             set_aside: VecDeque::new(),
             chain_turns: 0,
             ready_left: 0,
+            yielded_left: 0,
+            yielded_may_wait: 0,
             starts_left: 0,
             phase: Phase::Over,
         }
     }
 
     #[inline]
-    pub(super) fn begin_round(&mut self, ready: usize) {
+    pub(super) fn begin_round(&mut self, ready: usize, yielded: usize) {
         self.ready_left = ready;
+        self.yielded_left = yielded;
+        self.yielded_may_wait = yielded.saturating_sub(ready.max(1));
         self.starts_left = ready.max(LEAST_STARTS);
         self.phase = Phase::Residents;
     }
 
     #[inline]
-    pub(super) fn next(&mut self) -> Turn<T> {
+    pub(super) fn next(&mut self, any_is_woken: impl FnOnce() -> bool) -> Turn<T> {
         if let Some(lender) = self.chain.pop() {
             return Turn::Resume(lender);
         }
         if self.ready_left > 0 {
             self.ready_left -= 1;
-            return Turn::Ready;
+            return Turn::Woken;
+        }
+        if self.yielded_left > 0 {
+            if self.yielded_left > self.yielded_may_wait || !any_is_woken() {
+                self.yielded_left -= 1;
+                return Turn::Yielded;
+            }
+            self.yielded_left = 0;
         }
         if self.phase == Phase::Residents {
             if self.chain_turns > 0 {

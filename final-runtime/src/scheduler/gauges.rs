@@ -34,8 +34,9 @@ pub(super) struct Gauges {
     /// A count of mounts in the high half. In the low half, one more than the mounted
     /// thread's slot, or zero.
     mount: Gauge,
-    /// The length of the ready queue.
+    /// The lengths of the queues.
     pub(super) ready: Gauge,
+    pub(super) yielded: Gauge,
     pub(super) chains_set_aside: Gauge,
     pub(super) parks: Gauge,
     pub(super) steals: Gauge,
@@ -132,6 +133,7 @@ impl Carrier {
     /// How many residents are waiting for their turn.
     pub(crate) fn ready(&self) -> usize {
         let gauges = &self.activity.gauges;
-        (gauges.ready.get() + gauges.chains_set_aside.get()) as usize + self.inbox.len()
+        (gauges.ready.get() + gauges.yielded.get() + gauges.chains_set_aside.get()) as usize
+            + self.inbox.len()
     }
 }

@@ -78,10 +78,10 @@ fn least_loaded(peers: &[Arc<Carrier>]) -> Option<(usize, &Arc<Carrier>)> {
 /// such as the writer to its reader. They are best together, unless that leaves another
 /// carrier with much less to do.
 pub(super) fn has_room_for_a_partner(here: &Carrier, peers: &[Arc<Carrier>]) -> bool {
-    // Other threads that wait here can still go elsewhere instead.
-    let backlog = here.stealer.len().saturating_sub(1);
-    here.is_accepting()
-        && least_loaded(peers).is_some_and(|(least, _)| here.residents() <= 2 * least + backlog)
+    // Threads that have yet to be placed can go to the other carrier instead.
+    let backlog = peers.iter().map(|peer| peer.stealer.len()).sum::<usize>() + here.stealer.len();
+    let has_room = |(least, _)| here.residents() < 2 * least + backlog;
+    here.is_accepting() && least_loaded(peers).is_some_and(has_room)
 }
 
 /// With few threads the balance is exact, so that a pool with a worker for each core

@@ -1,9 +1,11 @@
 //! A carrier's loop: choose a thread, carry it, poll now and then, sleep when idle.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::agenda::{Agenda, Turn};
+use super::gauges::Gauge;
 use super::housekeeping::Housekeeping;
 use super::local::Local;
 use super::pace::Pace;
@@ -20,15 +22,23 @@ pub(super) struct Shift<'a> {
     pub(super) local: &'a Local,
     pub(super) stacks: StackCache,
     pub(super) freezer: Freezer,
+    /// Residents that have yielded. The woken ones are in [`Local`].
+    pub(super) yielded: VecDeque<Runnable>,
     pub(super) agenda: Agenda<Runnable>,
     pub(super) pace: Pace,
     pub(super) search: Search<'a>,
     housekeeping: Housekeeping,
     /// The count of mounts when housekeeping was last told of any.
     mounts_noted: u32,
-    /// To sample the scheduling delay, the last thread in the ready queue is timed:
-    /// how many must be mounted to reach it, and since when it has waited.
-    timed: Option<(usize, Instant)>,
+    timed: Option<Timed>,
+}
+
+/// To sample the scheduling delay, the last thread in a queue is timed.
+struct Timed {
+    has_yielded: bool,
+    /// How many must leave that queue to reach it.
+    ahead: usize,
+    since: Instant,
 }
 
 impl<'a> Shift<'a> {
@@ -37,6 +47,7 @@ impl<'a> Shift<'a> {
             local,
             stacks: StackCache::new(Arc::clone(&local.scheduler.stacks)),
             freezer: Freezer::default(),
+            yielded: VecDeque::new(),
             agenda: Agenda::new(),
             pace: Pace::new(),
             search: Search::new(local),
@@ -58,13 +69,25 @@ impl<'a> Shift<'a> {
     #[inline]
     fn choose(&mut self) -> Option<(Runnable, Origin)> {
         loop {
-            let found_no_new = match self.agenda.next() {
+            let local = self.local;
+            let any_is_woken =
+                || local.carrier.inbox.has_mail() || !local.ready.borrow().is_empty();
+            let found_no_new = match self.agenda.next(any_is_woken) {
                 Turn::Resume(lender) => {
                     lender.record().note_wait(BlockerKind::Park.into());
                     self.publish_chains();
                     return Some((lender, Origin::Resident));
                 }
-                Turn::Ready => return Some((self.pop_ready(), Origin::Resident)),
+                Turn::Woken => {
+                    self.count_down(false);
+                    let gauge = &local.carrier.activity.gauges.ready;
+                    return Some((pop(&mut local.ready.borrow_mut(), gauge), Origin::Resident));
+                }
+                Turn::Yielded => {
+                    self.count_down(true);
+                    let gauge = &local.carrier.activity.gauges.yielded;
+                    return Some((pop(&mut self.yielded, gauge), Origin::Resident));
+                }
                 Turn::Start => match self.search.next_new() {
                     Some((thread, origin)) => {
                         if origin == Origin::Resident {
@@ -83,38 +106,30 @@ impl<'a> Shift<'a> {
     }
 
     #[inline]
-    fn pop_ready(&mut self) -> Runnable {
-        let gauges = &self.local.carrier.activity.gauges;
-        if let Some((ahead, since)) = &mut self.timed {
-            *ahead -= 1;
-            if *ahead == 0 {
-                gauges.note_delay(since.elapsed());
+    fn count_down(&mut self, has_yielded: bool) {
+        if let Some(timed) = self
+            .timed
+            .as_mut()
+            .filter(|timed| timed.has_yielded == has_yielded)
+        {
+            timed.ahead -= 1;
+            if timed.ahead == 0 {
+                self.local
+                    .carrier
+                    .activity
+                    .gauges
+                    .note_delay(timed.since.elapsed());
                 self.timed = None;
             }
         }
-        let mut ready = self.local.ready.borrow_mut();
-        let thread = ready.pop_front().expect("counted for this round");
-        gauges.ready.set(ready.len() as u64);
-        // With many threads, each is out of the cache by its turn. The record says where
-        // the stack is, so it is fetched first.
-        if ready.len() > 32 {
-            let later = &ready[4];
-            memory::prefetch(later.record().address(), 3);
-            ready[1]
-                .carried()
-                .continuation
-                .iter()
-                .for_each(Continuation::prefetch);
-        }
-        thread
     }
 
     #[inline]
     fn begin_round(&mut self) -> usize {
         let mut ready = self.local.ready.borrow_mut();
         self.local.carrier.inbox.collect(&mut ready);
-        self.agenda.begin_round(ready.len());
-        ready.len()
+        self.agenda.begin_round(ready.len(), self.yielded.len());
+        ready.len() + self.yielded.len()
     }
 
     /// Waits until there may be work. Gives `None` if there will never be more.
@@ -130,6 +145,7 @@ impl<'a> Shift<'a> {
         if scheduler.try_stop() || scheduler.try_retire(carrier) {
             return None;
         }
+        self.yielded.shrink_to(1024);
         self.note_activity(Instant::now());
         let timer = carrier.activity.timers.lock().next_deadline();
         let alarms = timer.map(Instant::from).into_iter();
@@ -184,8 +200,18 @@ impl<'a> Shift<'a> {
         self.search.begin_slice();
         self.pace.begin_slice(now);
 
-        let ready = self.local.ready.borrow().len();
-        self.timed = self.timed.or((ready > 0).then_some((ready, now)));
+        if self.timed.is_none() {
+            let queues = [
+                (false, self.local.ready.borrow().len()),
+                (true, self.yielded.len()),
+            ];
+            let queue = queues.into_iter().find(|&(_, len)| len > 0);
+            self.timed = queue.map(|(has_yielded, ahead)| Timed {
+                has_yielded,
+                ahead,
+                since: now,
+            });
+        }
     }
 
     fn note_activity(&mut self, now: Instant) {
@@ -194,4 +220,21 @@ impl<'a> Shift<'a> {
             self.housekeeping.note_activity(self.local, now);
         }
     }
+}
+
+#[inline(always)]
+fn pop(queue: &mut VecDeque<Runnable>, length: &Gauge) -> Runnable {
+    let thread = queue.pop_front().expect("counted for this round");
+    length.set(queue.len() as u64);
+    // With many threads, each is out of the cache by its turn. The record says where the
+    // stack is, so it is fetched first.
+    if queue.len() > 32 {
+        memory::prefetch(queue[4].record().address(), 3);
+        queue[1]
+            .carried()
+            .continuation
+            .iter()
+            .for_each(Continuation::prefetch);
+    }
+    thread
 }

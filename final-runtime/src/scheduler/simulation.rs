@@ -58,7 +58,12 @@ impl<'a> Simulation<'a> {
         local.carrier.accepting.store(self.random.bool(), Relaxed);
         self.shift.carry(thread, origin);
 
-        while let Turn::Resume(lender) = self.shift.agenda.next() {
+        self.shift
+            .yielded
+            .drain(..)
+            .for_each(|thread| local.push_ready(thread));
+        local.carrier.activity.gauges.yielded.set(0);
+        while let Turn::Resume(lender) = self.shift.agenda.next(|| false) {
             lender.record().note_wait(BlockerKind::Park.into());
             local.push_ready(lender);
         }

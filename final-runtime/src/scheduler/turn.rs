@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::pause::Reason;
 use super::shift::Shift;
-use super::{Happening, Unmount};
+use super::{Happening, Unmount, schedule};
 use crate::continuation::{Footing, Progress};
 use crate::sys::print_error;
 use crate::thread::{Kind, Runnable};
@@ -52,10 +52,10 @@ impl Shift<'_> {
             let only_child = self.local.only_child.take();
             match pause {
                 None => return self.finish(thread),
-                Some(Reason::Yield) => return self.requeue(thread),
+                Some(Reason::Yield) => return self.put_back(thread),
                 Some(Reason::Overran) => {
                     self.pace.read_clock_next();
-                    return self.requeue(thread);
+                    return self.put_back(thread);
                 }
                 Some(reason @ (Reason::Park | Reason::ParkUntil)) => {
                     if reason == Reason::ParkUntil {
@@ -112,10 +112,18 @@ impl Shift<'_> {
     }
 
     #[inline]
-    fn requeue(&self, thread: Runnable) {
+    fn put_back(&mut self, thread: Runnable) {
         match thread.record().birth.kind {
             Kind::Migrating => self.local.push_migrant(thread),
-            Kind::Resident | Kind::Compact => self.local.push_ready(thread),
+            Kind::Resident | Kind::Compact => {
+                self.yielded.push_back(thread);
+                self.local
+                    .carrier
+                    .activity
+                    .gauges
+                    .yielded
+                    .set(self.yielded.len() as u64);
+            }
         }
     }
 
@@ -200,7 +208,7 @@ impl Shift<'_> {
         self.local.carrier.activity.gauges.parks.add(1);
         thread.record().note_wait(self.local.note.blocker.get());
         if let Some(woken_meanwhile) = thread.park() {
-            self.requeue(woken_meanwhile);
+            schedule(woken_meanwhile);
         }
     }
 
