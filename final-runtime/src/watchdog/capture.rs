@@ -16,8 +16,8 @@ use crate::shim::Lock;
 use crate::sys::signal;
 use crate::{continuation, thread};
 
-/// A thread in an uninterruptible sleep does not answer.
-const PATIENCE: Duration = Duration::from_millis(100);
+/// A thread on a busy machine answers late, and one in an uninterruptible sleep not at all.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The mount that it is for, and then return addresses.
 type Answer = [[u8; 8]; 129];
@@ -25,8 +25,8 @@ type Answer = [[u8; 8]; 129];
 /// The handler's end of the socket.
 static OUTBOX: OnceLock<UnixDatagram> = OnceLock::new();
 
-/// The mount to answer for. Sending the signal is what publishes it, and a handler that
-/// reads another value gives no answer, or one that is thrown away.
+/// The mount to answer for. Sending the signal is what publishes it, and the answer
+/// of a handler that reads another value is thrown away.
 static WANTED: AtomicU64 = AtomicU64::new(0);
 
 pub(super) fn backtrace(carrier: &Carrier, mount: Mount) -> Option<Backtrace> {
@@ -46,7 +46,7 @@ pub(super) fn backtrace(carrier: &Carrier, mount: Mount) -> Option<Backtrace> {
             let addresses = answer[1..words]
                 .iter()
                 .map(|&word| usize::from_ne_bytes(word));
-            return Some(Backtrace::new(addresses.collect()));
+            return (words > 1).then(|| Backtrace::new(addresses.collect()));
         }
     }
 }
@@ -65,6 +65,8 @@ fn set_up() -> std::io::Result<UnixDatagram> {
 /// Runs in a signal handler.
 fn answer() {
     let wanted = Mount(WANTED.load(Relaxed));
+    let mut answer: Answer = [wanted.0.to_ne_bytes(); 129];
+    let mut words = 1;
     thread::with_mounted(|mounted| {
         // A stack cannot be walked in the middle of a switch. The wanted mount is long
         // past its first, and these show that it has not begun its last.
@@ -73,8 +75,6 @@ fn answer() {
             return;
         }
         let stack = continuation::running_stack().unwrap_or_default();
-        let mut answer: Answer = [wanted.0.to_ne_bytes(); 129];
-        let mut words = 1;
         let visit = |frame: &backtrace::Frame| {
             let is_own = stack.contains(&frame.sp().addr());
             if is_own {
@@ -88,8 +88,9 @@ fn answer() {
         };
         // SAFETY: the system's unwinder may be used by several threads at once.
         unsafe { backtrace::trace_unsynchronized(visit) };
-        OUTBOX
-            .get()
-            .map(|outbox| outbox.send(answer[..words].as_flattened()));
     });
+    // Even an empty answer ends the watchdog's wait.
+    if let Some(outbox) = OUTBOX.get() {
+        let _ = outbox.send(answer[..words].as_flattened());
+    }
 }
