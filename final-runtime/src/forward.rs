@@ -7,7 +7,7 @@ macro_rules! forward {
     ($($(#[$doc:meta])* fn $name:ident(&self $(, $arg:ident: $type:ty)*) -> $result:ty;)*) => {$(
         $(#[$doc])*
         pub fn $name(&self $(, $arg: $type)*) -> std::io::Result<$result> {
-            self.0.get().$name($($arg),*)
+            $crate::continuation::between_switches(|| self.0.get().$name($($arg),*))
         }
     )*};
 }

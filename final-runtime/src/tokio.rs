@@ -65,6 +65,7 @@ fn enter<R>(runtime: &Handle, f: impl FnOnce() -> R) -> R {
 ///
 /// # Errors
 /// If the OS refuses it a thread or a descriptor. The next call tries again.
+#[inline(never)]
 pub fn handle() -> io::Result<Handle> {
     static SHARED: Lock<Option<Handle>> = Lock::new(None);
 

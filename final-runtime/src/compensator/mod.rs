@@ -3,6 +3,7 @@
 //! A poller cannot say when a file, a name lookup or a C library is ready. Such a
 //! call runs on a pool thread while its virtual thread parks.
 
+mod loan;
 mod pool;
 
 use std::io;
@@ -15,6 +16,7 @@ use crate::runtime::{self, Core};
 use crate::spawn::{JoinHandle, Packet};
 use crate::thread::context::Heritage;
 use crate::thread::{self, Blocker, Task, Wait};
+pub(crate) use loan::Loan;
 pub(crate) use pool::Pool;
 use pool::Staff;
 
@@ -22,6 +24,7 @@ use pool::Staff;
 pub(crate) struct Job(Arc<dyn Task>);
 
 impl Staff<Job> for Arc<Core> {
+    #[inline(never)]
     fn start_worker(&self) -> io::Result<()> {
         self.start_os_thread("vt-compensator".into(), |core| core.compensator.work(core))
             .map(drop)
@@ -103,10 +106,35 @@ where
     crate::spawn(move || blocking_at(at, f))
 }
 
-/// [`try_blocking`] for a call that has I/O errors of its own.
+/// Makes an I/O call on the pool. It borrows nothing, so any kind of thread can park.
 #[track_caller]
-pub(crate) fn offload<T: Send>(call: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
-    try_blocking(Location::caller(), call)?
+pub(crate) fn offload<T: Send + 'static>(
+    call: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    offload_with((), |()| call())
+}
+
+/// [`offload`] for a call that borrows one thing.
+#[track_caller]
+pub(crate) fn offload_with<L: Loan, T: Send + 'static>(
+    loan: L,
+    call: impl FnOnce(L::Lent<'_>) -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    offload_with_both(loan, (), |lent, ()| call(lent))
+}
+
+/// [`offload`] for a call that borrows two.
+#[track_caller]
+pub(crate) fn offload_with_both<A: Loan, B: Loan, T: Send + 'static>(
+    first: A,
+    second: B,
+    call: impl FnOnce(A::Lent<'_>, B::Lent<'_>) -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let at = Location::caller();
+    first.lend(|first| {
+        // SAFETY: `call` borrows nothing, and the loans lead to no compact stack.
+        second.lend(|second| unsafe { run_on_pool(at, move || call(first, second)) })
+    })?
 }
 
 /// [`offload`] for a call that the caller may abandon when it is cancelled. A virtual
@@ -142,13 +170,23 @@ where
     if thread::is_compact() {
         return Ok(continuation::pin(f));
     }
+    // SAFETY: the caller is not compact.
+    unsafe { run_on_pool(at, f) }
+}
+
+/// # Safety
+/// If the caller is a compact thread, `f` leads to nothing on its stack.
+unsafe fn run_on_pool<T: Send>(
+    at: &'static Location<'static>,
+    f: impl FnOnce() -> T + Send,
+) -> io::Result<T> {
     if !continuation::can_suspend() {
         return Ok(continuation::between_switches(f));
     }
     if crate::virtual_time::is_on() {
         // When a pool thread finishes is not for a seed to say. Nor does this yield:
         // whether a read comes here at all depends on the page cache.
-        return Ok(f());
+        return Ok(continuation::between_switches(f));
     }
     let (heritage, limits) = (Heritage::current(), Bequest::of_caller().limits());
     let packet = Arc::new(Packet::new(move || {

@@ -196,7 +196,8 @@ pub(crate) fn running_stack() -> Option<Range<usize>> {
 ///
 /// std's system calls read `errno`, which is a thread-local. Inlined next to a
 /// suspension, that read may use the address from before it, and so, on a migrating
-/// thread, another carrier's value.
+/// thread, another carrier's value. So every call into std or another crate that can reach
+/// a thread-local goes through this, or is in a function that is never inlined.
 #[inline(never)]
 pub(crate) fn between_switches<R>(f: impl FnOnce() -> R) -> R {
     f()
@@ -277,7 +278,7 @@ pub fn pin<T>(f: impl FnOnce() -> T) -> T {
         }
     }
     let _unpin = Unpin(replace_exit(None));
-    f()
+    between_switches(f)
 }
 
 #[cfg(test)]

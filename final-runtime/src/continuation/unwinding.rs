@@ -103,6 +103,7 @@ pub(super) struct HiddenPanics {
 
 /// Lowers the caller's panic count to zero. Gives `None`, with the count
 /// unchanged, if that is impossible; the caller must then stay on its carrier.
+#[inline(never)]
 pub(super) fn hide_panics() -> Option<HiddenPanics> {
     // Without unwinding, this is a panic hook, and a decoy would abort.
     if !cfg!(panic = "unwind") {
@@ -121,6 +122,8 @@ pub(super) fn hide_panics() -> Option<HiddenPanics> {
 }
 
 impl Drop for HiddenPanics {
+    // It may run on another carrier than `hide_panics` did, and both use thread-locals.
+    #[inline(never)]
     fn drop(&mut self) {
         for stack in self.stacks.drain(..) {
             let request = Request::Catch(Decoy::start(stack));

@@ -4,11 +4,10 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs::{self, FileType, Metadata};
 use std::os::unix::fs::{DirBuilderExt, DirEntryExt};
-use std::panic::Location;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use crate::compensator::{offload, try_blocking};
+use crate::compensator::{offload_with, offload_with_both};
 use crate::forward::forward_setters;
 
 /// How many entries one trip to the pool fetches.
@@ -16,15 +15,14 @@ const BATCH: usize = 256;
 
 /// The entries of a directory, in no set order, without `.` and `..`.
 pub fn read_dir<P: AsRef<Path>>(path: P) -> io::Result<ReadDir> {
-    let path = path.as_ref();
-    offload(|| {
-        let mut entries = ReadDir {
+    offload_with(path.as_ref(), |path| {
+        let mut listing = Box::new(Listing {
             inner: fs::read_dir(path)?,
             fetched: VecDeque::new(),
             has_ended: false,
-        };
-        entries.fetch();
-        Ok(entries)
+        });
+        listing.fetch();
+        Ok(ReadDir(listing))
     })
 }
 
@@ -38,17 +36,20 @@ pub fn read_dir<P: AsRef<Path>>(path: P) -> io::Result<ReadDir> {
 /// assert_eq!(fs::read_dir(&directory)?.count(), 1);
 /// # Ok::<(), std::io::Error>(())
 /// ```
-pub struct ReadDir {
+pub struct ReadDir(Box<Listing>);
+
+/// What is lent to the pool is boxed, here and below, to be off a compact thread's stack.
+struct Listing {
     inner: fs::ReadDir,
     fetched: VecDeque<io::Result<DirEntry>>,
     has_ended: bool,
 }
 
-impl ReadDir {
+impl Listing {
     fn fetch(&mut self) {
         let entries = self.inner.by_ref().take(BATCH);
         self.fetched.extend(entries.map(|entry| {
-            let inner = entry?;
+            let inner = Box::new(entry?);
             let file_type = inner.file_type().ok();
             Ok(DirEntry { inner, file_type })
         }));
@@ -60,19 +61,23 @@ impl Iterator for ReadDir {
     type Item = io::Result<DirEntry>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.fetched.is_empty()
-            && !self.has_ended
-            && let Err(refusal) = try_blocking(Location::caller(), || self.fetch())
+        let fetch = |listing: &mut Listing| {
+            listing.fetch();
+            Ok(())
+        };
+        if self.0.fetched.is_empty()
+            && !self.0.has_ended
+            && let Err(refusal) = offload_with(&mut self.0, fetch)
         {
             return Some(Err(refusal));
         }
-        self.fetched.pop_front()
+        self.0.fetched.pop_front()
     }
 }
 
 impl fmt::Debug for ReadDir {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.inner.fmt(f)
+        self.0.inner.fmt(f)
     }
 }
 
@@ -88,7 +93,7 @@ impl fmt::Debug for ReadDir {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct DirEntry {
-    inner: fs::DirEntry,
+    inner: Box<fs::DirEntry>,
     /// Some file systems need a call to tell, so it is fetched with the entry.
     file_type: Option<FileType>,
 }
@@ -108,13 +113,13 @@ impl DirEntry {
 
     /// What is known of the entry. It follows no symbolic link.
     pub fn metadata(&self) -> io::Result<Metadata> {
-        offload(|| self.inner.metadata())
+        offload_with(&self.inner, fs::DirEntry::metadata)
     }
 
     /// What the entry is. It follows no symbolic link.
     pub fn file_type(&self) -> io::Result<FileType> {
         self.file_type
-            .map_or_else(|| offload(|| self.inner.file_type()), Ok)
+            .map_or_else(|| offload_with(&self.inner, fs::DirEntry::file_type), Ok)
     }
 }
 
@@ -142,7 +147,7 @@ impl fmt::Debug for DirEntry {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct DirBuilder {
-    inner: fs::DirBuilder,
+    inner: Box<fs::DirBuilder>,
 }
 
 impl DirBuilder {
@@ -151,7 +156,7 @@ impl DirBuilder {
     #[allow(clippy::new_without_default, reason = "std's has none")]
     pub fn new() -> Self {
         Self {
-            inner: fs::DirBuilder::new(),
+            inner: Box::new(fs::DirBuilder::new()),
         }
     }
 
@@ -163,7 +168,7 @@ impl DirBuilder {
     /// Creates the directory at `path`.
     pub fn create<P: AsRef<Path>>(&self, path: P) -> io::Result<()> {
         let path = path.as_ref();
-        offload(|| self.inner.create(path))
+        offload_with_both(&self.inner, path, |builder, path| builder.create(path))
     }
 }
 

@@ -9,7 +9,8 @@ use std::time::SystemTime;
 use std::{fmt, io};
 
 use super::{OpenOptions, try_cached};
-use crate::compensator::offload;
+use crate::compensator::offload_with;
+use crate::continuation::between_switches;
 use crate::forward::{into_stdio, owns_descriptor};
 use crate::poller::{wait_on, with_backoff};
 use crate::sys::{cached, fd};
@@ -67,7 +68,7 @@ macro_rules! offloaded {
     ($($(#[$doc:meta])* fn $name:ident($($arg:ident: $type:ty),*);)*) => {$(
         $(#[$doc])*
         pub fn $name(&self $(, $arg: $type)*) -> io::Result<()> {
-            offload(|| self.inner.$name($($arg),*))
+            offload_with(&self.inner, move |file| file.$name($($arg),*))
         }
     )*};
 }
@@ -132,9 +133,10 @@ impl File {
 
     pub(super) fn open_on_pool(path: &Path, options: &fs::OpenOptions) -> io::Result<Self> {
         if !continuation::can_suspend() {
-            return options.open(path).map(Self::from);
+            return between_switches(|| options.open(path)).map(Self::from);
         }
-        offload(|| {
+        let options = options.clone();
+        offload_with(path, move |path| {
             let inner = options.open(path)?;
             let kind = Kind::of(&inner).into();
             Ok(Self { inner, kind })
@@ -148,19 +150,20 @@ impl File {
             return Ok(None);
         }
         if self.kind.get().is_none() {
-            let _ = self.kind.set(offload(|| Ok(Kind::of(&self.inner)))?);
+            let kind = offload_with(&self.inner, |file| Ok(Kind::of(file)))?;
+            let _ = self.kind.set(kind);
         }
         Ok(self.kind.get().copied())
     }
 
     /// Makes a call that needs only the file's metadata.
-    pub(super) fn consult<T: Send>(
+    pub(super) fn consult<T: Send + 'static>(
         &self,
-        call: impl FnOnce(&fs::File) -> io::Result<T> + Send,
+        call: impl FnOnce(&fs::File) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
         match self.kind.get() {
-            Some(Kind::Local) => call(&self.inner),
-            _ => offload(|| call(&self.inner)),
+            Some(Kind::Local) => between_switches(|| call(&self.inner)),
+            _ => offload_with(&self.inner, call),
         }
     }
 
@@ -170,6 +173,7 @@ impl File {
     }
 
     /// Another handle to the same open file. The two share their cursor.
+    #[inline(never)]
     pub fn try_clone(&self) -> io::Result<Self> {
         Ok(Self {
             inner: self.inner.try_clone()?,
@@ -208,21 +212,23 @@ impl File {
         try_lock: fn(&fs::File) -> Result<(), TryLockError>,
     ) -> io::Result<()> {
         if self.kind()?.is_none() && !cancel::is_possible() {
-            return lock(&self.inner);
+            return between_switches(|| lock(&self.inner));
         }
         scheduler::spend_budget();
         let wait = Wait::on(Blocker::new(BlockerKind::FileLock, self.as_raw_fd() as u64));
         with_backoff(&wait.cancellable(), || {
-            self.consult(|file| Ok(try_lock(file)?))
+            self.consult(move |file| Ok(try_lock(file)?))
         })
     }
 
     /// Takes the lock if it is free. It never switches threads.
+    #[inline(never)]
     pub fn try_lock(&self) -> Result<(), TryLockError> {
         self.inner.try_lock()
     }
 
     /// Takes a share of the lock if it can be had. It never switches threads.
+    #[inline(never)]
     pub fn try_lock_shared(&self) -> Result<(), TryLockError> {
         self.inner.try_lock_shared()
     }

@@ -8,11 +8,17 @@ use std::path::{Path, PathBuf};
 
 use super::transfer::{into_text, read_rest};
 use super::{File, try_cached};
-use crate::compensator::offload;
+use crate::compensator::{offload_with, offload_with_both};
 use crate::sys::cached;
 
 /// Functions that run std's function of the same name on the compensator pool.
 macro_rules! offloaded {
+    (@lend $path:ident => $call:expr) => {
+        offload_with::<&Path, _>($path.as_ref(), $call)
+    };
+    (@lend $first:ident, $second:ident => $call:expr) => {
+        offload_with_both::<&Path, &Path, _>($first.as_ref(), $second.as_ref(), $call)
+    };
     ($($(#[$doc:meta])*
        fn $std:ident::$name:ident($($path:ident: $generic:ident),*; $($arg:ident: $type:ty),*)
        -> $result:ty;)*) => {$(
@@ -20,8 +26,7 @@ macro_rules! offloaded {
         pub fn $name<$($generic: AsRef<Path>),*>(
             $($path: $generic,)* $($arg: $type),*
         ) -> io::Result<$result> {
-            $(let $path = $path.as_ref();)*
-            offload(|| $std::$name($($path,)* $($arg),*))
+            offloaded!(@lend $($path),* => move |$($path),*| $std::$name($($path,)* $($arg),*))
         }
     )*};
 }
@@ -61,8 +66,7 @@ offloaded! {
 
 /// As [`chown`], for an open file.
 pub fn fchown<F: AsFd>(fd: F, uid: Option<u32>, gid: Option<u32>) -> io::Result<()> {
-    let fd = fd.as_fd();
-    offload(|| unix::fchown(fd, uid, gid))
+    offload_with(fd.as_fd(), move |fd| unix::fchown(fd, uid, gid))
 }
 
 /// Creates a symbolic link.
@@ -74,7 +78,7 @@ pub fn soft_link<P: AsRef<Path>, Q: AsRef<Path>>(original: P, link: Q) -> io::Re
 /// Makes `contents` all that the file holds, creating it if need be.
 pub fn write<P: AsRef<Path>, C: AsRef<[u8]>>(path: P, contents: C) -> io::Result<()> {
     let (path, contents) = (path.as_ref(), contents.as_ref());
-    offload(|| fs::write(path, contents))
+    offload_with_both(path, contents, |path, contents| fs::write(path, contents))
 }
 
 /// All that a file holds.
@@ -98,7 +102,7 @@ pub fn read<P: AsRef<Path>>(path: P) -> io::Result<Vec<u8>> {
         Some((file, metadata)) => {
             File::finish_opening(path, file, &metadata)?.read_to_end(&mut bytes)
         }
-        None => return offload(|| fs::read(path)),
+        None => return offload_with(path, |path| fs::read(path)),
     }?;
     Ok(bytes)
 }
@@ -111,14 +115,15 @@ pub fn read_to_string<P: AsRef<Path>>(path: P) -> io::Result<String> {
 /// What is known of a file or directory. It follows symbolic links.
 pub fn metadata<P: AsRef<Path>>(path: P) -> io::Result<Metadata> {
     let path = path.as_ref();
-    try_cached(|| cached::metadata(path, true)).unwrap_or_else(|| offload(|| fs::metadata(path)))
+    try_cached(|| cached::metadata(path, true))
+        .unwrap_or_else(|| offload_with(path, |path| fs::metadata(path)))
 }
 
 /// As [`metadata`], but of a symbolic link itself.
 pub fn symlink_metadata<P: AsRef<Path>>(path: P) -> io::Result<Metadata> {
     let path = path.as_ref();
     try_cached(|| cached::metadata(path, false))
-        .unwrap_or_else(|| offload(|| fs::symlink_metadata(path)))
+        .unwrap_or_else(|| offload_with(path, |path| fs::symlink_metadata(path)))
 }
 
 /// Whether `path` leads to something. It is an error if that cannot be told.

@@ -7,7 +7,8 @@ use std::os::unix::fs::FileExt;
 
 use super::File;
 use super::file::Kind;
-use crate::compensator::offload;
+use crate::compensator::{Loan, offload_with_both};
+use crate::continuation::between_switches;
 use crate::poller::{wait_on, wait_until_ready};
 use crate::scheduler;
 use crate::sys::cached;
@@ -20,16 +21,17 @@ const MOST_ON_A_CARRIER: usize = 1 << 20;
 impl File {
     /// Makes a call on the pool. A stream may never be ready, so its wait is not spent
     /// there.
-    fn transfer<T: Send>(
+    fn transfer<B: Loan>(
         &self,
         direction: Direction,
-        call: impl FnOnce(&fs::File) -> io::Result<T> + Send,
-    ) -> io::Result<T> {
+        bytes: B,
+        call: impl FnOnce(&fs::File, B::Lent<'_>) -> io::Result<usize> + Send + 'static,
+    ) -> io::Result<usize> {
         if self.kind()? == Some(Kind::Stream) && fd::would_wait(self.as_fd(), direction)? {
             let wait = wait_on(self.as_fd(), direction);
             wait_until_ready(self.as_fd(), direction, &wait)?;
         }
-        offload(|| call(&self.inner))
+        offload_with_both(&self.inner, bytes, call)
     }
 
     /// Reads at `offset`, or else at the cursor. As in std, only the end of a stored
@@ -47,10 +49,13 @@ impl File {
             }
         }
         let rest = &mut buf[filled..];
+        let at_cursor = |mut file: &fs::File, rest: &mut [u8]| file.read(rest);
         let read = match after(filled) {
-            Some(offset) => offload(|| self.inner.read_at(rest, offset)),
-            None if rest.is_empty() => offload(|| (&self.inner).read(rest)),
-            None => self.transfer(Direction::Read, |mut file| file.read(rest)),
+            Some(at) => {
+                offload_with_both(&self.inner, rest, move |file, rest| file.read_at(rest, at))
+            }
+            None if rest.is_empty() => offload_with_both(&self.inner, rest, at_cursor),
+            None => self.transfer(Direction::Read, rest, at_cursor),
         };
         match read {
             // The bytes must not be lost. The next read will meet the error again.
@@ -60,29 +65,31 @@ impl File {
     }
 
     fn read_all(&self, bytes: &mut Vec<u8>) -> io::Result<usize> {
-        let mut file = &self.inner;
+        let file = &self.inner;
         match self.kind()? {
             Some(Kind::Local) => {
                 scheduler::spend_budget();
-                let left = file
-                    .metadata()?
-                    .len()
-                    .saturating_sub(file.stream_position()?);
-                read_rest(file, left, bytes)
+                read_rest(file, bytes_left(file)?, bytes)
             }
             // `Take` has only the plain loop of reads, each of which can park.
             Some(Kind::Stream) => self.take(u64::MAX).read_to_end(bytes),
-            Some(Kind::Stored) | None => offload(|| file.read_to_end(bytes)),
+            Some(Kind::Stored) | None => read_rest_on_pool(file, bytes),
         }
     }
 }
 
+#[inline(never)]
+fn bytes_left(mut file: &fs::File) -> io::Result<u64> {
+    let len = file.metadata()?.len();
+    Ok(len.saturating_sub(file.stream_position()?))
+}
+
+fn read_rest_on_pool(file: &fs::File, bytes: &mut Vec<u8>) -> io::Result<usize> {
+    offload_with_both(file, bytes, |mut file, bytes| file.read_to_end(bytes))
+}
+
 /// Appends what is left of a stored file, which its metadata says is `expected` bytes.
-pub(super) fn read_rest(
-    mut file: &fs::File,
-    expected: u64,
-    bytes: &mut Vec<u8>,
-) -> io::Result<usize> {
+pub(super) fn read_rest(file: &fs::File, expected: u64, bytes: &mut Vec<u8>) -> io::Result<usize> {
     let start = bytes.len();
     if expected <= MOST_ON_A_CARRIER as u64 {
         // With room for one byte more, getting just what was expected shows the end.
@@ -93,7 +100,7 @@ pub(super) fn read_rest(
             return Ok(expected as usize);
         }
     }
-    offload(|| file.read_to_end(bytes))?;
+    read_rest_on_pool(file, bytes)?;
     Ok(bytes.len() - start)
 }
 
@@ -110,7 +117,7 @@ macro_rules! impl_io {
             }
 
             fn read_vectored(&mut self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
-                self.transfer(Direction::Read, |mut file| file.read_vectored(bufs))
+                self.transfer(Direction::Read, bufs, |file, bufs| bufs.read_from(file))
             }
 
             fn read_to_end(&mut self, buf: &mut Vec<u8>) -> io::Result<usize> {
@@ -132,11 +139,11 @@ macro_rules! impl_io {
 
         impl Write for $file {
             fn write(&mut self, buf: &[u8]) -> io::Result<usize> {
-                self.transfer(Direction::Write, |mut file| file.write(buf))
+                self.transfer(Direction::Write, buf, |mut file, buf| file.write(buf))
             }
 
             fn write_vectored(&mut self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
-                self.transfer(Direction::Write, |mut file| file.write_vectored(bufs))
+                self.transfer(Direction::Write, bufs, |mut file, bufs| file.write_vectored(bufs))
             }
 
             fn flush(&mut self) -> io::Result<()> {
@@ -147,8 +154,10 @@ macro_rules! impl_io {
         impl Seek for $file {
             fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
                 match to {
-                    SeekFrom::End(_) => self.consult(|mut file| file.seek(to)),
-                    SeekFrom::Start(_) | SeekFrom::Current(_) => (&self.inner).seek(to),
+                    SeekFrom::End(_) => self.consult(move |mut file| file.seek(to)),
+                    SeekFrom::Start(_) | SeekFrom::Current(_) => {
+                        between_switches(|| (&self.inner).seek(to))
+                    }
                 }
             }
         }
@@ -163,6 +172,8 @@ impl FileExt for File {
     }
 
     fn write_at(&self, buf: &[u8], offset: u64) -> io::Result<usize> {
-        offload(|| self.inner.write_at(buf, offset))
+        offload_with_both(&self.inner, buf, move |file, buf| {
+            file.write_at(buf, offset)
+        })
     }
 }

@@ -15,6 +15,7 @@ use crate::poller::Source;
 /// assert_eq!(io::read_to_string(reader)?, "through");
 /// # Ok::<(), io::Error>(())
 /// ```
+#[inline(never)]
 pub fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
     let (reader, writer) = io::pipe()?;
     Ok((

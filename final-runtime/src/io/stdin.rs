@@ -33,6 +33,7 @@ struct Reader {
 }
 
 impl Reader {
+    #[inline(never)]
     fn start() -> io::Result<Self> {
         let (requests, asked) = mpsc::channel();
         let (answer, replies) = mpsc::channel();
@@ -76,7 +77,7 @@ impl Read for Input {
     fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
         let may_block = !continuation::can_suspend() && !cancel::is_possible();
         if may_block && self.0.as_ref().is_none_or(Reader::is_idle) {
-            return io::stdin().read(buf);
+            return continuation::between_switches(|| io::stdin().read(buf));
         }
         let reader = match &mut self.0 {
             Some(reader) => reader,

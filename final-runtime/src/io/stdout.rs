@@ -12,7 +12,7 @@ use std::os::fd::AsFd;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::compensator::offload;
+use crate::compensator::{Loan, offload_with};
 use crate::forward::{opaque_debug, shows_descriptor};
 use crate::sync::RawMutex;
 use crate::sys::fd;
@@ -68,16 +68,18 @@ impl Drop for Guard<'_> {
 }
 
 /// Makes a call that writes `len` bytes to `stream`.
-fn write_to<S: AsFd + Send, R: Send>(
+fn write_to<S: AsFd + Send + 'static, B: Loan, R: Send + 'static>(
     mut stream: S,
+    bytes: B,
     len: usize,
-    write: impl FnOnce(&mut S) -> io::Result<R> + Send,
+    write: impl FnOnce(&mut S, B::Lent<'_>) -> io::Result<R> + Send + 'static,
 ) -> io::Result<R> {
     scheduler::spend_budget();
     if !continuation::can_suspend() || fd::is_pipe_with_room(stream.as_fd(), len + LINE_BUFFER) {
-        return write(&mut stream);
+        // std's lock knows its holder through a thread-local.
+        return continuation::between_switches(|| bytes.lend(|bytes| write(&mut stream, bytes)));
     }
-    offload(|| write(&mut stream))
+    offload_with(bytes, move |bytes| write(&mut stream, bytes))
 }
 
 macro_rules! output_stream {
@@ -138,16 +140,18 @@ macro_rules! output_stream {
 
         impl Write for $lock<'_> {
             fn write(&mut self, buf: &[u8]) -> io::Result<usize> {
-                write_to(io::$function(), buf.len(), |stream| stream.write(buf))
+                write_to(io::$function(), buf, buf.len(), |to, buf| to.write(buf))
             }
 
             fn write_vectored(&mut self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
                 let len = bufs.iter().map(|buf| buf.len()).sum();
-                write_to(io::$function(), len, |stream| stream.write_vectored(bufs))
+                write_to(io::$function(), bufs, len, |to, bufs| {
+                    to.write_vectored(bufs)
+                })
             }
 
             fn write_all(&mut self, buf: &[u8]) -> io::Result<()> {
-                write_to(io::$function(), buf.len(), |stream| stream.write_all(buf))
+                write_to(io::$function(), buf, buf.len(), |to, buf| to.write_all(buf))
             }
 
             /// Formats first, to make one trip to the pool and not one for each piece.
@@ -156,7 +160,7 @@ macro_rules! output_stream {
             }
 
             fn flush(&mut self) -> io::Result<()> {
-                write_to(io::$function(), 0, Write::flush)
+                write_to(io::$function(), (), 0, |to, ()| to.flush())
             }
         }
 

@@ -34,14 +34,17 @@ stands_in_for!(TcpListener, net::TcpListener);
 impl TcpListener {
     /// Listens on the first of the addresses that can be bound.
     pub fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        try_each(addr, |address| {
-            let socket = fd::nonblocking_socket(Domain::for_address(*address), Type::STREAM)?;
-            socket.set_reuse_address(true)?;
-            socket.bind(&(*address).into())?;
-            // The OS cuts this down to its own limit.
-            socket.listen(i32::MAX)?;
-            Ok(Self(Source::new(socket.into())))
-        })
+        try_each(addr, Self::listen_at)
+    }
+
+    #[inline(never)]
+    fn listen_at(address: &SocketAddr) -> io::Result<Self> {
+        let socket = fd::nonblocking_socket(Domain::for_address(*address), Type::STREAM)?;
+        socket.set_reuse_address(true)?;
+        socket.bind(&(*address).into())?;
+        // The OS cuts this down to its own limit.
+        socket.listen(i32::MAX)?;
+        Ok(Self(Source::new(socket.into())))
     }
 
     /// Waits for a connection, and returns it with the peer's address.

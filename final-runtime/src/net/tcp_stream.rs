@@ -7,6 +7,7 @@ use std::time::Duration;
 use socket2::{Domain, Type};
 
 use super::addr::{ToSocketAddrs, try_each};
+use crate::continuation::between_switches;
 use crate::forward::{
     forward, forward_parking, reads, socket_methods, stands_in_for, timeout_methods, writes,
 };
@@ -53,7 +54,7 @@ impl TcpStream {
 
     fn connect_within(address: &SocketAddr, timeout: Option<Duration>) -> io::Result<Self> {
         let socket = fd::nonblocking_socket(Domain::for_address(*address), Type::STREAM)?;
-        match socket.connect(&(*address).into()) {
+        match between_switches(|| socket.connect(&(*address).into())) {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => return Err(error),
             _ => {}
         }
@@ -107,10 +108,12 @@ fn handshake_outcome(stream: &net::TcpStream) -> io::Result<()> {
 
 #[cfg(target_os = "linux")]
 impl crate::os::linux::net::TcpStreamExt for TcpStream {
+    #[inline(never)]
     fn set_quickack(&self, quickack: bool) -> io::Result<()> {
         std::os::linux::net::TcpStreamExt::set_quickack(self.0.get(), quickack)
     }
 
+    #[inline(never)]
     fn quickack(&self) -> io::Result<bool> {
         std::os::linux::net::TcpStreamExt::quickack(self.0.get())
     }

@@ -5,6 +5,7 @@ use std::net::{self, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use super::addr::{ToSocketAddrs, try_each};
+use crate::continuation::between_switches;
 use crate::forward::{forward, forward_parking, socket_methods, stands_in_for, timeout_methods};
 use crate::poller::Source;
 use crate::sys::fd::Direction;
@@ -26,12 +27,15 @@ stands_in_for!(UdpSocket, net::UdpSocket);
 impl UdpSocket {
     /// A socket on the first of the addresses that can be bound.
     pub fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        Source::unblock(try_each(addr, |address| net::UdpSocket::bind(address))?).map(Self)
+        let bind = |address: &SocketAddr| between_switches(|| net::UdpSocket::bind(address));
+        Source::unblock(try_each(addr, bind)?).map(Self)
     }
 
     /// Chooses where [`send`](Self::send) sends, and receives only from there.
     pub fn connect<A: ToSocketAddrs>(&self, addr: A) -> io::Result<()> {
-        try_each(addr, |address| self.0.get().connect(address))
+        try_each(addr, |address| {
+            between_switches(|| self.0.get().connect(address))
+        })
     }
 
     /// Sends one datagram to the first of the addresses.

@@ -114,6 +114,7 @@ impl Poller {
 
 impl Registry {
     /// Ends the carrier's sleep, or its next one.
+    #[inline(never)]
     pub(crate) fn ring_doorbell(&self) {
         self.doorbell.wake().expect("the doorbell is open");
     }
@@ -129,6 +130,7 @@ impl Registry {
     }
 
     /// Registration is edge-triggered, and reports what is ready already.
+    #[inline(never)]
     fn add(&self, fd: RawFd, interest: Interest, source: Arc<Interests>) -> io::Result<Token> {
         let token = Token(self.sources.lock().insert(source));
         if let Err(error) = self.os.register(&mut SourceFd(&fd), token, interest) {
@@ -138,10 +140,12 @@ impl Registry {
         Ok(token)
     }
 
+    #[inline(never)]
     fn change(&self, fd: RawFd, token: Token, interest: Interest) -> io::Result<()> {
         self.os.reregister(&mut SourceFd(&fd), token, interest)
     }
 
+    #[inline(never)]
     fn remove(&self, fd: RawFd, token: Token) {
         // Closing is not enough: a duplicate of the descriptor would keep the
         // registration firing. If this fails, there is none left to fire.

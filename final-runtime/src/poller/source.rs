@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::panic::Location;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use super::mode::Mode;
 use super::readiness::{Readiness, Snapshot};
 use super::{Interests, Registry, with_backoff};
 use crate::cancel;
-use crate::compensator::offload;
+use crate::compensator::try_blocking;
 use crate::continuation::between_switches;
 use crate::scheduler::{self, Quantum};
 use crate::shim::Lock;
@@ -88,7 +89,7 @@ impl<T: AsFd> Source<T> {
     where
         T: From<OwnedFd>,
     {
-        let duplicate = self.io.as_fd().try_clone_to_owned()?;
+        let duplicate = fd::duplicate(self.io.as_fd())?;
         Ok(Self::with_mode(duplicate.into(), Arc::clone(&self.mode)))
     }
 
@@ -267,7 +268,7 @@ impl<T: AsFd + Sync> Source<T> {
             return between_switches(|| attempt(&self.io));
         }
         cancel::spend_budget()?;
-        let attempt = || self.attempt(Direction::Write, &mut attempt);
+        let attempt = || between_switches(|| self.attempt(Direction::Write, &mut attempt));
         with_backoff(&self.wait_for(patience), attempt)
     }
 
@@ -293,7 +294,7 @@ impl<T: AsFd + Sync> Source<T> {
         if !fd::is_ready(self.io.as_fd(), direction)? {
             return Err(fd::would_block());
         }
-        offload(|| attempt(&self.io))
+        try_blocking(Location::caller(), || attempt(&self.io))?
     }
 }
 
@@ -337,7 +338,7 @@ pub(crate) fn wait_until_ready(
         return Ok(());
     }
     // A poller takes each descriptor once, and another thread may be waiting too.
-    let source = Source::new(fd.try_clone_to_owned()?);
+    let source = Source::new(fd::duplicate(fd)?);
     loop {
         let snapshot = source.readiness(direction).snapshot();
         if fd::is_ready(fd, direction)? {

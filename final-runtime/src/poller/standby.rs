@@ -11,6 +11,7 @@ use super::{Poller, Registry};
 use crate::shim::Lock;
 
 /// A failure to start is not remembered, since its cause may pass.
+#[inline(never)]
 pub(super) fn registry() -> io::Result<Arc<Registry>> {
     static REGISTRY: Lock<Option<Arc<Registry>>> = Lock::new(None);
 

@@ -42,11 +42,13 @@ impl Child {
     }
 
     /// Sends the process `SIGKILL`, unless it has been waited for.
+    #[inline(never)]
     pub fn kill(&mut self) -> io::Result<()> {
         self.inner.kill()
     }
 
     /// How the process ended, if it has. It never switches threads.
+    #[inline(never)]
     pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
         self.inner.try_wait()
     }
@@ -56,7 +58,7 @@ impl Child {
     pub fn wait(&mut self) -> io::Result<ExitStatus> {
         drop(self.stdin.take());
         if !continuation::can_suspend() && !cancel::is_possible() {
-            return self.inner.wait();
+            return continuation::between_switches(|| self.inner.wait());
         }
         scheduler::spend_budget();
         if let Some(status) = self.try_wait()? {

@@ -6,7 +6,7 @@ use std::process::{self, CommandArgs, CommandEnvs, ExitStatus, Output, Stdio};
 use std::{fmt, io};
 
 use super::Child;
-use crate::compensator::offload;
+use crate::compensator::offload_with;
 use crate::forward::forward_setters;
 
 /// How to start a process, like [`std::process::Command`].
@@ -19,7 +19,8 @@ use crate::forward::forward_setters;
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct Command {
-    pub(super) inner: process::Command,
+    /// Boxed, so that a compact thread can lend it to the pool.
+    pub(super) inner: Box<process::Command>,
     /// Which streams the user has set. The others depend on how the child is started,
     /// and std's command does not tell which is which.
     chosen: Chosen,
@@ -36,7 +37,7 @@ impl Command {
     /// A command for `program`, with this process's environment and directory.
     pub fn new<S: AsRef<OsStr>>(program: S) -> Self {
         Self {
-            inner: process::Command::new(program),
+            inner: Box::new(process::Command::new(program)),
             chosen: Chosen::default(),
         }
     }
@@ -81,7 +82,7 @@ impl Command {
 
     /// Starts the child. Streams that were not set are inherited.
     pub fn spawn(&mut self) -> io::Result<Child> {
-        offload(|| self.inner.spawn()).map(Child::from)
+        offload_with(&mut self.inner, process::Command::spawn).map(Child::from)
     }
 
     /// Runs the child to its end. Streams that were not set are inherited. If the caller

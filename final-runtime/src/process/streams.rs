@@ -1,7 +1,7 @@
 //! The pipes to a child.
 
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::process;
 use std::time::Duration;
 
@@ -64,14 +64,7 @@ pub(super) fn read_both(
     stderr: Option<ChildStderr>,
 ) -> io::Result<[Vec<u8>; 2]> {
     let mut pipes = [stdout.map(|pipe| pipe.0), stderr.map(|pipe| pipe.0)];
-    // A poller is itself a descriptor, readable when one of its own is ready.
-    let mut poll = Poll::new()?;
-    for pipe in pipes.iter().flatten() {
-        let fd = pipe.get().as_raw_fd();
-        poll.registry()
-            .register(&mut SourceFd(&fd), Token(0), Interest::READABLE)?;
-    }
-    let either = Source::new(poll.registry().as_fd().try_clone_to_owned()?);
+    let (mut poll, either) = watch(&pipes)?;
     let mut events = Events::with_capacity(pipes.len());
 
     let mut outputs = [Vec::new(), Vec::new()];
@@ -89,6 +82,19 @@ pub(super) fn read_both(
         either.retry(either.patience(Direction::Read), read_some, |()| false)?;
     }
     Ok(outputs)
+}
+
+/// A poller is itself a descriptor, readable when one of its own is ready.
+#[inline(never)]
+fn watch(pipes: &[Option<Source<PipeReader>>]) -> io::Result<(Poll, Source<OwnedFd>)> {
+    let poll = Poll::new()?;
+    for pipe in pipes.iter().flatten() {
+        let fd = pipe.get().as_raw_fd();
+        poll.registry()
+            .register(&mut SourceFd(&fd), Token(0), Interest::READABLE)?;
+    }
+    let either = Source::new(poll.registry().as_fd().try_clone_to_owned()?);
+    Ok((poll, either))
 }
 
 /// Closes the pipe at its end. Returns `false` if there is nothing more for now.

@@ -80,6 +80,6 @@ impl CommandExt for Command {
     }
 
     fn exec(&mut self) -> io::Error {
-        self.inner.exec()
+        crate::continuation::between_switches(|| self.inner.exec())
     }
 }

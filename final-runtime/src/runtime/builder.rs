@@ -98,6 +98,7 @@ impl RuntimeBuilder {
     /// [`InvalidInput`](io::ErrorKind::InvalidInput), naming the setting or the
     /// environment variable, if one makes no sense. The OS's error if it refuses a
     /// thread, a descriptor or memory.
+    #[inline(never)]
     pub fn build(self) -> io::Result<Runtime> {
         let core = self.build_core()?;
 

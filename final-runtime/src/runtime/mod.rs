@@ -85,6 +85,7 @@ impl Runtime {
 }
 
 impl Drop for Runtime {
+    #[inline(never)]
     fn drop(&mut self) {
         // With no thread left the carriers are exiting, and waiting for them leaves
         // nothing of the runtime behind.

@@ -11,6 +11,7 @@ const MAX_DEPTH: usize = 4096;
 pub(crate) struct Inherited(Span);
 
 impl Inherited {
+    #[inline(never)]
     pub(crate) fn capture() -> Self {
         Self(Span::current())
     }

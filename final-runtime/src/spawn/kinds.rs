@@ -10,8 +10,8 @@ impl Builder {
     ///
     /// Busy migrating threads spread over the carriers by themselves, and a stuck carrier
     /// does not hold them up. [`current`](crate::current), this crate's locals and scoped
-    /// values, and a panic in flight all follow the thread. Threads that it spawns are
-    /// residents, unless they too are started this way.
+    /// values, cancellation, entered spans and a panic in flight all follow the thread.
+    /// Threads that it spawns are residents, unless they too are started this way.
     ///
     /// # Errors
     /// As for [`spawn`](Self::spawn).
@@ -27,9 +27,10 @@ impl Builder {
     ///    code that the compiler can inline into it. The compiler may work out a
     ///    thread-local's address once, and use it on both sides of the park. Move each use
     ///    into an `#[inline(never)]` function that makes no parking call and returns only
-    ///    `Send` values. std uses thread-locals in `HashMap::new`, `print!`,
-    ///    `thread::current` and its own system calls; so may a global allocator that is
-    ///    written in Rust, which then must not be inlined either.
+    ///    `Send` values, or into `pin`. std uses thread-locals in `HashMap::new`, `print!`,
+    ///    `thread::current` and its own system calls, and `tracing` in its macros; so may a
+    ///    global allocator that is written in Rust, which then must not be inlined either.
+    ///    This crate's own calls are exempt.
     ///
     /// This keeps both rules:
     ///
@@ -90,8 +91,9 @@ impl Builder {
     /// unless they too are started this way.
     ///
     /// This crate keeps the rules below for you. [`blocking`](crate::blocking) runs its
-    /// closure in place, pinned. Calls that lend the stack to other threads, such as
-    /// [`scope`](crate::scope), panic.
+    /// closure in place, pinned; file calls park, with a copy of any buffer that is on the
+    /// stack. Calls that lend the stack to other threads, such as [`scope`](crate::scope),
+    /// panic.
     ///
     /// # Errors
     /// As for [`spawn`](Self::spawn).

@@ -39,6 +39,7 @@ fn openat2(path: &Path, flags: libc::c_int) -> io::Result<File> {
     Ok(unsafe { File::from_raw_fd(fd) })
 }
 
+#[inline(never)]
 fn look_up(path: &Path, flags: libc::c_int) -> Option<io::Result<(File, Metadata)>> {
     if !*SUPPORTED || MET_A_SERVER.load(Relaxed) {
         return None;
@@ -119,6 +120,7 @@ pub(crate) fn read(file: &File, buf: &mut [u8], offset: Option<u64>) -> Option<u
 }
 
 /// Gives `WouldBlock` as long as a blocking `open` of this FIFO would still wait.
+#[inline(never)]
 pub(crate) fn expect_writer(fifo: &File) -> io::Result<()> {
     // Copying from an empty FIFO takes nothing out. It finds the end if there is no
     // writer, and would block if there is one.

@@ -1,7 +1,7 @@
 //! Calls on descriptors.
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use socket2::{Domain, SockAddr, SockRef, Socket, Type};
@@ -96,6 +96,11 @@ pub(crate) fn standard_stream(number: libc::c_int) -> BorrowedFd<'static> {
     unsafe { BorrowedFd::borrow_raw(number) }
 }
 
+#[inline(never)]
+pub(crate) fn duplicate(fd: BorrowedFd<'_>) -> io::Result<OwnedFd> {
+    fd.try_clone_to_owned()
+}
+
 fn status_flags(fd: BorrowedFd<'_>) -> io::Result<libc::c_int> {
     // SAFETY: the command takes no argument and changes nothing.
     check(unsafe { libc::fcntl(fd.as_raw_fd(), libc::F_GETFL) })
@@ -122,6 +127,7 @@ pub(crate) fn set_nonblocking(fd: BorrowedFd<'_>, nonblocking: bool) -> io::Resu
     check(unsafe { libc::ioctl(fd.as_raw_fd(), libc::FIONBIO, &flag) }).map(drop)
 }
 
+#[inline(never)]
 pub(crate) fn timeout(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<Option<Duration>> {
     match direction {
         Direction::Read => SockRef::from(&fd).read_timeout(),
@@ -129,6 +135,7 @@ pub(crate) fn timeout(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<Op
     }
 }
 
+#[inline(never)]
 pub(crate) fn set_timeout(
     fd: BorrowedFd<'_>,
     direction: Direction,
@@ -156,11 +163,13 @@ pub(crate) fn is_pipe_with_room(fd: BorrowedFd<'_>, len: usize) -> bool {
 // Linux makes a socket non-blocking as it creates it; macOS needs a second call.
 
 #[cfg(target_os = "linux")]
+#[inline(never)]
 pub(crate) fn nonblocking_socket(domain: Domain, kind: Type) -> io::Result<Socket> {
     Socket::new(domain, kind.nonblocking(), None)
 }
 
 #[cfg(not(target_os = "linux"))]
+#[inline(never)]
 pub(crate) fn nonblocking_socket(domain: Domain, kind: Type) -> io::Result<Socket> {
     let socket = Socket::new(domain, kind, None)?;
     socket.set_nonblocking(true)?;

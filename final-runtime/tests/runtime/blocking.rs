@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::panic::catch_unwind;
 use std::sync::Barrier;
 
-use final_runtime as vt;
-
+use crate::every_kind::vt;
 use crate::harness::*;
 
 #[test]

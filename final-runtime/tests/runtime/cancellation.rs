@@ -3,11 +3,11 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::time::Duration;
 
-use final_runtime as vt;
 use vt::Cancelled::{DeadlinePassed, Requested};
 use vt::net::{TcpListener, TcpStream};
 use vt::sync::{Mutex, Semaphore, channel};
 
+use crate::every_kind::vt;
 use crate::harness::*;
 
 #[test]

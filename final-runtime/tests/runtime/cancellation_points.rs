@@ -3,13 +3,13 @@
 use std::io::{self, Read, Write};
 use std::task::Poll;
 
-use final_runtime as vt;
 use vt::Cancelled::{self, DeadlinePassed, Requested};
 use vt::net::unix::{UnixDatagram, UnixListener, UnixStream};
 use vt::net::{TcpListener, UdpSocket};
 use vt::process::{Command, Stdio};
 use vt::sync::{Arc, Barrier, Condvar, Mutex, Once, OnceLock, RwLock, Semaphore, channel, mpsc};
 
+use crate::every_kind::vt;
 use crate::harness::*;
 
 /// `wait` would never end by itself.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use final_runtime as vt;
 use vt::sync::mpsc::{self, RecvError, RecvTimeoutError, SendError, TryRecvError, TrySendError};
 
+use crate::every_kind::vt;
 use crate::harness::*;
 
 #[test]

@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
-use final_runtime as vt;
 use vt::ScopedValue;
 use vt::sync::mpsc;
 
+use crate::every_kind::vt;
 use crate::harness::*;
 
 static NUMBER: ScopedValue<u32> = ScopedValue::new();

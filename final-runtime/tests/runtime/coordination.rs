@@ -4,17 +4,17 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use final_runtime as vt;
 use vt::sync::channel::{self, SendTimeoutError};
 use vt::sync::{Arc, RwLock, Semaphore};
 
+use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::{Flag, MOMENT, everywhere, join_all, run_on, unwind, with_deadline};
 
 /// Runs `work` on eight virtual threads and two OS threads.
 fn on_both_kinds(work: impl Fn() + Sync) {
     std::thread::scope(|os| {
         (0..2).for_each(|_| drop(os.spawn(&work)));
-        vt::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(&work))));
+        vt::scope(|scope| (0..8).for_each(|_| drop(scope.spawn_of_kind(&work))));
     });
 }
 
@@ -23,7 +23,7 @@ fn is_not_starved<G, H>(hog: impl Fn() -> G + Sync, victim: impl FnOnce() -> H) 
     let served = Flag::default();
     vt::scope(|scope| {
         for _ in 0..2 {
-            scope.spawn(|| {
+            scope.spawn_of_kind(|| {
                 while !served.is_raised() {
                     let _held = hog();
                     vt::yield_now();
@@ -109,8 +109,8 @@ fn a_timeout_that_races_a_release_leaves_the_permit_to_the_next_waiter() {
         for round in 0..100 {
             let permit = semaphore.acquire();
             vt::scope(|scope| {
-                scope.spawn(|| drop(semaphore.acquire_timeout(Duration::from_millis(1))));
-                scope.spawn(|| drop(semaphore.acquire()));
+                scope.spawn_of_kind(|| drop(semaphore.acquire_timeout(Duration::from_millis(1))));
+                scope.spawn_of_kind(|| drop(semaphore.acquire()));
                 vt::sleep(Duration::from_micros(round * 20));
                 drop(permit);
             });

@@ -4,10 +4,10 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream as StdStream;
 
-use final_runtime as vt;
 use vt::io::Pollable;
 use vt::net::unix::UnixStream;
 
+use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::*;
 
 fn really_blocks(io: &impl AsFd) -> bool {
@@ -39,7 +39,7 @@ fn a_reader_parked_while_a_clone_is_handed_out_still_frees_its_carrier() {
     run_on(1, || {
         let (near, mut far) = UnixStream::pair().unwrap();
         vt::scope(|scope| {
-            let readers = [(); 3].map(|()| scope.spawn(|| (&near).read(&mut [0]).unwrap()));
+            let readers = [(); 3].map(|()| scope.spawn_of_kind(|| (&near).read(&mut [0]).unwrap()));
             vt::sleep(MOMENT);
             assert!(really_blocks(&OwnedFd::from(near.try_clone().unwrap())));
             for _ in &readers {

@@ -1,18 +1,117 @@
 //! Runs the behaviour tests again, on migrating threads and on compact ones.
 //!
 //! The modules in `BEHAVIOUR` take `vt` from here, where `spawn` starts the kind of thread
-//! that a variable names. The harness starts each test's first thread in the same way.
+//! that a variable names. The harness starts each test's first thread in the same way, and
+//! [`SpawnOfKind`] does so in a scope.
 
+use std::panic;
 use std::process::Command;
 use std::sync::LazyLock;
 
 const KIND_VARIABLE: &str = "TEST_THREAD_KIND";
+const FIRST_KIND_VARIABLE: &str = "TEST_FIRST_THREAD_KIND";
 
-const BEHAVIOUR: &[&str] = &["parity::on_vt::"];
+const BEHAVIOUR: &[&str] = &[
+    "blocking::",
+    "cancellation::",
+    "cancellation_points::",
+    "channels::",
+    "context::",
+    "coordination::",
+    "descriptors::",
+    "file_sequences::",
+    "files::",
+    "frees_carrier::",
+    "futures::",
+    "locks::",
+    "parity::on_vt::",
+    "parking::",
+    "scopes::",
+    "select::",
+    #[cfg(feature = "tracing")]
+    "spans::",
+    "sync_parks::",
+    "task_scopes::",
+    "tcp::",
+    "threads::",
+    "unwinding::",
+];
 
-/// These are about what a kind gives up.
-const NOT_FOR_MIGRATING: &[&str] = &[];
-const NOT_FOR_COMPACT: &[&str] = &[];
+/// The harness matches parts of names, and these would match too.
+const NAMESAKES: &[&str] = &["guide::", "parity::on_std::"];
+
+/// These set `max_threads`, and it takes an extra thread to start one of another kind.
+const NO_THREAD_TO_SPARE: &[&str] = &[
+    "scopes::a_refused_spawn",
+    "task_scopes::a_scope_that_lost_a_task",
+];
+
+/// These hold something that is tied to an OS thread across a park.
+const NOT_FOR_MIGRATING: &[&str] = &[
+    "threads::an_rc_from_a_thread_local_stays",
+    "unwinding::neighbours_of_a_thread_parked_mid_panic",
+    "futures::awaiting_a_thread_gives_its_result",
+    "io::standard_output_keeps_its_order_with_print",
+];
+
+/// These need `blocking` to leave the carrier, in a thread that they spawn.
+const NOT_FOR_COMPACT: &[&str] = &[
+    "blocking::the_pool_stays_within_its_bound",
+    "unwinding::many_threads_unwind_interleaved",
+];
+
+/// A compact thread cannot open a scope, or lend a closure to the pool. In these the first
+/// thread does, so it is a resident, and only the others are compact.
+const LED_BY_A_RESIDENT: &[&str] = &[
+    "blocking::a_blocking_call_borrows_and_frees_the_carrier",
+    "blocking::a_spawn_inside_blocking_uses_the_callers_runtime",
+    "blocking::the_pool_grows_until_every_blocked_call_has_a_thread",
+    "cancellation::a_cancel_that_races_accept_returns_and_loses_no",
+    "cancellation::a_compensator_keeps_no_cancellation_from_an_earlier",
+    "cancellation::a_lock_stays_usable_when_its_holder_is_cancelled",
+    "cancellation::a_scoped_thread_takes_the_limits_of_its_scope_not_of",
+    "cancellation::a_shield_defers_both_for_itself_and_its_scopes",
+    "cancellation::a_timeout_that_is_reset_as_it_expires_returns_on",
+    "cancellation::both_reach_nested_scopes_and_blocking_calls_while",
+    "cancellation::deadlines_that_race_releases_lose_no_permit_or",
+    "cancellation_points::a_name_lookup_is_abandoned_to_the_pool",
+    "context::a_binding_made_inside_a_scope_ends_on_time_and_reaches_no",
+    "context::a_handle_to_a_child_does_not_keep_what_it_inherited",
+    "context::scoped_descendants_and_blocking_calls_share_the_one_value",
+    "context::the_metrics_count_the_locals_that_are_in_use",
+    "coordination::a_timeout_that_races_a_release_leaves_the_permit_to",
+    "coordination::neither_readers_nor_writers_nor_permit_holders",
+    "descriptors::a_reader_parked_while_a_clone_is_handed_out_still",
+    "frees_carrier::",
+    "futures::neighbours_run_between_polls_but_never_inside_one",
+    "futures::the_budget_is_back_after_a_future_panics",
+    "locks::a_bounded_queue_on_two_condvars_delivers_everything",
+    "locks::a_mutex_excludes_virtual_and_os_threads_alike",
+    "locks::a_notification_that_races_a_timeout_reaches_someone",
+    "locks::a_panic_poisons_the_mutex_as_in_std",
+    "locks::a_timed_wait_on_a_condition_outlasts_notifications",
+    "locks::a_waiter_is_not_starved_by_a_thread_that_keeps_relocking",
+    "on_vt::fs::a_writer_that_reached_a_fifo_first_is_not_lost",
+    "on_vt::fs::opening_a_fifo_waits_for_its_other_end",
+    "on_vt::io::the_lock_of_standard_output_is_reentrant_and_keeps",
+    "on_vt::locks::a_barrier_has_one_leader_in_each_round",
+    "on_vt::locks::a_condvar_reports_timeouts_and_poison",
+    "on_vt::locks::a_condvar_wakes_one_or_all",
+    "on_vt::locks::a_downgrade_lets_waiting_readers_in_together",
+    "on_vt::locks::readers_never_see_half_a_write_and_a_downgrade_keeps",
+    "on_vt::mpsc::a_full_channel_holds_its_sender_until_there_is_room",
+    "on_vt::net::a_waiting_receiver_hears_that_its_datagram_was_refused",
+    "on_vt::once::a_panic_poisons_a_once_until_it_is_forced",
+    "on_vt::once::racing_threads_initialise_once_even_if_that_parks",
+    "on_vt::thread::a_scope_lends_and_waits",
+    "on_vt::thread::a_scope_panics_only_for_a_child_that_nobody_joined",
+    "on_vt::unix::shutdown_ends_the_wait_for_a_datagram",
+    "scopes::",
+    "select::pipes_datagrams_and_any_other_descriptor_can_be_selected",
+    "spans::children_and_blocking_calls_run_in_the_span_that_started",
+    "sync_parks::",
+    "tcp::shutdown_wakes_every_reader",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
@@ -21,14 +120,17 @@ pub(crate) enum Kind {
     Compact,
 }
 
-pub(crate) static KIND: LazyLock<Kind> =
-    LazyLock::new(|| match std::env::var(KIND_VARIABLE).as_deref() {
-        Ok("Migrating") => Kind::Migrating,
-        Ok("Compact") => Kind::Compact,
-        _ => Kind::Resident,
-    });
+pub(crate) static KIND: LazyLock<Kind> = LazyLock::new(|| Kind::named_by(KIND_VARIABLE));
 
 impl Kind {
+    fn named_by(variable: &str) -> Self {
+        match std::env::var(variable).as_deref() {
+            Ok("Migrating") => Self::Migrating,
+            Ok("Compact") => Self::Compact,
+            _ => Self::Resident,
+        }
+    }
+
     #[track_caller]
     pub(crate) fn spawn_from<T: Send + 'static>(
         self,
@@ -52,6 +154,59 @@ impl Kind {
     ) -> vt::JoinHandle<T> {
         self.spawn_from(vt::Builder::new(), f).unwrap()
     }
+
+    /// Has a thread of this kind call `f`. The caller is a resident, or an OS thread.
+    pub(crate) fn run<T: Send>(self, f: impl FnOnce() -> T + Send) -> T {
+        type Call<'a> = Box<dyn FnOnce() + Send + 'a>;
+        if self == Self::Resident {
+            return f();
+        }
+        let mut result = None;
+        let call: Call<'_> = Box::new(|| result = Some(f()));
+        // SAFETY: only the lifetime changes, and the thread is joined at once.
+        let call = unsafe { std::mem::transmute::<Call<'_>, Call<'static>>(call) };
+        match self.spawn(call).join() {
+            Ok(()) => result.unwrap(),
+            Err(payload) => panic::resume_unwind(payload),
+        }
+    }
+}
+
+/// Runs `test` as the first thread of `runtime`.
+pub(crate) fn lead<T: Send + 'static>(
+    runtime: &vt::Runtime,
+    test: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    match Kind::named_by(FIRST_KIND_VARIABLE) {
+        Kind::Resident => runtime.run(test),
+        kind => (runtime.run(|| kind.spawn(test)).join())
+            .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+    }
+}
+
+/// Scoped threads are always residents, so this has one pass its work on. The handle
+/// names that resident, which inherits from the scope as the worker does not.
+pub(crate) trait SpawnOfKind<'scope, T> {
+    type Handle;
+
+    fn spawn_of_kind(&'scope self, f: impl FnOnce() -> T + Send + 'scope) -> Self::Handle;
+}
+
+impl<'scope, T: Send + 'scope> SpawnOfKind<'scope, T> for vt::Scope<'scope, '_> {
+    type Handle = vt::ScopedJoinHandle<'scope, T>;
+
+    fn spawn_of_kind(&'scope self, f: impl FnOnce() -> T + Send + 'scope) -> Self::Handle {
+        self.spawn(|| KIND.run(f))
+    }
+}
+
+/// For the tests that are compiled against std too.
+impl<'scope, T: Send + 'scope> SpawnOfKind<'scope, T> for std::thread::Scope<'scope, '_> {
+    type Handle = std::thread::ScopedJoinHandle<'scope, T>;
+
+    fn spawn_of_kind(&'scope self, f: impl FnOnce() -> T + Send + 'scope) -> Self::Handle {
+        self.spawn(f)
+    }
 }
 
 pub(crate) mod vt {
@@ -65,29 +220,37 @@ pub(crate) mod vt {
     }
 }
 
-fn run_behaviour_tests(kind: Kind, except: &[&str]) {
+fn run_tests(kind: Kind, first: Kind, tests: &[&str], except: &[&str]) -> String {
+    let skipped = except.iter().chain(NAMESAKES).chain(NO_THREAD_TO_SPARE);
     let output = Command::new(std::env::current_exe().unwrap())
         .env(KIND_VARIABLE, format!("{kind:?}"))
-        .args(BEHAVIOUR)
-        .args(except.iter().flat_map(|test| ["--skip", test]))
+        .env(FIRST_KIND_VARIABLE, format!("{first:?}"))
+        .args(tests)
+        .args(skipped.flat_map(|test| ["--skip", test]))
         .output()
         .unwrap();
     let report = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{}:\n{report}", output.status);
+    report.into_owned()
+}
+
+fn assert_covers_every_module(report: &str) {
     for module in BEHAVIOUR {
-        assert!(
-            report.contains(&format!("test {module}")),
-            "no test in {module}"
-        );
+        let has_run = report.contains(&format!("test {module}"));
+        assert!(has_run, "no test in {module}");
     }
 }
 
 #[test]
 fn the_behaviour_tests_pass_on_migrating_threads() {
-    run_behaviour_tests(Kind::Migrating, NOT_FOR_MIGRATING);
+    let kind = Kind::Migrating;
+    assert_covers_every_module(&run_tests(kind, kind, BEHAVIOUR, NOT_FOR_MIGRATING));
 }
 
 #[test]
 fn the_behaviour_tests_pass_on_compact_threads() {
-    run_behaviour_tests(Kind::Compact, NOT_FOR_COMPACT);
+    let (kind, others) = (Kind::Compact, [NOT_FOR_COMPACT, LED_BY_A_RESIDENT].concat());
+    let report = run_tests(kind, kind, BEHAVIOUR, &others)
+        + &run_tests(kind, Kind::Resident, LED_BY_A_RESIDENT, NOT_FOR_COMPACT);
+    assert_covers_every_module(&report);
 }

@@ -6,9 +6,9 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use final_runtime as vt;
 use vt::fs::{self, File};
 
+use crate::every_kind::vt;
 use crate::harness::*;
 
 /// tmpfs, overlays and older kernels cannot, and then the pool does it all.

@@ -6,13 +6,13 @@
 use std::io::{self, IoSlice, IoSliceMut, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 
-use final_runtime as vt;
 use vt::fs::{self, File};
 use vt::net::unix::{UnixDatagram, UnixListener, UnixStream};
 use vt::net::{TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
 use vt::os::unix::fs::{self as unix, FileExt};
 use vt::process::{Command, Stdio};
 
+use crate::every_kind::{KIND, SpawnOfKind, vt};
 use crate::harness::*;
 
 /// More than any socket or pipe holds.
@@ -24,20 +24,26 @@ fn alone(test: fn()) {
 
 /// Makes `call`, which must wait until a neighbour has called `release`.
 #[track_caller]
-fn parks<T, U: Send>(call: impl FnOnce() -> T, release: impl FnOnce() -> U + Send) -> T {
+fn parks<T: Send, U: Send>(
+    call: impl FnOnce() -> T + Send,
+    release: impl FnOnce() -> U + Send,
+) -> T {
     let (home, calling, returned) = (carrier(), Flag::default(), Flag::default());
     let started = Flag::default();
     let (result, waited) = vt::scope(|scope| {
-        let neighbour = scope.spawn(|| {
+        let neighbour = scope.spawn_of_kind(|| {
             started.raise();
             calling.wait();
             vt::sleep(MOMENT);
             (carrier() == home && !returned.is_raised(), release())
         });
         started.wait();
-        calling.raise();
-        let result = call();
-        returned.raise();
+        let result = KIND.run(|| {
+            calling.raise();
+            let result = call();
+            returned.raise();
+            result
+        });
         (result, neighbour.join().unwrap().0)
     });
     assert!(waited, "the call did not wait for its neighbour");
@@ -46,12 +52,12 @@ fn parks<T, U: Send>(call: impl FnOnce() -> T, release: impl FnOnce() -> U + Sen
 
 /// As [`parks`], and the wait must leave the pool's one thread free too.
 #[track_caller]
-fn waits<T, U: Send>(
-    call: impl FnOnce() -> io::Result<T>,
+fn waits<T: Send, U: Send>(
+    call: impl FnOnce() -> io::Result<T> + Send,
     release: impl FnOnce() -> io::Result<U> + Send,
 ) -> T {
     let release = || {
-        vt::blocking(|| ());
+        vt::spawn_blocking(|| ()).join().unwrap();
         release().unwrap()
     };
     parks(call, release).unwrap()
@@ -59,15 +65,13 @@ fn waits<T, U: Send>(
 
 /// Makes `call` while the pool's one thread is busy, so that it must park.
 #[track_caller]
-fn pooled<T>(call: impl FnOnce() -> T) -> T {
+fn pooled<T: Send>(call: impl FnOnce() -> T + Send) -> T {
     let (busy, done) = (Flag::default(), Flag::default());
     let (signal, until) = (busy.clone(), done.clone());
     let _end = OnDrop(|| done.raise());
-    vt::spawn(move || {
-        vt::blocking(|| {
-            signal.raise();
-            until.hold_carrier();
-        });
+    vt::spawn_blocking(move || {
+        signal.raise();
+        until.hold_carrier();
     });
     busy.wait();
     parks(call, || done.raise())
@@ -80,7 +84,7 @@ fn close(end: impl Send) -> impl FnOnce() -> io::Result<()> + Send {
     }
 }
 
-fn reads_wait(mut reader: impl Read, mut writer: impl Write + Send) {
+fn reads_wait(mut reader: impl Read + Send, mut writer: impl Write + Send) {
     waits(|| reader.read(&mut [0]), || writer.write(b"x"));
     waits(
         || reader.read_vectored(&mut [IoSliceMut::new(&mut [0])]),
@@ -88,7 +92,7 @@ fn reads_wait(mut reader: impl Read, mut writer: impl Write + Send) {
     );
 }
 
-fn writes_wait(mut writer: impl Write, mut reader: impl Read + Send) {
+fn writes_wait(mut writer: impl Write + Send, mut reader: impl Read + Send) {
     let flood = vec![0; FLOOD];
     let mut drain = || io::copy(&mut reader.by_ref().take(FLOOD as u64), &mut io::sink());
     waits(|| writer.write_all(&flood), &mut drain);
@@ -249,7 +253,7 @@ fn standard_streams() {
         );
 
         let stderr = std::io::stderr().as_fd().try_clone_to_owned().unwrap();
-        let streams: [(_, &mut dyn Write); 2] =
+        let streams: [(_, &mut (dyn Write + Send)); 2] =
             [(1, &mut vt::io::stdout()), (2, &mut vt::io::stderr())];
         for (number, stream) in streams {
             stream.flush().unwrap();

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
-use final_runtime as vt;
 use vt::io::Ready;
 use vt::sync::{Mutex, channel};
 
+use crate::every_kind::vt;
 use crate::harness::{Flag, MOMENT, connected_pair, everywhere, message, run_on, unwind};
 
 /// A waker that runs a closure.

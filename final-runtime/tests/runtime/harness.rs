@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use final_runtime as vt;
 use vt::net::{TcpListener, TcpStream};
+
+use crate::every_kind::{self, vt};
 
 pub(crate) const MOMENT: Duration = Duration::from_millis(5);
 /// Longer than any test may take.
@@ -41,7 +42,7 @@ pub(crate) fn run_with<T: Send + 'static>(
     settings: vt::RuntimeBuilder,
     test: impl FnOnce() -> T + Send + 'static,
 ) -> T {
-    with_deadline(|| settings.build().unwrap().run(test))
+    with_deadline(|| every_kind::lead(&settings.build().unwrap(), test))
 }
 
 pub(crate) fn run_on<T: Send + 'static>(

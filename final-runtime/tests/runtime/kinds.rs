@@ -3,14 +3,17 @@
 
 use std::collections::HashSet;
 use std::hint::black_box;
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, IoSlice, IoSliceMut, Read, Seek, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::panic::catch_unwind;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use final_runtime as vt;
 use vt::diagnostics::{ThreadState, TracePinned};
+use vt::io::Ready;
+use vt::os::unix::fs::FileExt;
 
 use crate::every_kind::Kind::{Compact, Migrating};
 use crate::harness::*;
@@ -274,6 +277,203 @@ fn calls_that_would_lend_a_compact_stack_refuse_or_stay_put() {
         };
         Compact.spawn(lend).join().unwrap();
     });
+}
+
+/// Runs `test` on a compact thread, whose stack a neighbour overwrites whenever it parks.
+fn with_stack_overwritten(test: impl FnOnce() + Send + 'static) {
+    run_on(1, || {
+        let thread = Compact.spawn(test);
+        let done = Flag::default();
+        let stop = done.clone();
+        let neighbour = Compact.spawn(move || {
+            while !stop.is_raised() {
+                let mut frame = [0xAA_u8; 32 << 10];
+                black_box(&mut frame);
+                vt::yield_now();
+                assert!(*black_box(&frame) == [0xAA; 32 << 10]);
+            }
+        });
+        let outcome = thread.join();
+        done.raise();
+        neighbour.join().unwrap();
+        outcome.unwrap();
+        assert!(vt::metrics().bytes_frozen > 0);
+    });
+}
+
+#[test]
+fn file_calls_use_paths_and_buffers_that_are_on_a_compact_stack() {
+    with_stack_overwritten(|| {
+        let (directory, mut name) = (scratch(), [0; 1024]);
+        let mut rest = &mut name[..];
+        write!(rest, "{}/file", directory.path().display()).unwrap();
+        let len = 1024 - rest.len();
+        let path = Path::new(str::from_utf8(&name[..len]).unwrap());
+        let (ab, cd) = black_box((*b"ab", *b"cd"));
+
+        for _ in 0..20 {
+            vt::fs::write(path, ab).unwrap();
+            let mut options = vt::fs::File::options();
+            let mut file = options.read(true).write(true).open(path).unwrap();
+            file.write_at(&cd, 2).unwrap();
+            file.seek(std::io::SeekFrom::End(0)).unwrap();
+            file.write_all(&ab).unwrap();
+            let pieces = [IoSlice::new(&cd), IoSlice::new(b"ef")];
+            assert_eq!(file.write_vectored(&pieces).unwrap(), 4);
+            file.sync_all().unwrap();
+
+            file.rewind().unwrap();
+            let (mut near, mut far, mut last) = ([0; 3], vec![0; 4], [b'-'; 5]);
+            let mut pieces = [&mut near[..], &mut far, &mut last].map(IoSliceMut::new);
+            assert_eq!(file.read_vectored(&mut pieces).unwrap(), 10);
+            assert_eq!([&near[..], &far, &last].concat(), b"abcdabcdef--");
+
+            // No cache is asked for a stream's bytes.
+            let mut zeros = vt::fs::File::open("/dev/zero").unwrap();
+            zeros.read_exact(&mut near).unwrap();
+            zeros.read_exact_at(&mut last, 0).unwrap();
+            assert_eq!((near, last), ([0; 3], [0; 5]));
+
+            file.set_len(2 << 20).unwrap();
+            assert_eq!(file.read_to_end(&mut far).unwrap(), (2 << 20) - 10);
+            assert!(far.starts_with(b"dabc\0"));
+            let entry = vt::fs::read_dir(path.parent().unwrap()).unwrap().next();
+            assert_eq!(entry.unwrap().unwrap().metadata().unwrap().len(), 2 << 20);
+            vt::fs::rename(path, path).unwrap();
+        }
+        let mut echo = vt::process::Command::new("echo");
+        assert_eq!(echo.arg("hi").output().unwrap().stdout, b"hi\n");
+    });
+}
+
+#[test]
+fn messages_wakers_and_cancellations_reach_a_thread_that_is_frozen() {
+    static BOUND: vt::ScopedValue<[u8; 64]> = vt::ScopedValue::new();
+    with_stack_overwritten(|| {
+        let (there, requests) = vt::sync::channel::bounded::<[u8; 64]>(0);
+        let (replies, back) = vt::sync::channel::bounded(0);
+        let token = vt::CancelToken::new();
+        let canceller = token.clone();
+        let peer = std::thread::spawn(move || {
+            requests
+                .iter()
+                .take(100)
+                .for_each(|it| replies.send(it).unwrap());
+            canceller.cancel();
+        });
+        BOUND.bind([7; 64], || {
+            for round in 0..50 {
+                there.send([round; 64]).unwrap();
+                assert_eq!(back.recv().unwrap(), [round; 64]);
+                let mut message = Some(BOUND.get());
+                vt::select! { send(there, &mut message) -> sent => sent.unwrap() }
+                vt::select! { recv(back) -> reply => assert_eq!(reply.unwrap(), [7; 64]) }
+                assert_eq!(
+                    vt::block_on(vt::spawn_blocking(move || round)).unwrap(),
+                    round
+                );
+            }
+        });
+        token.run(|| vt::try_sleep(AGES)).unwrap_err();
+        peer.join().unwrap();
+    });
+}
+
+#[test]
+fn no_wait_of_a_migrating_thread_is_held_up_by_its_stuck_carrier() {
+    with_deadline(|| {
+        let runtime = quiet(1).max_carriers(2).build().unwrap();
+        let [(mut first, selected), (mut second, awaited)] = [(); 2].map(|()| connected_pair());
+        let (sender, receiver) = vt::sync::channel::bounded(0);
+        let (input, end_of_input) = vt::io::pipe().unwrap();
+        let mut cat = vt::process::Command::new("cat")
+            .stdin(input)
+            .spawn()
+            .unwrap();
+        let (token, job, release) = (vt::CancelToken::new(), Flag::default(), Flag::default());
+        let (heard, until) = (token.clone(), job.clone());
+        let waits: [Box<dyn FnOnce() + Send>; 6] = [
+            Box::new(move || vt::select! { readable(selected) -> ready => ready.unwrap() }),
+            Box::new(move || {
+                vt::block_on(std::future::poll_fn(|context| {
+                    awaited.poll_readable(context)
+                }))
+                .unwrap()
+            }),
+            Box::new(move || receiver.recv().unwrap()),
+            Box::new(move || assert!(cat.wait().unwrap().success())),
+            Box::new(move || assert!(heard.run(|| vt::try_sleep(AGES)).is_err())),
+            Box::new(move || vt::blocking(|| until.hold_carrier())),
+        ];
+        let waiters = runtime.run(|| waits.map(|wait| Migrating.spawn(wait)));
+        wait_until(|| runtime.metrics().parked_threads == waiters.len());
+        let held = release.clone();
+        runtime.spawn(move || held.hold_carrier());
+        wait_until(|| runtime.metrics().carriers[0].is_stuck);
+
+        first.write_all(b"x").unwrap();
+        second.write_all(b"x").unwrap();
+        sender.send(()).unwrap();
+        drop(end_of_input);
+        token.cancel();
+        job.raise();
+        join_all(waiters);
+        release.raise();
+    });
+}
+
+#[test]
+fn guards_and_a_cancel_token_follow_a_migrating_thread() {
+    with_deadline(|| {
+        let (runtime, release) = (quiet(2).build().unwrap(), Flag::default());
+        let stick = release.clone();
+        let travel = move || {
+            let (mutex, lock) = (vt::sync::Mutex::new(()), vt::sync::RwLock::new(()));
+            let token = vt::CancelToken::new();
+            token.run(|| {
+                let guards = (mutex.lock(), lock.write(), vt::io::stderr().lock());
+                move_on(&stick);
+                // The lock still knows its holder.
+                vt::io::stderr().flush().unwrap();
+                drop(guards);
+                token.cancel();
+                vt::try_sleep(AGES).unwrap_err();
+            });
+            assert!(mutex.try_lock().is_ok() && lock.try_write().is_ok());
+        };
+        runtime.run(|| Migrating.spawn(travel)).join().unwrap();
+        release.raise();
+    });
+}
+
+#[test]
+#[cfg(feature = "tracing")]
+fn a_span_follows_a_migrating_thread_and_reaches_its_children() {
+    #[inline(never)]
+    fn current() -> Option<tracing::Id> {
+        tracing::Span::current().id()
+    }
+    #[inline(never)]
+    fn new_span() -> tracing::Span {
+        tracing::info_span!("journey")
+    }
+    in_process(&[], || {
+        tracing::subscriber::set_global_default(tracing_subscriber::registry()).unwrap();
+        let (runtime, release) = (quiet(2).build().unwrap(), Flag::default());
+        let stick = release.clone();
+        let travel = move || {
+            let span = new_span();
+            span.in_scope(|| {
+                move_on(&stick);
+                assert!(current().is_some() && current() == span.id());
+                assert_eq!(Migrating.spawn(current).join().unwrap(), span.id());
+            });
+            assert_eq!(current(), None);
+        };
+        runtime.run(|| Migrating.spawn(travel)).join().unwrap();
+        release.raise();
+    })
+    .succeeded();
 }
 
 #[test]

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::TryLockError;
 use std::time::{Duration, Instant};
 
-use final_runtime as vt;
 use vt::sync::{Condvar, Mutex};
 
+use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::*;
 
 #[test]
@@ -24,7 +24,7 @@ fn a_mutex_excludes_virtual_and_os_threads_alike() {
             }
         };
         vt::scope(|scope| {
-            (0..40).for_each(|_| drop(scope.spawn(add)));
+            (0..40).for_each(|_| drop(scope.spawn_of_kind(add)));
             (0..4).for_each(|_| drop(scope.spawn(|| vt::blocking(add))));
         });
         assert_eq!(count.into_inner().unwrap(), 44 * 500);
@@ -38,7 +38,7 @@ fn a_waiter_is_not_starved_by_a_thread_that_keeps_relocking() {
         let mut guard = served.lock().unwrap();
         let mut relocks = 0;
         vt::scope(|scope| {
-            scope.spawn(|| *served.lock().unwrap() = true);
+            scope.spawn_of_kind(|| *served.lock().unwrap() = true);
             // The lock is never free at a moment when the waiter runs.
             while !*guard {
                 vt::yield_now();
@@ -57,7 +57,7 @@ fn a_panic_poisons_the_mutex_as_in_std() {
     everywhere(|| {
         let mut lock = Mutex::new(1);
         vt::scope(|scope| {
-            let poisoner = scope.spawn(|| {
+            let poisoner = scope.spawn_of_kind(|| {
                 let _guard = lock.lock().unwrap();
                 unwind("poison");
             });
@@ -89,7 +89,7 @@ fn a_bounded_queue_on_two_condvars_delivers_everything() {
             (Mutex::new(VecDeque::new()), Condvar::new(), Condvar::new());
         vt::scope(|scope| {
             for _ in 0..10 {
-                scope.spawn(|| {
+                scope.spawn_of_kind(|| {
                     for item in 0..100 {
                         let queue = emptied.wait_while(queue.lock().unwrap(), |q| q.len() == 2);
                         queue.unwrap().push_back(item);
@@ -120,9 +120,9 @@ fn a_notification_that_races_a_timeout_reaches_someone() {
             };
             let timeout = Duration::from_micros(random.u64(1000..3000));
             vt::scope(|scope| {
-                let hasty = scope.spawn(move || wait(timeout));
+                let hasty = scope.spawn_of_kind(move || wait(timeout));
                 wait_until(|| *waiting.lock().unwrap() == 1);
-                let patient = scope.spawn(|| wait(AGES));
+                let patient = scope.spawn_of_kind(|| wait(AGES));
                 wait_until(|| *waiting.lock().unwrap() == 2);
                 signal.notify_one();
                 if hasty.join().unwrap() {
@@ -140,7 +140,7 @@ fn a_timed_wait_on_a_condition_outlasts_notifications() {
     everywhere(|| {
         let (lock, signal, done) = (Mutex::new(()), Condvar::new(), Flag::default());
         vt::scope(|scope| {
-            scope.spawn(|| {
+            scope.spawn_of_kind(|| {
                 wait_until(|| {
                     signal.notify_all();
                     done.is_raised()

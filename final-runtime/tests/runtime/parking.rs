@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use final_runtime as vt;
-
+use crate::every_kind::vt;
 use crate::harness::*;
 
 fn lasts(duration: Duration, wait: impl FnOnce(Duration)) -> bool {

@@ -3,8 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use final_runtime as vt;
-
+use crate::every_kind::vt;
 use crate::harness::*;
 
 #[test]

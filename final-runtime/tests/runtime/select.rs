@@ -3,12 +3,12 @@
 use std::io::{ErrorKind, Read, Write};
 use std::time::Duration;
 
-use final_runtime as vt;
 use vt::select;
 use vt::sync::channel::{RecvError, SendError, bounded, unbounded};
 use vt::sync::mpsc;
 use vt::time::Instant;
 
+use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::{AGES, Flag, MOMENT, connected_pair, everywhere, join_all, run_on};
 
 #[test]
@@ -243,13 +243,13 @@ fn pipes_datagrams_and_any_other_descriptor_can_be_selected() {
             }
         };
         vt::scope(|scope| {
-            scope.spawn(|| to_pipe.write_all(b"x").unwrap());
+            scope.spawn_of_kind(|| to_pipe.write_all(b"x").unwrap());
             assert_eq!(first_ready(&pipe), "pipe");
             pipe.read_exact(&mut [0]).unwrap();
-            scope.spawn(|| to_datagrams.send(b"x").unwrap());
+            scope.spawn_of_kind(|| to_datagrams.send(b"x").unwrap());
             assert_eq!(first_ready(&pipe), "datagrams");
             datagrams.recv(&mut [0]).unwrap();
-            scope.spawn(|| to_other.write_all(b"x").unwrap());
+            scope.spawn_of_kind(|| to_other.write_all(b"x").unwrap());
             assert_eq!(first_ready(&pipe), "other");
         });
     });

@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use final_runtime as vt;
 use tracing::span::Id;
 use tracing::{Span, Subscriber, info_span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
+use crate::every_kind::vt;
 use crate::harness::{MOMENT, in_process, join_all, run_on, unwind, wait_until};
 
 static CLOSED: AtomicUsize = AtomicUsize::new(0);

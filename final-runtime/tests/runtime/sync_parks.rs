@@ -1,9 +1,9 @@
 //! Every call of `sync` that waits, and `select!` and `block_on`, frees its carrier.
 
-use final_runtime as vt;
 use vt::sync::{Arc, Barrier, Condvar, LazyLock, Mutex, Once, OnceLock, RwLock, Semaphore};
 use vt::sync::{channel, mpsc};
 
+use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::{AGES, Flag, carrier, connected_pair, run_on};
 
 /// Shows that the caller runs on its carrier while a neighbour is inside `call`, which
@@ -11,7 +11,7 @@ use crate::harness::{AGES, Flag, carrier, connected_pair, run_on};
 fn parks<T, U>(call: impl FnOnce() -> T + Send, release: impl FnOnce() -> U) {
     let (home, called) = (carrier(), Flag::default());
     vt::scope(|scope| {
-        let waiter = scope.spawn(|| {
+        let waiter = scope.spawn_of_kind(|| {
             assert_eq!(carrier(), home);
             called.raise();
             call();
@@ -84,7 +84,7 @@ fn waits_for_an_initialiser_park() {
         let gate = Barrier::new(2);
         let hold = || (0..2).for_each(|_| _ = gate.wait());
         vt::scope(|scope| {
-            scope.spawn(|| initialise(&cell, &hold));
+            scope.spawn_of_kind(|| initialise(&cell, &hold));
             gate.wait();
             parks(|| call(&cell), || gate.wait());
         });

@@ -3,10 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use final_runtime as vt;
 use vt::Cancelled::{DeadlinePassed, Requested};
 use vt::TaskScope;
 
+use crate::every_kind::vt;
 use crate::harness::*;
 
 /// Ends only when it is cancelled.

@@ -4,10 +4,10 @@ use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use final_runtime as vt;
 use socket2::{Domain, SockRef, Socket, Type};
 use vt::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 
+use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::*;
 
 fn read_all(mut stream: &TcpStream) -> Vec<u8> {
@@ -218,7 +218,7 @@ fn shutdown_wakes_every_reader() {
         let (_client, server) = connected_pair();
         vt::scope(|scope| {
             for _ in 0..5 {
-                scope.spawn(|| assert_eq!((&server).read(&mut [0]).unwrap(), 0));
+                scope.spawn_of_kind(|| assert_eq!((&server).read(&mut [0]).unwrap(), 0));
             }
             vt::sleep(MOMENT);
             server.shutdown(Shutdown::Read).unwrap();

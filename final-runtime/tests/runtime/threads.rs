@@ -7,8 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use final_runtime as vt;
-
+use crate::every_kind::vt;
 use crate::harness::*;
 
 #[test]

@@ -3,8 +3,7 @@
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
-use final_runtime as vt;
-
+use crate::every_kind::vt;
 use crate::harness::*;
 
 #[test]

@@ -11,6 +11,7 @@ use crate::shim::Lock;
 use crate::stamp::Stamp;
 use crate::thread::{BlockerKind, Kind, Owner, Record, RecordRef, ThreadId};
 
+#[inline(never)]
 pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     // One dump would take a thread that another is inspecting for a ready one.
     static ONE_AT_A_TIME: Lock<()> = Lock::new(());

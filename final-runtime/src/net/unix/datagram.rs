@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::compensator::offload;
+use crate::continuation::between_switches;
 use crate::forward::{forward, forward_parking, socket_methods, stands_in_for, timeout_methods};
 use crate::poller::Source;
 use crate::sys::fd::Direction;
@@ -34,15 +35,18 @@ impl UnixDatagram {
 
     /// A socket at `socket_addr`.
     pub fn bind_addr(socket_addr: &SocketAddr) -> io::Result<Self> {
-        Source::unblock(offload(|| net::UnixDatagram::bind_addr(socket_addr))?).map(Self)
+        let address = socket_addr.clone();
+        Source::unblock(offload(move || net::UnixDatagram::bind_addr(&address))?).map(Self)
     }
 
     /// A socket with no address.
+    #[inline(never)]
     pub fn unbound() -> io::Result<Self> {
         Source::unblock(net::UnixDatagram::unbound()?).map(Self)
     }
 
     /// Two sockets that are connected to each other.
+    #[inline(never)]
     pub fn pair() -> io::Result<(Self, Self)> {
         let (near, far) = net::UnixDatagram::pair()?;
         Ok((Self(Source::unblock(near)?), Self(Source::unblock(far)?)))
@@ -50,7 +54,8 @@ impl UnixDatagram {
 
     /// Chooses where [`send`](Self::send) sends, and receives only from there.
     pub fn connect<P: AsRef<Path>>(&self, path: P) -> io::Result<()> {
-        self.0.get().connect(path)
+        let path = path.as_ref();
+        between_switches(|| self.0.get().connect(path))
     }
 
     /// Sends one message to the socket at `path`.

@@ -36,7 +36,8 @@ impl UnixListener {
 
     /// Listens at `socket_addr`.
     pub fn bind_addr(socket_addr: &SocketAddr) -> io::Result<Self> {
-        Source::unblock(offload(|| net::UnixListener::bind_addr(socket_addr))?).map(Self)
+        let address = socket_addr.clone();
+        Source::unblock(offload(move || net::UnixListener::bind_addr(&address))?).map(Self)
     }
 
     /// Waits for a connection, and returns it with the peer's address.

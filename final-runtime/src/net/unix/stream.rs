@@ -9,6 +9,7 @@ use std::time::Duration;
 use socket2::{Domain, SockAddr, Type};
 
 use crate::cancel;
+use crate::continuation::between_switches;
 use crate::forward::{forward, reads, socket_methods, stands_in_for, timeout_methods, writes};
 use crate::poller::{Source, with_backoff};
 use crate::sys::fd::{self, Direction};
@@ -44,11 +45,12 @@ impl UnixStream {
         let socket = fd::nonblocking_socket(Domain::UNIX, Type::STREAM)?;
         // There is no handshake to wait for, only room in the listener's queue.
         let wait = Wait::on(BlockerKind::Connect).cancellable();
-        with_backoff(&wait, || socket.connect(&address))?;
+        with_backoff(&wait, || between_switches(|| socket.connect(&address)))?;
         Ok(Self(Source::new(socket.into())))
     }
 
     /// Two sockets that are connected to each other.
+    #[inline(never)]
     pub fn pair() -> io::Result<(Self, Self)> {
         let (near, far) = net::UnixStream::pair()?;
         Ok((Self(Source::unblock(near)?), Self(Source::unblock(far)?)))

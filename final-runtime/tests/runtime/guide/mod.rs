@@ -5,6 +5,7 @@ mod context;
 mod diagnostics;
 mod files;
 mod futures;
+mod kinds;
 mod select;
 mod shutdown;
 mod sockets;

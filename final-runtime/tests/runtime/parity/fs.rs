@@ -8,6 +8,7 @@ use super::api::os::unix::prelude::*;
 use super::api::thread;
 use super::api::time::{Duration, UNIX_EPOCH};
 use super::check;
+use crate::every_kind::SpawnOfKind;
 use crate::harness::{MOMENT, error_kind, make_fifo, noise, scratch};
 
 #[test]
@@ -157,7 +158,7 @@ fn opening_a_fifo_waits_for_its_other_end() {
         let path = directory.path().join("fifo");
         make_fifo(&path);
         thread::scope(|scope| {
-            let reader = scope.spawn(|| File::open(&path).unwrap());
+            let reader = scope.spawn_of_kind(|| File::open(&path).unwrap());
             thread::sleep(MOMENT);
             assert!(!reader.is_finished());
             let mut writer = File::options().write(true).open(&path).unwrap();
@@ -178,7 +179,7 @@ fn a_writer_that_reached_a_fifo_first_is_not_lost() {
             let path = directory.path().join("fifo");
             make_fifo(&path);
             thread::scope(|scope| {
-                scope.spawn(|| fs::write(&path, contents).unwrap());
+                scope.spawn_of_kind(|| fs::write(&path, contents).unwrap());
                 thread::sleep(MOMENT);
                 assert_eq!(fs::read_to_string(&path).unwrap(), contents);
             });

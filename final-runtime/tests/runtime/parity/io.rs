@@ -4,6 +4,7 @@ use super::api::io::{self, BufRead, ErrorKind::*, IsTerminal, Read, Write};
 use super::api::os::fd::AsRawFd;
 use super::api::thread;
 use super::check;
+use crate::every_kind::SpawnOfKind;
 use crate::harness::{MOMENT, error_kind, in_process, noise, redirect};
 
 #[test]
@@ -68,7 +69,7 @@ fn the_lock_of_standard_output_is_reentrant_and_keeps_lines_whole() {
             redirect(1, file.reopen().unwrap());
             thread::scope(|scope| {
                 for id in 0..4 {
-                    scope.spawn(move || {
+                    scope.spawn_of_kind(move || {
                         let mut outer = io::stdout().lock();
                         write!(outer, "{id}").unwrap();
                         thread::sleep(MOMENT);

@@ -8,6 +8,7 @@ use super::api::sync::{
 use super::api::thread;
 use super::api::time::Instant;
 use super::check;
+use crate::every_kind::SpawnOfKind;
 use crate::harness::{AGES, MOMENT, OnDrop, unwind};
 
 /// Unwinds while holding what `take` gives.
@@ -158,7 +159,7 @@ fn readers_never_see_half_a_write_and_a_downgrade_keeps_its_own() {
                 assert_eq!(pair.0, pair.1);
             }
         };
-        thread::scope(|scope| (0..6).for_each(|_| drop(scope.spawn(work))));
+        thread::scope(|scope| (0..6).for_each(|_| drop(scope.spawn_of_kind(work))));
         assert_eq!(
             (lock.read().unwrap().1, *writes.lock().unwrap()),
             (300, 300)
@@ -173,7 +174,7 @@ fn a_downgrade_lets_waiting_readers_in_together() {
         let writer = lock.write().unwrap();
         thread::scope(|scope| {
             for _ in 0..4 {
-                scope.spawn(|| (lock.read().unwrap(), inside.wait()).1);
+                scope.spawn_of_kind(|| (lock.read().unwrap(), inside.wait()).1);
             }
             thread::sleep(MOMENT);
             let _reader = RwLockWriteGuard::downgrade(writer);
@@ -195,7 +196,7 @@ fn a_barrier_has_one_leader_in_each_round() {
                 assert!(*arrivals.lock().unwrap() >= 5 * (round + 1));
             }
         };
-        thread::scope(|scope| (0..5).for_each(|_| drop(scope.spawn(run))));
+        thread::scope(|scope| (0..5).for_each(|_| drop(scope.spawn_of_kind(run))));
         assert_eq!(*leaders.lock().unwrap(), Vec::from_iter(0..20));
     });
 }
@@ -206,7 +207,7 @@ fn a_condvar_wakes_one_or_all() {
         let (stage, changed) = (Mutex::new(0), Condvar::new());
         thread::scope(|scope| {
             for _ in 0..4 {
-                scope.spawn(|| {
+                scope.spawn_of_kind(|| {
                     *changed
                         .wait_while(stage.lock().unwrap(), |n| *n == 0)
                         .unwrap() += 1;
@@ -239,7 +240,7 @@ fn a_condvar_reports_timeouts_and_poison() {
         assert!(!result.timed_out());
         let (guard, _) = changed.wait_timeout(guard, Duration::ZERO).unwrap();
         thread::scope(|scope| {
-            scope.spawn(|| {
+            scope.spawn_of_kind(|| {
                 panic_holding(|| mutex.lock());
                 changed.notify_all();
             });

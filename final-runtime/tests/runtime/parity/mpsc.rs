@@ -9,6 +9,7 @@ use super::api::sync::mpsc::{
 use super::api::thread;
 use super::api::time::Instant;
 use super::check;
+use crate::every_kind::SpawnOfKind;
 use crate::harness::{Flag, MOMENT};
 
 #[test]
@@ -71,7 +72,7 @@ fn a_full_channel_holds_its_sender_until_there_is_room_or_no_receiver() {
             (0..capacity).for_each(|n| sender.try_send(n).unwrap());
             assert_eq!(sender.try_send(9), Err(TrySendError::Full(9)));
             thread::scope(|scope| {
-                scope.spawn(|| {
+                scope.spawn_of_kind(|| {
                     sender.send(capacity).unwrap();
                     sent.raise();
                     assert_eq!(sender.send(9), Err(SendError(9)));

@@ -8,6 +8,7 @@ use super::api::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
 use super::api::thread;
 use super::api::time::Duration;
 use super::check;
+use crate::every_kind::SpawnOfKind;
 use crate::harness::{MOMENT, error_kind};
 
 /// The kernel rounds a timeout to its ticks, and this is a whole number of any.
@@ -202,7 +203,7 @@ fn a_waiting_receiver_hears_that_its_datagram_was_refused() {
         let socket = udp();
         socket.connect(deaf.local_addr().unwrap()).unwrap();
         thread::scope(|scope| {
-            let receiver = scope.spawn(|| error_kind(socket.recv(&mut [0])));
+            let receiver = scope.spawn_of_kind(|| error_kind(socket.recv(&mut [0])));
             thread::sleep(MOMENT);
             socket.send(b"?").unwrap();
             assert_eq!(receiver.join().unwrap(), ConnectionRefused);

@@ -4,6 +4,7 @@ use super::api::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use super::api::sync::{LazyLock, Once, OnceLock};
 use super::api::thread;
 use super::check;
+use crate::every_kind::SpawnOfKind;
 use crate::harness::{MOMENT, message, unwind};
 
 fn panic_of<T>(call: impl FnOnce() -> T + UnwindSafe) -> String {
@@ -30,10 +31,10 @@ fn racing_threads_initialise_once_even_if_that_parks() {
         };
         let (once, cell, lazy) = (Once::new(), OnceLock::new(), LazyLock::new(slowly));
         thread::scope(|scope| {
-            scope.spawn(|| once.wait());
-            scope.spawn(|| assert_eq!(*cell.wait(), 2));
+            scope.spawn_of_kind(|| once.wait());
+            scope.spawn_of_kind(|| assert_eq!(*cell.wait(), 2));
             for _ in 0..8 {
-                scope.spawn(|| {
+                scope.spawn_of_kind(|| {
                     once.call_once(|| assert_eq!(slowly(), 1));
                     assert!(once.is_completed());
                     assert_eq!((*cell.get_or_init(slowly), *lazy), (2, 3));
@@ -50,13 +51,13 @@ fn a_panic_poisons_a_once_until_it_is_forced() {
         const POISONED: &str = "Once instance has previously been poisoned";
         let once = Once::new();
         thread::scope(|scope| {
-            scope.spawn(|| assert_eq!(panic_of(|| once.wait()), POISONED));
+            scope.spawn_of_kind(|| assert_eq!(panic_of(|| once.wait()), POISONED));
             assert_eq!(panic_of(|| once.call_once(|| unwind("first"))), "first");
         });
         assert_eq!(panic_of(|| once.call_once(|| ())), POISONED);
         assert!(!once.is_completed());
         thread::scope(|scope| {
-            scope.spawn(|| {
+            scope.spawn_of_kind(|| {
                 once.wait_force();
                 assert!(once.is_completed());
             });

@@ -5,6 +5,7 @@ use super::api::net::Shutdown;
 use super::api::os::unix::net::{UnixDatagram, UnixListener, UnixStream};
 use super::api::thread;
 use super::check;
+use crate::every_kind::SpawnOfKind;
 use crate::harness::{MOMENT, error_kind, noise};
 
 #[test]
@@ -114,8 +115,8 @@ fn shutdown_ends_the_wait_for_a_datagram() {
     check(|| {
         let (near, _far) = UnixDatagram::pair().unwrap();
         thread::scope(|scope| {
-            scope.spawn(|| assert_eq!(near.recv(&mut [0]).unwrap(), 0));
-            scope.spawn(|| assert_eq!(near.recv_from(&mut [0]).unwrap().0, 0));
+            scope.spawn_of_kind(|| assert_eq!(near.recv(&mut [0]).unwrap(), 0));
+            scope.spawn_of_kind(|| assert_eq!(near.recv_from(&mut [0]).unwrap().0, 0));
             thread::sleep(MOMENT);
             near.shutdown(Shutdown::Read).unwrap();
         });
