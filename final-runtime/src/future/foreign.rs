@@ -25,6 +25,11 @@ impl Drop for ForeignWaker {
 }
 
 /// Runs a user's code whose panic, once printed, has nobody to go to.
+///
+/// Catching a panic lowers a count in a thread-local, in code that can be inlined. So each
+/// catch round code that may park has a function to itself, in which that address is
+/// needed once, after the park.
+#[inline(never)]
 pub(crate) fn contain(code: impl FnOnce()) {
     // Dropping the payload could panic yet again.
     std::mem::forget(panic::catch_unwind(AssertUnwindSafe(code)));

@@ -10,9 +10,7 @@ use std::task::{Context, Poll, RawWakerVTable, Wake, Waker};
 
 use crate::thread::{self, BlockerKind, GaveUp, Wait};
 use crate::{cancel, scheduler};
-pub(crate) use foreign::ForeignWaker;
-#[cfg(feature = "tracing")]
-pub(crate) use foreign::contain;
+pub(crate) use foreign::{ForeignWaker, contain};
 use signal::Signal;
 
 /// Runs a future on the calling thread, which parks whenever the future is pending.

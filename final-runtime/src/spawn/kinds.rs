@@ -30,7 +30,8 @@ impl Builder {
     ///    `Send` values, or into `pin`. std uses thread-locals in `HashMap::new`, `print!`,
     ///    `thread::current` and its own system calls, and `tracing` in its macros; so may a
     ///    global allocator that is written in Rust, which then must not be inlined either.
-    ///    This crate's own calls are exempt.
+    ///    `catch_unwind` uses one once its closure is over, so the closure may park if the
+    ///    call is alone in an `#[inline(never)]` function. This crate's own calls are exempt.
     ///
     /// This keeps both rules:
     ///

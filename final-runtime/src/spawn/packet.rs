@@ -7,6 +7,7 @@ use std::thread::Result;
 
 use super::children::Children;
 use super::completion::Completion;
+use crate::future::contain;
 use crate::spans::Inherited;
 use crate::thread::Task;
 
@@ -53,9 +54,7 @@ impl<F, T> Packet<F, T> {
         }
         // SAFETY: the one caller of this function is the producer.
         if let Some(unwanted) = unsafe { self.completion.store(result) } {
-            // A panic here has been printed, and has nobody to go to. Dropping its
-            // payload could panic yet again.
-            std::mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(unwanted))));
+            contain(|| drop(unwanted));
         }
     }
 }

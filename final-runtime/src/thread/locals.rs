@@ -2,8 +2,9 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
+
+use crate::future::contain;
 
 /// It is a list, so that a thread pays for the keys that it uses, and not for all that
 /// the program has.
@@ -51,9 +52,7 @@ impl Locals {
     /// gets no second value, so this ends.
     pub(super) fn destroy(&self) {
         while let Some(value) = self.take_newest() {
-            // A panic here has been printed, and has nobody to go to. Dropping its
-            // payload could panic yet again.
-            std::mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(value))));
+            contain(|| drop(value));
         }
         self.has_ended.set(true);
         self.entries.take();

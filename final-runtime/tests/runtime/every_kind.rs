@@ -51,6 +51,7 @@ const NOT_FOR_MIGRATING: &[&str] = &[
     "threads::an_rc_from_a_thread_local_stays",
     "unwinding::neighbours_of_a_thread_parked_mid_panic",
     "futures::awaiting_a_thread_gives_its_result",
+    "futures::threads_and_sockets_are_awaited_under_an_executor",
     "io::standard_output_keeps_its_order_with_print",
 ];
 
