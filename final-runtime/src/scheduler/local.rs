@@ -145,15 +145,18 @@ fn claim_for_this_carrier(child: &RecordRef) -> Option<Runnable> {
 }
 
 /// Queues a new thread on the caller's carrier, if that is one of `scheduler`'s.
+///
+/// Only a live thread shows that the scheduler has not stopped. So what a carrier runs
+/// between threads, such as a waker, must spawn as if from outside.
 #[inline]
 pub(super) fn push_new(scheduler: &Scheduler, record: RecordRef) -> Result<(), RecordRef> {
     let mut record = Some(record);
     with_local(|local| {
-        if let Some(record) = record.take_if(|_| ptr::eq(&*local.scheduler, scheduler)) {
-            let is_first = thread::with_mounted(|parent| parent.record.note_child());
-            local
-                .only_child
-                .set((is_first == Some(true)).then(|| record.clone()));
+        if ptr::eq(&*local.scheduler, scheduler)
+            && let Some(is_first) = thread::with_mounted(|parent| parent.record.note_child())
+            && let Some(record) = record.take()
+        {
+            local.only_child.set(is_first.then(|| record.clone()));
             local.carrier.activity.tally.count_spawns(1);
             local.deque.push(Entry::new(record));
         }

@@ -11,7 +11,9 @@ use vt::io::Ready;
 use vt::sync::{Mutex, channel};
 
 use crate::every_kind::vt;
-use crate::harness::{Flag, MOMENT, connected_pair, everywhere, message, run_on, unwind};
+use crate::harness::{
+    Flag, MOMENT, carriers, connected_pair, everywhere, message, run_on, unwind, with_deadline,
+};
 
 /// A waker that runs a closure.
 fn waker(on_wake: impl Fn() + Send + Sync + 'static) -> Waker {
@@ -217,5 +219,27 @@ fn neighbours_use_tokios_timers_without_seeing_each_others_context() {
             vt::yield_now();
         }
         assert_eq!(crate::harness::join_all(sleepers), Vec::from_iter(0..20));
+    });
+}
+
+#[test]
+fn a_waker_cannot_spawn_on_a_runtime_that_has_stopped() {
+    with_deadline(|| {
+        let runtime = carriers(1).build().unwrap();
+        let last_thread = runtime.spawn(vt::park);
+        let thread = last_thread.thread().clone();
+        let runtime = Mutex::new(Some(runtime));
+        let (report, outcome) = channel::unbounded();
+        // It runs on the carrier, when no thread is left to keep that going.
+        let waker = waker(move || {
+            drop(runtime.lock().unwrap().take());
+            let late = vt::Builder::new().spawn(|| vt::sleep(MOMENT));
+            report.send(late).unwrap();
+        });
+        let mut last_thread = last_thread.into_future();
+        assert!(is_pending(&mut last_thread, &waker));
+        thread.unpark();
+        let refusal = outcome.recv().unwrap().unwrap_err();
+        assert_eq!(refusal.to_string(), "the runtime has shut down");
     });
 }
