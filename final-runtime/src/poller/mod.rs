@@ -30,6 +30,8 @@ pub use watch::Ready;
 pub(crate) use watch::{AnySource, Sealed, Watch};
 
 const DOORBELL: Token = Token(usize::MAX);
+/// macOS refuses a timeout of many years, and mio passes any on as it is.
+const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 3600);
 
 /// The part of a poller that only its carrier uses.
 pub(crate) struct Poller {
@@ -88,6 +90,7 @@ impl Poller {
     /// Sleeps until a descriptor is ready, the doorbell rings or `timeout` passes,
     /// and wakes the threads concerned. It can return early.
     pub(crate) fn poll(&mut self, timeout: Option<Duration>) {
+        let timeout = timeout.map(|timeout| timeout.min(LONGEST_SLEEP));
         match self.poll.poll(&mut self.events, timeout) {
             Ok(()) => {}
             Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
