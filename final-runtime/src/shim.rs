@@ -8,6 +8,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 pub(crate) use std::sync::atomic::{
     AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
 };
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use spin::mutex::SpinMutex;
@@ -55,6 +56,20 @@ impl<T> Lock<T> {
     #[inline]
     pub(crate) fn try_lock(&self) -> Option<LockGuard<'_, T>> {
         self.0.try_lock()
+    }
+}
+
+/// A lock for work that takes long, such as starting an OS thread. Its waiters sleep in
+/// the OS, where those of a [`Lock`] would keep waking to look.
+pub(crate) struct SlowLock<T>(Mutex<T>);
+
+impl<T> SlowLock<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -10,7 +10,7 @@ use std::pin::pin;
 
 use tokio::runtime::{Builder, Handle};
 
-use crate::shim::Lock;
+use crate::shim::SlowLock;
 
 /// [`block_on`](crate::block_on), in the context of the shared runtime, [`handle`].
 ///
@@ -67,7 +67,7 @@ fn enter<R>(runtime: &Handle, f: impl FnOnce() -> R) -> R {
 /// If the OS refuses it a thread or a descriptor. The next call tries again.
 #[inline(never)]
 pub fn handle() -> io::Result<Handle> {
-    static SHARED: Lock<Option<Handle>> = Lock::new(None);
+    static SHARED: SlowLock<Option<Handle>> = SlowLock::new(None);
 
     let mut shared = SHARED.lock();
     if let Some(handle) = &*shared {

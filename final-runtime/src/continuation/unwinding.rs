@@ -16,7 +16,7 @@ use std::sync::mpsc;
 
 use corosensei::{Coroutine, Yielder};
 
-use crate::shim::Lock;
+use crate::shim::SlowLock;
 use crate::stack::{GuardKind, Stack, StackPool};
 
 const DECOY_STACK_SIZE: usize = 64 << 10;
@@ -66,7 +66,7 @@ enum Request {
 
 /// The helper thread, which is started when first needed.
 fn helper() -> Option<mpsc::Sender<Request>> {
-    static HELPER: Lock<Option<mpsc::Sender<Request>>> = Lock::new(None);
+    static HELPER: SlowLock<Option<mpsc::Sender<Request>>> = SlowLock::new(None);
 
     let mut helper = HELPER.lock();
     if helper.is_none() {

@@ -8,12 +8,12 @@ use std::io;
 use std::sync::Arc;
 
 use super::{Poller, Registry};
-use crate::shim::Lock;
+use crate::shim::SlowLock;
 
 /// A failure to start is not remembered, since its cause may pass.
 #[inline(never)]
 pub(super) fn registry() -> io::Result<Arc<Registry>> {
-    static REGISTRY: Lock<Option<Arc<Registry>>> = Lock::new(None);
+    static REGISTRY: SlowLock<Option<Arc<Registry>>> = SlowLock::new(None);
 
     let mut started = REGISTRY.lock();
     if let Some(registry) = &*started {

@@ -6,7 +6,7 @@ use std::{io, ptr};
 
 use super::{Core, Runtime};
 use crate::cancel::Flag;
-use crate::shim::Lock;
+use crate::shim::SlowLock;
 
 thread_local! {
     /// Set on a runtime's own OS threads.
@@ -54,7 +54,7 @@ pub(crate) fn with_shutdown_flag<R>(f: impl FnOnce(&Arc<Flag>) -> R) -> Option<R
 /// A failure to start is not remembered, since its cause may pass.
 fn default_runtime() -> io::Result<&'static Runtime> {
     static DEFAULT: OnceLock<Runtime> = OnceLock::new();
-    static STARTING: Lock<()> = Lock::new(());
+    static STARTING: SlowLock<()> = SlowLock::new(());
 
     if let Some(runtime) = DEFAULT.get() {
         return Ok(runtime);

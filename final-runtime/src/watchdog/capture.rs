@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crate::diagnostics::Backtrace;
 use crate::scheduler::{self, Carrier, Mount};
-use crate::shim::Lock;
+use crate::shim::SlowLock;
 use crate::sys::signal;
 use crate::{continuation, thread};
 
@@ -30,7 +30,7 @@ static OUTBOX: OnceLock<UnixDatagram> = OnceLock::new();
 static WANTED: AtomicU64 = AtomicU64::new(0);
 
 pub(super) fn backtrace(carrier: &Carrier, mount: Mount) -> Option<Backtrace> {
-    static INBOX: Lock<Option<UnixDatagram>> = Lock::new(None);
+    static INBOX: SlowLock<Option<UnixDatagram>> = SlowLock::new(None);
 
     let mut inbox = INBOX.lock();
     if inbox.is_none() {

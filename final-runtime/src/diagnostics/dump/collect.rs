@@ -7,14 +7,14 @@ use std::time::Instant;
 use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles, scopes};
 use crate::diagnostics::Backtrace;
 use crate::scheduler::{Carrier, Scheduler};
-use crate::shim::Lock;
+use crate::shim::SlowLock;
 use crate::stamp::Stamp;
 use crate::thread::{BlockerKind, Kind, Owner, Record, RecordRef, ThreadId};
 
 #[inline(never)]
 pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     // One dump would take a thread that another is inspecting for a ready one.
-    static ONE_AT_A_TIME: Lock<()> = Lock::new(());
+    static ONE_AT_A_TIME: SlowLock<()> = SlowLock::new(());
     let _alone = ONE_AT_A_TIME.lock();
 
     let (carriers, unstarted) = (scheduler.carriers(), scheduler.list_unstarted());
