@@ -40,6 +40,10 @@ const FILES: &[(&str, &str)] = &[
         "book/theme/timeline.js",
         include_str!("../../../theme/timeline.js"),
     ),
+    (
+        "book/theme/layout.js",
+        include_str!("../../../theme/layout.js"),
+    ),
     ("book/src/SUMMARY.md", "- [One](one.md)\n- [Two](two.md)\n"),
     ("book/src/one.md", include_str!("page.md")),
     ("book/src/two.md", "# Two\n\n## Details\n"),
