@@ -61,6 +61,10 @@ pub(crate) fn spawn<T: 'static>(
 pub(crate) type Wakeup = Thread;
 
 impl Thread {
+    pub(crate) fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub(crate) fn begin_wake(&self) -> Wakeup {
         self.clone()
     }

@@ -71,6 +71,16 @@ impl RawMutex {
     /// Follows a `try_lock` that failed.
     #[cold]
     pub(crate) fn lock_contended(&self, wait: &Wait) -> Result<(), GaveUp> {
+        self.lock_contended_with(wait, || ())
+    }
+
+    /// [`Self::lock_contended`], with a step to take before each park, which may unlock.
+    #[cold]
+    pub(crate) fn lock_contended_with(
+        &self,
+        wait: &Wait,
+        before_parking: impl Fn(),
+    ) -> Result<(), GaveUp> {
         if self.spin() {
             return Ok(());
         }
@@ -102,6 +112,7 @@ impl RawMutex {
             line.starving |= my_turn && losses >= MAX_LOSSES;
             losses += u32::from(my_turn);
             drop(line);
+            before_parking();
             wait.park();
             line = self.line.lock();
         }
@@ -120,7 +131,7 @@ impl RawMutex {
         false
     }
 
-    /// The caller holds the lock.
+    /// The caller holds the lock, or acts for the thread that does.
     #[inline]
     pub(crate) fn unlock(&self) {
         if self

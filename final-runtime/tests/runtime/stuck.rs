@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use final_runtime as vt;
 use vt::diagnostics::TracePinned;
-use vt::sync::{Mutex, mpsc};
+use vt::sync::{Mutex, RwLock, mpsc};
 
 use crate::harness::*;
 
@@ -140,25 +140,49 @@ fn a_stall_does_not_spread_through_a_select() {
     assert_line_moves_past_a_stranded_waiter(pass, open);
 }
 
-#[test]
-fn a_stall_does_not_spread_through_a_mutex() {
-    let (lock, (unlock, told), unlocked) =
-        (Arc::new(Mutex::new(())), mpsc::channel(), Flag::default());
-    let (held, signal, locked) = (lock.clone(), unlocked.clone(), Flag::default());
+/// Takes a lock on an OS thread, which keeps it until the result is called.
+fn hold<G>(lock: impl FnOnce() -> G + Send + 'static) -> impl FnOnce() + Send + 'static {
+    let ((unlock, told), locked) = (mpsc::channel(), Flag::default());
     let announce = locked.clone();
-    std::thread::spawn(move || {
-        let guard = held.lock();
+    let holder = std::thread::spawn(move || {
+        let _guard = lock();
         announce.raise();
         told.recv().unwrap();
-        drop(guard);
-        signal.raise();
     });
     locked.wait();
-    let open = move || {
+    move || {
         unlock.send(()).unwrap();
-        unlocked.hold_carrier();
-    };
-    assert_line_moves_past_a_stranded_waiter(move || drop(lock.lock()), open);
+        holder.join().unwrap();
+    }
+}
+
+#[test]
+fn a_stall_does_not_spread_through_a_mutex() {
+    static LOCK: Mutex<()> = Mutex::new(());
+    assert_line_moves_past_a_stranded_waiter(|| drop(LOCK.lock()), hold(|| LOCK.lock()));
+}
+
+#[test]
+fn a_stall_does_not_spread_through_a_writer_that_waits_for_readers() {
+    static LOCK: RwLock<()> = RwLock::new(());
+    assert_line_moves_past_a_stranded_waiter(|| drop(LOCK.write()), hold(|| LOCK.read()));
+}
+
+#[test]
+fn a_stall_does_not_spread_through_a_writer_that_is_stranded_before_its_turn() {
+    static LOCK: RwLock<()> = RwLock::new(());
+    with_deadline(|| {
+        let (runtime, release) = (quiet(1, 1), Flag::default());
+        let first = LOCK.read();
+        let stranded = runtime.spawn(|| drop(LOCK.write()));
+        wait_until(|| runtime.metrics().parked_threads == 1);
+        stick_a_carrier(&runtime, &release);
+        wait_until(|| runtime.metrics().carriers[0].is_stuck);
+        drop(first);
+        assert!(LOCK.try_read().is_ok());
+        release.raise();
+        stranded.join().unwrap();
+    });
 }
 
 #[test]

@@ -80,3 +80,19 @@ fn a_writer_that_gives_up_lets_in_the_readers_behind_it() {
         assert_eq!(u32::from(writer.join()), lock.read());
     });
 }
+
+#[test]
+fn an_evicted_writer_starts_again_and_still_writes_alone() {
+    check(2, || {
+        let lock = Guarded::new();
+        assert!(lock.0.try_read());
+        let writers = [(); 2].map(|()| share(&lock, |lock| lock.write(Wait::FOREVER)));
+        writers[0].thread.set_stranded(true);
+        loom::thread::yield_now();
+        assert_eq!(lock.look(), 0);
+        lock.0.unlock_read();
+        writers[0].thread.set_stranded(false);
+        assert_eq!(writers.map(|writer| writer.join()), [true; 2]);
+        assert_eq!(lock.read(), 2);
+    });
+}
