@@ -3,6 +3,8 @@
 //! std seals some of its extension traits, so those have twins here. The others are
 //! std's own, and this crate's types implement them.
 
+#[cfg(target_os = "macos")]
+pub use std::os::{darwin, macos};
 pub use std::os::{fd, raw};
 
 mod sealed {

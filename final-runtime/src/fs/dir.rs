@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs::{self, FileType, Metadata};
 use std::os::unix::fs::{DirBuilderExt, DirEntryExt};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -44,6 +45,10 @@ struct Listing {
     fetched: VecDeque<io::Result<DirEntry>>,
     has_ended: bool,
 }
+
+// As std's is. The errors that have been fetched are the operating system's own.
+impl UnwindSafe for ReadDir {}
+impl RefUnwindSafe for ReadDir {}
 
 impl Listing {
     fn fetch(&mut self) {

@@ -9,7 +9,7 @@ use std::io::{self, BufRead, BufReader, IoSliceMut, Lines, Read};
 use std::sync::{LazyLock, PoisonError};
 
 use crate::forward::{opaque_debug, shows_descriptor};
-use crate::sync::mpsc::{self, Receiver, Sender};
+use crate::sync::channel::{self, Receiver, Sender};
 use crate::sync::{Mutex, MutexGuard};
 use crate::sys::fd;
 use crate::{cancel, continuation};
@@ -35,8 +35,8 @@ struct Reader {
 impl Reader {
     #[inline(never)]
     fn start() -> io::Result<Self> {
-        let (requests, asked) = mpsc::channel();
-        let (answer, replies) = mpsc::channel();
+        let (requests, asked) = channel::unbounded();
+        let (answer, replies) = channel::unbounded();
         let thread = std::thread::Builder::new().name("vt-stdin".into());
         thread.spawn(move || {
             let mut buffer = vec![0; CHUNK];

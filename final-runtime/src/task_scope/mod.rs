@@ -1,7 +1,7 @@
 //! [`TaskScope`]: a scope whose threads succeed, fail and are cancelled as a group.
 //!
-//! It is a [`scope`](crate::scope) under a [`CancelToken`](crate::CancelToken). [`tasks`]
-//! has what every policy shares, and each policy decides when to cancel the token.
+//! It is a [`scope`](crate::scope) under a [`CancelToken`](crate::CancelToken). Each
+//! policy decides when to cancel the token.
 
 mod all;
 mod completions;

@@ -186,3 +186,9 @@ fn a_writer_that_reached_a_fifo_first_is_not_lost() {
         }
     });
 }
+
+#[test]
+fn a_listing_is_unwind_safe() {
+    let mut entries = fs::read_dir("/").unwrap();
+    assert!(std::panic::catch_unwind(move || entries.next().is_some()).unwrap());
+}

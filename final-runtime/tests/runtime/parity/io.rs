@@ -105,3 +105,9 @@ fn standard_output_keeps_its_order_with_print_and_is_flushed_at_exit() {
     .succeeded()
     .said("<abc>");
 }
+
+#[test]
+fn a_lock_on_stdin_can_be_shared() {
+    fn is_sync<T: Sync>() {}
+    is_sync::<io::StdinLock<'_>>();
+}
