@@ -1,14 +1,16 @@
-//! All of `sync`, with few threads and with many. The same code runs on std's threads and
+//! All of `sync` and the waits of `thread`, with few threads and with many. The same code runs on std's threads and
 //! types, and on this crate's.
 
 use std::hint::black_box;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use criterion::Criterion;
 use final_runtime as vt;
 use vt::sync::{Semaphore, channel};
 
 use crate::{measure, share};
+
+const BRIEFLY: Duration = Duration::from_micros(100);
 
 /// Each does `rounds` operations on each of `threads` threads.
 type Workload = (&'static str, fn(threads: u64, rounds: u64));
@@ -40,7 +42,31 @@ macro_rules! workloads {
             consumer.join().unwrap();
         }
 
-        let workloads: [Workload; 13] = [
+        let workloads: [Workload; 19] = [
+            ("spawn and join", |threads, rounds| {
+                repeat(threads, rounds, |_| thread::spawn(|| ()).join().unwrap());
+            }),
+            ("yield", |threads, rounds| {
+                repeat(threads, rounds, |_| thread::yield_now());
+            }),
+            ("sleep 100 us", |threads, rounds| {
+                repeat(threads, rounds, |_| thread::sleep(BRIEFLY));
+            }),
+            ("park for 100 us", |threads, rounds| {
+                repeat(threads, rounds, |_| thread::park_timeout(BRIEFLY));
+            }),
+            ("condvar, time out after 100 us", |threads, rounds| {
+                let (lock, silent) = (sync::Mutex::new(()), sync::Condvar::new());
+                repeat(threads, rounds, |_| {
+                    drop(silent.wait_timeout(lock.lock().unwrap(), BRIEFLY))
+                });
+            }),
+            ("mpsc, time out after 100 us", |threads, rounds| {
+                repeat(threads, rounds, |_| {
+                    let (_sender, silent) = sync::mpsc::channel::<()>();
+                    silent.recv_timeout(BRIEFLY).unwrap_err();
+                });
+            }),
             ("mutex", |threads, rounds| {
                 let count = sync::Mutex::new(0);
                 repeat(threads, rounds, |_| *count.lock().unwrap() += 1);

@@ -3,6 +3,7 @@
 //! A name says how many threads take part, and on how many carriers.
 
 mod beside_std;
+mod cancellation;
 mod channels;
 mod context;
 mod io;
@@ -56,6 +57,6 @@ criterion_group! {
         .measurement_time(Duration::from_secs(1));
     targets = context::values, threads::switch, threads::spawn, threads::wake_up, locks::mutex, channels::mpsc,
         beside_std::sync, beside_std::only_ours,
-        io::beside_std
+        io::beside_std, cancellation::limits, cancellation::task_scopes
 }
 criterion_main!(benches);

@@ -1,7 +1,8 @@
-//! Every call of `sync` that waits, and `select!` and `block_on`, frees its carrier.
+//! Every call that waits for another thread or for a future frees its carrier.
 
 use vt::sync::{Arc, Barrier, Condvar, LazyLock, Mutex, Once, OnceLock, RwLock, Semaphore};
 use vt::sync::{channel, mpsc};
+use vt::{TaskScope, Thread};
 
 use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::{AGES, Flag, carrier, connected_pair, run_on};
@@ -23,6 +24,125 @@ fn parks<T, U>(call: impl FnOnce() -> T + Send, release: impl FnOnce() -> U) {
         vt::yield_now();
         assert!(!waiter.is_finished(), "the call did not wait");
         release();
+    });
+}
+
+/// Each of the calls, which must wait until `release` has been called once.
+fn each_parks<U>(calls: &[&(dyn Fn() + Sync)], release: impl Fn() -> U) {
+    calls.iter().for_each(|call| parks(call, &release));
+}
+
+#[test]
+fn sleeps_and_parks_park() {
+    run_on(1, || {
+        let waiter = Mutex::new(None);
+        let calls: [fn(); 4] = [
+            vt::park,
+            || vt::park_timeout(AGES),
+            || vt::park_cancellable().unwrap(),
+            || _ = vt::try_sleep(AGES).unwrap_err(),
+        ];
+        let releases = [
+            Thread::unpark,
+            Thread::unpark,
+            Thread::unpark,
+            Thread::cancel,
+        ];
+        for (call, release) in calls.into_iter().zip(releases) {
+            parks(
+                || {
+                    *waiter.lock().unwrap() = Some(vt::current());
+                    call();
+                },
+                || release(&waiter.lock().unwrap().take().unwrap()),
+            );
+        }
+        // Nothing ends a sleep early, so the sleeper is left behind.
+        let sleeping = Flag::default();
+        let signal = sleeping.clone();
+        let sleeper = vt::spawn(move || (signal.raise(), vt::sleep(AGES)));
+        sleeping.wait();
+        assert!(!sleeper.is_finished());
+    });
+}
+
+#[test]
+fn joins_and_scopes_park() {
+    static GO: Semaphore = Semaphore::new(0);
+    fn task() -> Result<(), ()> {
+        GO.acquire().forget();
+        Ok(())
+    }
+
+    run_on(1, || {
+        each_parks(
+            &[
+                &|| drop(vt::spawn(task).join()),
+                &|| drop(vt::spawn(task).join_timeout(AGES)),
+                &|| drop(vt::spawn(task).join_cancellable()),
+                &|| vt::scope(|scope| drop(scope.spawn(task))),
+                &|| vt::scope(|scope| drop(scope.spawn(task).join())),
+                &|| vt::scope(|scope| drop(scope.spawn(task).join_timeout(AGES))),
+                &|| vt::scope(|scope| drop(scope.spawn(task).join_cancellable())),
+                &|| vt::blocking(task).unwrap(),
+                &|| drop(vt::spawn_blocking(task).join()),
+                &|| TaskScope::new().all(|tasks| tasks.spawn(task)).unwrap(),
+                &|| drop(TaskScope::new().first_success(|tasks| tasks.spawn(task))),
+                &|| {
+                    TaskScope::new().in_completion_order(|tasks| {
+                        tasks.spawn(task);
+                        assert!(tasks.next().is_some());
+                    });
+                },
+                &|| {
+                    TaskScope::new().limit(1).in_completion_order(|tasks| {
+                        tasks.spawn(task);
+                        tasks.spawn(|| Ok(()));
+                    });
+                },
+            ],
+            || GO.add_permits(1),
+        );
+    });
+}
+
+#[test]
+fn cancellable_twins_park() {
+    run_on(1, || {
+        let (mutex, lock, other) = (Mutex::new(()), RwLock::new(()), Mutex::new(()));
+        let _held = (mutex.lock(), lock.write());
+        let (sender, receiver) = channel::bounded(0);
+        let waiter = Mutex::new(None);
+        let calls: [&(dyn Fn() -> bool + Sync); 11] = [
+            &|| mutex.lock_cancellable().is_err(),
+            &|| lock.read_cancellable().is_err(),
+            &|| lock.write_cancellable().is_err(),
+            &|| {
+                Condvar::new()
+                    .wait_cancellable(other.lock().unwrap())
+                    .is_err()
+            },
+            &|| Semaphore::new(0).acquire_cancellable().is_err(),
+            &|| {
+                Arc::new(Semaphore::new(0))
+                    .acquire_owned_cancellable()
+                    .is_err()
+            },
+            &|| Barrier::new(2).wait_cancellable().is_err(),
+            &|| Once::new().wait_cancellable().is_err(),
+            &|| OnceLock::<()>::new().wait_cancellable().is_err(),
+            &|| sender.send_cancellable(()).is_err(),
+            &|| receiver.recv_cancellable().is_err(),
+        ];
+        for call in calls {
+            parks(
+                || {
+                    *waiter.lock().unwrap() = Some(vt::current());
+                    assert!(call());
+                },
+                || waiter.lock().unwrap().take().unwrap().cancel(),
+            );
+        }
     });
 }
 
@@ -150,6 +270,10 @@ fn waits_for_readiness_and_for_futures_park() {
     run_on(1, || {
         let (near, far) = connected_pair();
         parks(|| vt::select! { readable(near) -> _ => () }, || drop(far));
+        let (near, far) = vt::net::unix::UnixStream::pair().unwrap();
+        near.set_nonblocking(true).unwrap();
+        while std::io::Write::write(&mut &near, &[0; 4096]).is_ok() {}
+        parks(|| vt::select! { writable(near) -> _ => () }, || drop(far));
 
         let (sender, receiver) = channel::unbounded();
         let other = receiver.clone();

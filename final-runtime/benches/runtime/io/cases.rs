@@ -1,14 +1,14 @@
-//! Each case, with a small size and a large one. Sizes are in bytes, or entries.
+//! Each case, with a small size and a large one. Sizes are in bytes, entries or calls.
 
 use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::fs::{self, File};
-use super::io::{self, Read, Write};
-use super::net::{TcpListener, TcpStream, UdpSocket};
-use super::os::unix::fs::FileExt;
-use super::os::unix::net::{UnixDatagram, UnixStream};
+use super::io::{self, IoSlice, IoSliceMut, Read, Seek, Write};
+use super::net::{TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
+use super::os::unix::fs::{FileExt, chown, symlink};
+use super::os::unix::net::{UnixDatagram, UnixListener, UnixStream};
 use super::process::Command;
 use super::thread;
 use crate::io::{Case, redirected};
@@ -17,6 +17,8 @@ const STREAM: [usize; 2] = [64, 1 << 20];
 /// macOS takes no larger Unix datagram by default.
 const DATAGRAM: [usize; 2] = [64, 2048];
 const FILE: [usize; 2] = [4096, 4 << 20];
+/// For a call that has no size: how many are made in a row.
+const CALLS: [usize; 2] = [1, 16];
 
 pub(crate) const ALL: &[(&str, [usize; 2], Case)] = &[
     ("tcp round trip", STREAM, tcp),
@@ -36,6 +38,54 @@ pub(crate) const ALL: &[(&str, [usize; 2], Case)] = &[
     ("process output", STREAM, output),
     ("stdin", STREAM, stdin),
     ("stdout", STREAM, stdout),
+    ("tcp vectored write, peek and read", DATAGRAM, vectored),
+    ("udp send_to, peek_from and recv_from", DATAGRAM, addressed),
+    ("unix connection", STREAM, unix_connection),
+    ("name lookup", CALLS, |calls, rounds| {
+        time(rounds * calls as u64, || "localhost:1".to_socket_addrs())
+    }),
+    ("process status", CALLS, |calls, rounds| {
+        time(rounds * calls as u64, || Command::new("true").status())
+    }),
+    ("fs seek, write and sync", FILE, write_and_sync),
+    ("fs set_len", FILE, |size, rounds| {
+        on_file(1, rounds, |_, file| {
+            file.set_len(size as u64).and(file.set_len(0))
+        })
+    }),
+    ("fs lock", CALLS, |calls, rounds| {
+        on_file(calls, rounds, |_, file| file.lock().and(file.unlock()))
+    }),
+    ("fs canonicalize", CALLS, |calls, rounds| {
+        on_file(calls, rounds, |path, _| fs::canonicalize(path).map(drop))
+    }),
+    ("fs set attributes", CALLS, |calls, rounds| {
+        on_file(calls, rounds, |path, file| {
+            fs::set_permissions(path, file.metadata()?.permissions())?;
+            file.set_modified(std::time::UNIX_EPOCH)?;
+            chown(path, None, None)
+        })
+    }),
+    ("fs link, rename and remove", CALLS, |calls, rounds| {
+        on_file(calls, rounds, |path, _| {
+            let [link, moved] = ["link", "moved"].map(|name| path.with_extension(name));
+            symlink(path, &link)?;
+            fs::hard_link(fs::read_link(&link)?, &moved)?;
+            fs::rename(&link, &moved)?;
+            fs::remove_file(moved)
+        })
+    }),
+    (
+        "fs create and remove directories",
+        [1, 64],
+        |depth, rounds| {
+            on_file(1, rounds, |path, _| {
+                let top = path.with_extension("tree");
+                fs::create_dir_all(top.join("d/".repeat(depth)))?;
+                fs::remove_dir_all(top)
+            })
+        },
+    ),
 ];
 
 fn time<T>(rounds: u64, mut round: impl FnMut() -> io::Result<T>) -> Duration {
@@ -142,11 +192,62 @@ fn unix_datagram(size: usize, rounds: u64) -> Duration {
     round_trips(size, rounds, [near, far].map(end))
 }
 
+fn vectored(size: usize, rounds: u64) -> Duration {
+    let [mut near, mut far] = tcp_pair(&TcpListener::bind("127.0.0.1:0").unwrap()).unwrap();
+    near.set_nodelay(true).unwrap();
+    let mut buf = vec![1; size];
+    time(rounds, || {
+        let mut due = near.write_vectored(&[IoSlice::new(&buf[..size / 2]); 2])?;
+        far.peek(&mut buf)?;
+        while due > 0 {
+            due -= far.read_vectored(&mut [IoSliceMut::new(&mut buf)])?;
+        }
+        Ok(())
+    })
+}
+
+fn addressed(size: usize, rounds: u64) -> Duration {
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let (address, mut buf) = (socket.local_addr().unwrap(), vec![1; size]);
+    time(rounds, || {
+        socket.send_to(&buf, address)?;
+        socket.peek_from(&mut buf)?;
+        socket.recv_from(&mut buf)
+    })
+}
+
+fn unix_connection(size: usize, rounds: u64) -> Duration {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("socket");
+    let listener = UnixListener::bind(&path).unwrap();
+    time(rounds, || {
+        let ends = [UnixStream::connect(&path)?, listener.accept()?.0];
+        let ends = ends.each_ref().map(|end| stream_end((end, end)));
+        Ok(round_trips(size, 1, ends))
+    })
+}
+
 fn with_file(size: usize, run: impl FnOnce(&Path) -> Duration) -> Duration {
     let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let path = directory.path().join("file");
     fs::write(&path, vec![1; size]).unwrap();
     run(&path)
+}
+
+fn on_file(calls: usize, rounds: u64, call: impl Fn(&Path, &File) -> io::Result<()>) -> Duration {
+    with_file(0, |path| {
+        let file = File::create(path).unwrap();
+        time(rounds * calls as u64, || call(path, &file))
+    })
+}
+
+fn write_and_sync(size: usize, rounds: u64) -> Duration {
+    let contents = vec![2; size];
+    on_file(1, rounds, |_, mut file| {
+        file.rewind()?;
+        file.write_all(&contents)?;
+        file.sync_data()
+    })
 }
 
 fn read(size: usize, rounds: u64) -> Duration {
