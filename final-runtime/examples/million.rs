@@ -19,6 +19,9 @@ use final_runtime as vt;
 /// Threads are started in batches, so that a failure stops the rest.
 const BATCH: usize = 10_000;
 
+/// Up to this many threads, a dump of them is timed as well.
+const LARGEST_DUMP: usize = 100_000;
+
 static ASLEEP: AtomicUsize = AtomicUsize::new(0);
 
 fn main() -> ExitCode {
@@ -84,6 +87,19 @@ fn run() -> Result<(), Box<dyn Error>> {
         println!(
             "mappings         {:>5} in the whole process",
             after.mappings
+        );
+    }
+    if threads <= LARGEST_DUMP {
+        let started = Instant::now();
+        let dump = vt::dump();
+        let (taken, text) = (started.elapsed(), dump.to_string());
+        let (written, json) = (started.elapsed(), dump.to_json());
+        println!(
+            "a dump took {taken:.0?}; {} KiB of text {:.0?} more, {} KiB of JSON {:.0?} more",
+            text.len() >> 10,
+            written - taken,
+            json.len() >> 10,
+            started.elapsed() - written,
         );
     }
     // Returning from `main` ends the sleepers, as it would end OS threads.

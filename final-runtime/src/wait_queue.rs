@@ -14,6 +14,9 @@
 //!   calls the next if there is more to take. So a hundred free slots in a channel
 //!   do not wake a hundred senders of which the first fills them all.
 //!
+//! The common calls are always inlined. A two-word waiter that is returned through memory
+//! is written in halves and read whole, which stalls the processor.
+//!
 //! Loom models: `mutex`, `condvar`, `channel`, `readiness`, `compensator`.
 
 use std::collections::VecDeque;
@@ -61,7 +64,7 @@ impl<W> WaitQueue<W> {
 
     /// Puts a waiter at the back. It has just found nothing to take, so
     /// any call that is out no longer stands for anything.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn join_as(&mut self, waiter: W) -> Ticket {
         self.call_is_out = false;
         self.issued += 1;
@@ -86,13 +89,13 @@ impl<W> WaitQueue<W> {
     }
 
     /// Leaves the line. Returns `false` if the waiter had been notified.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn leave(&mut self, ticket: Ticket) -> bool {
         self.take(ticket).is_some()
     }
 
     /// Takes a waiter out of the line, if it is still there.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take(&mut self, ticket: Ticket) -> Option<W> {
         // A waiter usually leaves from the front.
         if self.gaps == 0 && self.entries.front()?.0 == ticket {
@@ -144,7 +147,7 @@ impl<W> WaitQueue<W> {
 
 impl WaitQueue {
     /// Puts the calling thread at the back.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn join(&mut self) -> Ticket {
         self.join_as(thread::current())
     }
@@ -175,7 +178,7 @@ impl WaitQueue {
     ///
     /// A waiter's carrier can also become stuck after it was woken. The watchdog
     /// then wakes the others, and they look for themselves.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_in_line(&self) -> Option<(Ticket, &Thread)> {
         let mut waiters = self.iter();
         let first = waiters.next()?;
@@ -194,7 +197,7 @@ impl WaitQueue {
     }
 
     /// The waiter for the caller to wake, unless one is on its way already.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub(crate) fn call_next(&mut self) -> Option<Wakeup> {
         if !self.has_uncalled() {

@@ -17,35 +17,57 @@ const SHORT_STREAK: u8 = 8;
 const SITES: usize = 32;
 
 pub(super) struct Placement {
-    /// Recent spawn sites, by hash, with their streaks.
-    sites: [(usize, u8); SITES],
+    /// Recent spawn sites, by hash.
+    sites: [Site; SITES],
     /// Whether the last thread was forwarded.
     forwarding: bool,
+}
+
+/// What the threads from one place in the source have done on their first runs.
+#[derive(Clone, Copy, Default)]
+struct Site {
+    address: usize,
+    short_streak: u8,
+    /// Whether the last one parked with an only child, and so made two residents.
+    brings_partner: bool,
 }
 
 impl Placement {
     pub(super) fn new() -> Self {
         Self {
-            sites: [(0, 0); SITES],
+            sites: [Site::default(); SITES],
             forwarding: false,
         }
     }
 
     #[inline]
-    fn streak(&mut self, site: &'static Location<'static>) -> &mut u8 {
-        let address = std::ptr::from_ref(site).addr();
-        let entry = &mut self.sites[address / size_of::<Location<'_>>() % SITES];
-        if entry.0 != address {
-            *entry = (address, 0);
+    fn site(&mut self, location: &'static Location<'static>) -> &mut Site {
+        let address = std::ptr::from_ref(location).addr();
+        let site = &mut self.sites[address / size_of::<Location<'_>>() % SITES];
+        if site.address != address {
+            *site = Site {
+                address,
+                ..Site::default()
+            };
         }
-        &mut entry.1
+        site
     }
 
-    /// Notes how the first run of a thread from `site` went.
+    /// Notes how the first run of a thread from `location` went.
     #[inline]
-    pub(super) fn learn(&mut self, site: &'static Location<'static>, ended: bool) {
-        let streak = self.streak(site);
-        *streak = if ended { streak.saturating_add(1) } else { 0 };
+    pub(super) fn learn(
+        &mut self,
+        location: &'static Location<'static>,
+        ended: bool,
+        has_only_child: bool,
+    ) {
+        let site = self.site(location);
+        site.short_streak = if ended {
+            site.short_streak.saturating_add(1)
+        } else {
+            0
+        };
+        site.brings_partner = has_only_child && !ended;
     }
 
     /// The carrier to forward a thread to, or `None` to start it on `here`.
@@ -56,10 +78,13 @@ impl Placement {
         here: &Carrier,
         peers: &'a [Arc<Carrier>],
     ) -> Option<&'a Arc<Carrier>> {
-        if *self.streak(site) >= SHORT_STREAK {
+        let site = *self.site(site);
+        if site.short_streak >= SHORT_STREAK {
             return None;
         }
         let (least, peer) = least_loaded(peers)?;
+        // The threads that wait there are probably like this one.
+        let least = least + usize::from(site.brings_partner) * peer.forwarded.len();
         self.forwarding = should_forward(here.load(), least, here.stealer.len(), self.forwarding);
         self.forwarding.then_some(peer)
     }
@@ -80,7 +105,7 @@ fn least_loaded(peers: &[Arc<Carrier>]) -> Option<(usize, &Arc<Carrier>)> {
 pub(super) fn has_room_for_a_partner(here: &Carrier, peers: &[Arc<Carrier>]) -> bool {
     // Threads that have yet to be placed can go to the other carrier instead.
     let backlog = peers.iter().map(|peer| peer.stealer.len()).sum::<usize>() + here.stealer.len();
-    let has_room = |(least, _)| here.residents() < 2 * least + backlog;
+    let has_room = |(least, _)| here.residents() < 4 * least + backlog;
     here.is_accepting() && least_loaded(peers).is_some_and(has_room)
 }
 

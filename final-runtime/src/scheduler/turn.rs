@@ -41,15 +41,17 @@ impl Shift<'_> {
                 Kind::Compact => self.mount_compact(&mut thread, origin != Origin::Resident),
                 Kind::Resident | Kind::Migrating => self.mount(&mut thread),
             };
+            let only_child = self.local.only_child.take();
             if let Origin::Queue { forwarded } = origin {
-                self.search
-                    .placement
-                    .learn(thread.record().birth.spawned_at, pause.is_none());
+                self.search.placement.learn(
+                    thread.record().birth.spawned_at,
+                    pause.is_none(),
+                    only_child.is_some(),
+                );
                 if forwarded && pause.is_none() {
                     self.search.release_forwarded();
                 }
             }
-            let only_child = self.local.only_child.take();
             match pause {
                 None => return self.finish(thread),
                 Some(Reason::Yield) => return self.put_back(thread),

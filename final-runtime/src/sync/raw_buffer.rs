@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 
 use super::raw_channel::{Failure, Sent, WOULD_WAIT};
 use crate::shim::{Lock, LockGuard};
-use crate::thread::{GaveUp, Wait};
+use crate::thread::{GaveUp, Wait, Wakeup};
 use crate::wait_queue::{Ticket, WaitQueue};
 
 /// An emptied queue with more room than this gives it back.
@@ -184,6 +184,16 @@ impl<T> State<T> {
         !self.messages.is_empty() || self.senders == 0
     }
 
+    #[inline]
+    fn has_sender_to_call(&self) -> bool {
+        self.waiting_to_send.has_uncalled() && self.sender_can_go()
+    }
+
+    #[inline]
+    fn has_receiver_to_call(&self) -> bool {
+        self.waiting_to_receive.has_uncalled() && self.receiver_can_go()
+    }
+
     /// Follows `sender_can_go`.
     #[inline]
     fn put(&mut self, message: T) -> Sent<T> {
@@ -208,25 +218,29 @@ impl<T> State<T> {
 /// Unlocks, and wakes whoever could now get on.
 #[inline(always)]
 fn unlock<T>(state: LockGuard<'_, State<T>>) {
-    if state.waiting_to_receive.has_uncalled() && state.receiver_can_go()
-        || state.waiting_to_send.has_uncalled() && state.sender_can_go()
-    {
+    if state.has_receiver_to_call() || state.has_sender_to_call() {
         unlock_and_call(state);
     }
 }
 
 fn unlock_and_call<T>(mut state: LockGuard<'_, State<T>>) {
-    let receiver = state
-        .receiver_can_go()
-        .then(|| state.waiting_to_receive.call_next());
-    let sender = state
-        .sender_can_go()
-        .then(|| state.waiting_to_send.call_next());
+    let line = match (state.has_receiver_to_call(), state.has_sender_to_call()) {
+        (true, true) => return unlock_and_call_both(state),
+        (true, false) => &mut state.waiting_to_receive,
+        (false, _) => &mut state.waiting_to_send,
+    };
+    if let Some(called) = line.call_next() {
+        drop(state);
+        called.wake();
+    }
+}
+
+#[cold]
+fn unlock_and_call_both<T>(mut state: LockGuard<'_, State<T>>) {
+    let called = [
+        state.waiting_to_receive.call_next(),
+        state.waiting_to_send.call_next(),
+    ];
     drop(state);
-    if let Some(Some(receiver)) = receiver {
-        receiver.wake();
-    }
-    if let Some(Some(sender)) = sender {
-        sender.wake();
-    }
+    called.into_iter().flatten().for_each(Wakeup::wake);
 }

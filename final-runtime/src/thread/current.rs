@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::ptr;
+use std::sync::Arc;
 
+use super::handle::OsRecord;
 use super::{Kind, RecordRef, Thread, ThreadId};
 use crate::continuation::{Continuation, Progress};
 
@@ -14,7 +16,7 @@ thread_local! {
     /// Points to the `Arc` that [`mount`] borrows.
     static MOUNTED: Cell<*const RecordRef> = const { Cell::new(ptr::null()) };
     static OS_THREAD_ID: ThreadId = ThreadId::new();
-    static OS_THREAD: Thread = Thread::for_this_os_thread(os_thread_id());
+    static OS_THREAD: Arc<OsRecord> = OsRecord::new(os_thread_id(), None);
 }
 
 /// Runs `continuation` with `record` as the current thread.
@@ -51,18 +53,21 @@ pub(crate) fn with_mounted<R>(look: impl FnOnce(&Mounted<'_>) -> R) -> Option<R>
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[must_use]
-#[inline]
+#[inline(always)]
 pub fn current() -> Thread {
-    with_mounted(|mounted| Thread::from_record(mounted.record.clone())).unwrap_or_else(os_thread)
+    match with_mounted(|mounted| mounted.record.clone()) {
+        Some(record) => Thread::from_record(record),
+        None => Thread::from_os_record(os_thread()),
+    }
 }
 
 #[inline(never)]
-fn os_thread() -> Thread {
-    // The handle is gone while the OS thread runs its thread-local destructors.
+fn os_thread() -> Arc<OsRecord> {
+    // The record is gone while the OS thread runs its thread-local destructors.
     // A new one can be woken just as well.
     OS_THREAD
-        .try_with(Thread::clone)
-        .unwrap_or_else(|_| Thread::for_this_os_thread(os_thread_id()))
+        .try_with(Arc::clone)
+        .unwrap_or_else(|_| OsRecord::new(os_thread_id(), None))
 }
 
 #[inline]

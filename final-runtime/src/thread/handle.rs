@@ -71,7 +71,7 @@ enum Kind {
     Os(Arc<OsRecord>),
 }
 
-struct OsRecord {
+pub(super) struct OsRecord {
     id: ThreadId,
     thread: std::thread::Thread,
     user_permit: AtomicBool,
@@ -81,6 +81,16 @@ struct OsRecord {
 }
 
 impl OsRecord {
+    pub(super) fn new(id: ThreadId, task: Option<ForeignWaker>) -> Arc<Self> {
+        Arc::new(Self {
+            task,
+            id,
+            thread: std::thread::current(),
+            user_permit: AtomicBool::new(false),
+            cancelled: Flag::default(),
+        })
+    }
+
     fn wake(&self) {
         match &self.task {
             Some(task) => task.wake(),
@@ -94,24 +104,18 @@ impl UnwindSafe for Thread {}
 impl RefUnwindSafe for Thread {}
 
 impl Thread {
-    pub(super) fn for_this_os_thread(id: ThreadId) -> Self {
-        Self::outside(id, None)
+    #[inline(always)]
+    pub(super) fn from_os_record(record: Arc<OsRecord>) -> Self {
+        Self(Kind::Os(record))
     }
 
     /// A handle whose `wake` wakes a task. That runs a user's code, so it must never
     /// join a line, where it would be woken under a lock.
     pub(crate) fn standing_in_for(task: &std::task::Waker) -> Self {
-        Self::outside(super::current_id(), Some(ForeignWaker::new(task)))
-    }
-
-    fn outside(id: ThreadId, task: Option<ForeignWaker>) -> Self {
-        Self(Kind::Os(Arc::new(OsRecord {
-            task,
-            id,
-            thread: std::thread::current(),
-            user_permit: AtomicBool::new(false),
-            cancelled: Flag::default(),
-        })))
+        Self::from_os_record(OsRecord::new(
+            super::current_id(),
+            Some(ForeignWaker::new(task)),
+        ))
     }
 
     /// The thread's id.
@@ -201,7 +205,7 @@ impl Thread {
     }
 
     /// The half of a wake that is fit to be done under a lock.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn begin_wake(&self) -> Wakeup {
         match &self.0 {
             Kind::Virtual(record) => record.begin_wake(),

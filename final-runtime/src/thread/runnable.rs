@@ -17,7 +17,7 @@ impl RecordRef {
         self.begin_wake().wake();
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_wake(&self) -> Wakeup {
         match self.state.unpark() {
             AfterUnpark::Nothing => Wakeup::Done,

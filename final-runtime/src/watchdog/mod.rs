@@ -4,8 +4,9 @@
 //! mount twice is a suspect, and the OS is asked what it is doing. Once it is found
 //! stuck, the watchdog limits the damage and reports it.
 //!
-//! It runs no code of the user's and writes to no stream, so nothing that a stuck
-//! thread holds can stop it.
+//! It writes to no stream, and the only code of the user's that it can run is the waker of
+//! a task that awaits one of a stuck carrier's sockets. So nothing that a stuck thread
+//! holds should stop it.
 
 mod capture;
 mod event;
