@@ -19,10 +19,24 @@ fn main() -> Result<()> {
 
     let shell = Shell::new()?;
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
-    for step in choose(&names)? {
+    let steps = choose(&names)?;
+    let head_start = names
+        .is_empty()
+        .then(|| steps::start_release_build(&shell))
+        .transpose()?;
+    let outcome = run(&steps, &shell);
+    if let Some(mut build) = head_start {
+        build.kill()?;
+        build.wait()?;
+    }
+    outcome
+}
+
+fn run(steps: &[&Step], shell: &Shell) -> Result<()> {
+    for step in steps {
         eprintln!("\n== {}: {}", step.name, step.about);
         let started = Instant::now();
-        (step.run)(&shell).with_context(|| format!("`cargo ci {}` failed", step.name))?;
+        (step.run)(shell).with_context(|| format!("`cargo ci {}` failed", step.name))?;
         eprintln!("== {} passed in {:.0?}", step.name, started.elapsed());
     }
     Ok(())

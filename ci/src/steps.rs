@@ -1,5 +1,7 @@
 //! The checks, in the order they run: the quickest to fail comes first.
 
+use std::process::{Child, Command, Stdio};
+
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
@@ -31,11 +33,6 @@ pub(crate) const STEPS: &[Step] = &[
         run: test,
     },
     Step {
-        name: "release",
-        about: "the library's tests, optimised with fat LTO",
-        run: release,
-    },
-    Step {
         name: "loom",
         about: "the library's protocols, under loom",
         run: loom,
@@ -49,6 +46,11 @@ pub(crate) const STEPS: &[Step] = &[
         name: "book",
         about: "the book's listings, links, figures and outputs",
         run: book,
+    },
+    Step {
+        name: "release",
+        about: "the library's tests, optimised with fat LTO",
+        run: release,
     },
 ];
 
@@ -116,14 +118,25 @@ fn test(sh: &Shell) -> Result<()> {
     .run()?)
 }
 
+const RELEASE_TESTS: [&str; 6] = [
+    "test",
+    "--locked",
+    "--package=final-runtime",
+    "--profile=fat-lto",
+    "--lib",
+    "--test=runtime",
+];
+
 fn release(sh: &Shell) -> Result<()> {
-    let library = ["--locked", "--package=final-runtime", "--profile=fat-lto"];
     // The examples' tests need them built, and are served by the debug run.
-    Ok(cmd!(
-        sh,
-        "cargo test {library...} --lib --test runtime -- --skip examples::"
-    )
-    .run()?)
+    Ok(cmd!(sh, "cargo {RELEASE_TESTS...} -- --skip examples::").run()?)
+}
+
+/// Fat LTO keeps one core busy for minutes, so its build starts while earlier steps run.
+/// Whatever goes wrong with it, the `release` step meets again and reports.
+pub(crate) fn start_release_build(sh: &Shell) -> Result<Child> {
+    let mut build = Command::from(cmd!(sh, "cargo {RELEASE_TESTS...} --no-run"));
+    Ok(build.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?)
 }
 
 fn loom(sh: &Shell) -> Result<()> {
