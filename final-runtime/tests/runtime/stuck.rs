@@ -33,7 +33,10 @@ fn a_spare_starts_new_work_and_drains_when_the_stall_clears() {
         let (go, wait) = mpsc::channel();
         let resident = runtime.spawn(move || {
             wait.recv().unwrap();
-            (carrier(), vt::spawn(carrier).join().unwrap())
+            // The watchdog dismisses the spare at its next tick, which nothing announces.
+            let childs_home = || vt::spawn(carrier).join().unwrap();
+            wait_until(|| (0..50).all(|_| childs_home() != spare));
+            carrier()
         });
         wait_until(|| runtime.metrics().parked_threads == 1);
         assert!(runtime.metrics().carriers[2].is_spare);
@@ -41,8 +44,7 @@ fn a_spare_starts_new_work_and_drains_when_the_stall_clears() {
         release.raise();
         wait_until(|| (0..50).all(|_| runtime.run(carrier) != spare));
         go.send(()).unwrap();
-        let (home, childs_home) = resident.join().unwrap();
-        assert!(home == spare && childs_home != spare);
+        assert_eq!(resident.join().unwrap(), spare);
         wait_until(|| runtime.metrics().carriers.len() == 2);
         assert_eq!(runtime.metrics().live_threads, 0);
     });
