@@ -11,6 +11,7 @@ mod unwinding;
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::ptr::NonNull;
 
@@ -18,13 +19,13 @@ use corosensei::Coroutine;
 
 use crate::stack::Stack;
 use crate::sys::memory;
-use crate::sys::registers::Registers;
+use crate::sys::registers::{Registers, stack_pointer};
 pub(crate) use footing::Footing;
 use footing::Top;
 pub(crate) use freeze::Freezer;
 
-/// A continuation suspends with a pointer to its registers, which are on its stack.
-type Yielder = corosensei::Yielder<(), NonNull<Registers>>;
+/// A continuation suspends with its stack pointer, from just before the switch.
+type Yielder = corosensei::Yielder<(), NonZeroUsize>;
 
 /// The frames this close to the yielder are corosensei's, and lead off the stack.
 const ROOT_FRAMES: usize = 128;
@@ -61,10 +62,10 @@ pub(crate) enum Progress {
 /// its stack, would take data away from the scoped threads that borrow it. So
 /// only [`Continuation::into_footing`] frees anything.
 pub(crate) struct Continuation {
-    coroutine: ManuallyDrop<Coroutine<(), NonNull<Registers>, (), Top>>,
+    coroutine: ManuallyDrop<Coroutine<(), NonZeroUsize, (), Top>>,
     footing: ManuallyDrop<Footing>,
     exit: Option<NonNull<Yielder>>,
-    suspended_at: Option<NonNull<Registers>>,
+    suspended_at: Option<NonZeroUsize>,
 }
 
 impl Continuation {
@@ -105,8 +106,8 @@ impl Continuation {
     /// Starts to bring its innermost frames, and its outermost, into the cache.
     #[inline]
     pub(crate) fn prefetch(&self) {
-        if let (Some(registers), Some(exit)) = (self.suspended_at, self.exit) {
-            memory::prefetch(registers.addr().get() - 64, 3);
+        if let (Some(innermost), Some(exit)) = (self.suspended_at, self.exit) {
+            memory::prefetch(innermost.get() - 32, 3);
             memory::prefetch(exit.addr().get(), 1);
         }
     }
@@ -120,7 +121,7 @@ impl Continuation {
     fn live_frames(&self) -> Option<Range<usize>> {
         const WORDS: usize = size_of::<Coroutine<(), (), (), Top>>() / size_of::<usize>();
         let bounds = self.stack().bounds();
-        let registers = self.suspended_at?.addr().get();
+        let innermost = self.suspended_at?.get();
         // corosensei keeps the saved stack pointer in a private field. Of its fields,
         // that is the lowest that points into the stack.
         // SAFETY: each field is one word, so there is no padding. A test holds this.
@@ -129,7 +130,7 @@ impl Continuation {
             .into_iter()
             .filter(|word| bounds.contains(word))
             .min()?;
-        (bounds.contains(&registers) && saved <= registers).then_some(saved..self.stack().top())
+        (bounds.contains(&innermost) && saved <= innermost).then_some(saved..self.stack().top())
     }
 
     /// As `live_frames`, if its frames are sure to be on the stack.
@@ -139,13 +140,14 @@ impl Continuation {
 
     /// The return addresses on its stack, innermost first. Nothing of it is run.
     pub(crate) fn backtrace(&self) -> Vec<usize> {
-        let (Some(_), Some(registers), Some(exit)) =
-            (self.own_live_frames(), self.suspended_at, self.exit)
-        else {
+        let (Some(live), Some(exit)) = (self.own_live_frames(), self.exit) else {
             return Vec::new();
         };
-        // SAFETY: they are in `switch_out`'s frame, which lasts until the next `run`.
-        let (registers, bounds) = (unsafe { registers.read() }, self.stack().bounds());
+        // SAFETY: the live frames begin at the saved stack pointer, and the stack is its own.
+        let (registers, bounds) = (
+            unsafe { Registers::saved_at(live.start) },
+            self.stack().bounds(),
+        );
         let own_frames = registers.stack..exit.addr().get() - ROOT_FRAMES;
         let mut addresses = Vec::new();
         let mut visit = |frame: &backtrace::Frame| {
@@ -229,10 +231,9 @@ pub(crate) fn suspend() -> bool {
 
 #[inline(always)]
 fn switch_out(exit: NonNull<Yielder>) {
-    let registers = Registers::here();
     // SAFETY: `EXIT` is set only while its continuation runs, and the yielder
     // lies at the base of that continuation's stack.
-    unsafe { exit.as_ref() }.suspend(NonNull::from(&registers));
+    unsafe { exit.as_ref() }.suspend(stack_pointer());
 }
 
 #[cold]

@@ -58,13 +58,11 @@ pub(crate) struct Mount(pub(crate) u64);
 impl Gauges {
     #[inline]
     pub(super) fn note_mount(&self, slot: u32) {
-        self.mount.set(
-            self.mount
-                .get()
-                .wrapping_add((1 << 32) + u64::from(slot) + 1),
-        );
+        self.mount
+            .set((self.mount.get() | SLOT_BITS).wrapping_add(2 + u64::from(slot)));
     }
 
+    /// Needed only when no other mount follows at once.
     #[inline]
     pub(super) fn note_unmount(&self) {
         self.mount.set(self.mount.get() & !SLOT_BITS);

@@ -35,7 +35,8 @@ pub(super) enum Reason {
 pub(super) struct Note {
     /// A `Reason`, or zero while the thread runs on. A signal handler reads it.
     reason: AtomicU8,
-    pub(super) blocker: Cell<Blocker>,
+    /// As [`Blocker::to_bits`] gives it.
+    pub(super) blocker: Cell<u64>,
     pub(super) deadline: Cell<Option<Instant>>,
     pub(super) child: Cell<Option<Runnable>>,
 }
@@ -44,7 +45,7 @@ impl Default for Note {
     fn default() -> Self {
         Self {
             reason: AtomicU8::new(0),
-            blocker: Cell::new(BlockerKind::Park.into()),
+            blocker: Cell::new(0),
             deadline: Cell::new(None),
             child: Cell::new(None),
         }
@@ -58,17 +59,15 @@ impl Note {
             Pause::Yield => Reason::Yield,
             Pause::Overran => Reason::Overran,
             Pause::Park { blocker, deadline } => {
-                self.blocker.set(blocker);
+                self.blocker.set(blocker.to_bits());
                 deadline.map_or(Reason::Park, |deadline| {
                     self.deadline.set(Some(deadline));
                     Reason::ParkUntil
                 })
             }
             Pause::Lend(child) => {
-                self.blocker.set(Blocker::new(
-                    BlockerKind::Lend,
-                    child.record().birth.id.as_u64(),
-                ));
+                let blocker = Blocker::new(BlockerKind::Lend, child.record().birth.id.as_u64());
+                self.blocker.set(blocker.to_bits());
                 self.child.set(Some(child));
                 Reason::Lend
             }

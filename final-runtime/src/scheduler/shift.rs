@@ -138,6 +138,7 @@ impl<'a> Shift<'a> {
         let Local {
             carrier, scheduler, ..
         } = self.local;
+        carrier.activity.gauges.note_unmount();
         // Collecting the mail may have swallowed the knock for a forwarded thread.
         if !carrier.forwarded.is_empty() {
             return Some(());
@@ -173,6 +174,7 @@ impl<'a> Shift<'a> {
     #[inline]
     fn poll_if_due(&mut self) {
         if self.pace.slice_is_over() {
+            self.local.carrier.activity.gauges.note_unmount();
             self.agenda.end_slice();
             self.publish_chains();
             self.local.carrier.activity.poller.lock().poll_now();

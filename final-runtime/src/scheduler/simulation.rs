@@ -57,6 +57,7 @@ impl<'a> Simulation<'a> {
         // A joiner runs its child only on a carrier that takes new threads.
         local.carrier.accepting.store(self.random.bool(), Relaxed);
         self.shift.carry(thread, origin);
+        local.carrier.activity.gauges.note_unmount();
 
         self.shift
             .yielded

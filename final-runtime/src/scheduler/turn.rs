@@ -10,7 +10,7 @@ use super::shift::Shift;
 use super::{Happening, Unmount, schedule};
 use crate::continuation::{Footing, Progress};
 use crate::sys::print_error;
-use crate::thread::{Kind, Runnable};
+use crate::thread::{Blocker, Kind, Runnable};
 
 /// How a thread came to be mounted.
 #[derive(Clone, Copy, PartialEq)]
@@ -79,7 +79,9 @@ impl Shift<'_> {
                         .child
                         .take()
                         .expect("written with the reason");
-                    thread.record().note_wait(self.local.note.blocker.get());
+                    thread
+                        .record()
+                        .note_wait_bits(self.local.note.blocker.get());
                     self.agenda
                         .push_lender(std::mem::replace(&mut thread, child));
                     origin = Origin::Lender;
@@ -168,7 +170,6 @@ impl Shift<'_> {
         // SAFETY: `start` made this carrier the thread's home, and unless it migrates
         // its `Runnable` is queued only here. A compact one comes through `mount_compact`.
         let progress = unsafe { thread.run() };
-        activity.gauges.note_unmount();
 
         let pause = local.note.take_reason();
         debug_assert_eq!(pause.is_some(), progress == Progress::Suspended);
@@ -186,7 +187,7 @@ impl Shift<'_> {
             ended_by: match pause {
                 None => Unmount::End,
                 Some(Reason::Yield | Reason::Overran) => Unmount::Yield,
-                Some(_) => Unmount::Park(self.local.note.blocker.get()),
+                Some(_) => Unmount::Park(Blocker::from_bits(self.local.note.blocker.get())),
             },
         };
         self.local
@@ -208,7 +209,9 @@ impl Shift<'_> {
     #[inline(always)]
     fn park(&mut self, thread: Runnable) {
         self.local.carrier.activity.gauges.parks.add(1);
-        thread.record().note_wait(self.local.note.blocker.get());
+        thread
+            .record()
+            .note_wait_bits(self.local.note.blocker.get());
         if let Some(woken_meanwhile) = thread.park() {
             schedule(woken_meanwhile);
         }

@@ -1,6 +1,7 @@
 //! Enough of a function's registers for the system's unwinder to start from it.
 
 use std::arch::{asm, naked_asm};
+use std::num::NonZeroUsize;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -12,28 +13,33 @@ pub(crate) struct Registers {
 
 type Callback<'a> = &'a mut dyn FnMut();
 
+/// The stack pointer of the function into which this is inlined.
+#[inline(always)]
+pub(crate) fn stack_pointer() -> NonZeroUsize {
+    let pointer: usize;
+    // SAFETY: the instruction only copies a register, and no stack is at address zero.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!("mov {}, rsp", out(reg) pointer, options(nomem, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        asm!("mov {}, sp", out(reg) pointer, options(nomem, preserves_flags));
+        NonZeroUsize::new_unchecked(pointer)
+    }
+}
+
 impl Registers {
-    /// Those of the function into which this is inlined.
-    #[inline(always)]
-    pub(crate) fn here() -> Self {
-        let (stack, frame, instruction);
-        // SAFETY: the instructions only copy registers. Leaving out `nostack` makes
-        // the compiler set up the whole frame first. The outputs are named, so that
-        // none of them is the frame pointer itself.
-        unsafe {
-            #[cfg(target_arch = "x86_64")]
-            asm!(
-                "mov rax, rsp", "mov rcx, rbp", "lea rdx, [rip]",
-                out("rax") stack, out("rcx") frame, out("rdx") instruction,
-                options(nomem, preserves_flags),
-            );
-            #[cfg(target_arch = "aarch64")]
-            asm!(
-                "mov x9, sp", "mov x10, x29", "adr x11, .",
-                out("x9") stack, out("x10") frame, out("x11") instruction,
-                options(nomem, preserves_flags),
-            );
-        }
+    /// Those of the function that suspended a coroutine, from the words that corosensei's
+    /// `switch_yield` pushed.
+    ///
+    /// # Safety
+    /// `saved` is that coroutine's saved stack pointer, and its frames are in place.
+    pub(crate) unsafe fn saved_at(saved: usize) -> Self {
+        // SAFETY: the switch pushes three words at least.
+        let words = unsafe { std::ptr::with_exposed_provenance::<[usize; 3]>(saved).read() };
+        #[cfg(target_arch = "x86_64")]
+        let ([instruction, _rbx, frame], stack) = (words, saved + 24);
+        #[cfg(target_arch = "aarch64")]
+        let ([_x19, frame, instruction], stack) = (words, saved + 32);
         Self {
             stack,
             frame,

@@ -141,11 +141,11 @@ impl Blocker {
 
     /// User addresses fit 56 bits on every supported target.
     #[inline]
-    pub(super) fn to_bits(self) -> u64 {
+    pub(crate) fn to_bits(self) -> u64 {
         self.target << 8 | self.kind as u64
     }
 
-    pub(super) fn from_bits(bits: u64) -> Self {
+    pub(crate) fn from_bits(bits: u64) -> Self {
         Self {
             kind: BlockerKind::ALL[usize::from(bits as u8)],
             target: bits >> 8,

@@ -175,7 +175,12 @@ impl Record {
 
     #[inline]
     pub(crate) fn note_wait(&self, blocker: Blocker) {
-        self.blocker.store(blocker.to_bits(), Relaxed);
+        self.note_wait_bits(blocker.to_bits());
+    }
+
+    #[inline]
+    pub(crate) fn note_wait_bits(&self, blocker: u64) {
+        self.blocker.store(blocker, Relaxed);
         self.blocked_at.store(Stamp::recent().0, Relaxed);
     }
 
