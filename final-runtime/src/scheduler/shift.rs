@@ -14,7 +14,6 @@ use super::turn::Origin;
 use crate::continuation::{Continuation, Freezer};
 use crate::stack::StackCache;
 use crate::stamp::Stamp;
-use crate::sys::memory;
 use crate::thread::{BlockerKind, Runnable};
 
 /// What only the loop itself uses.
@@ -231,7 +230,7 @@ fn pop(queue: &mut VecDeque<Runnable>, length: &Gauge) -> Runnable {
     // With many threads, each is out of the cache by its turn. The record says where the
     // stack is, so it is fetched first.
     if queue.len() > 32 {
-        memory::prefetch(queue[4].record().address(), 3);
+        queue[4].record().prefetch();
         queue[1]
             .carried()
             .continuation

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
+use super::references::References;
 use super::state::State;
 use super::{Blocker, ThreadId, context};
 use crate::cancel::Flag;
@@ -65,6 +66,7 @@ pub(crate) struct Options {
 }
 
 /// What is settled when a thread is spawned.
+#[repr(C)]
 pub(crate) struct Birth {
     pub(crate) id: ThreadId,
     pub(crate) options: Option<Box<Options>>,
@@ -87,8 +89,14 @@ impl Birth {
 }
 
 /// All of a thread but its stack and its [`Task`].
+///
+/// Neighbours in memory can live on different carriers. So what each switch uses, from
+/// `birth.kind` on, lies together, and the rest keeps it off the neighbours' cache lines.
+#[repr(C)]
 pub(crate) struct Record {
+    pub(super) context: context::Slot,
     pub(crate) birth: Birth,
+    pub(super) references: References,
     pub(crate) state: State,
     /// The permit of the public `park`. It is apart from the one in `state` so
     /// that a lock or a sleep neither consumes it nor leaves it set.
@@ -105,7 +113,6 @@ pub(crate) struct Record {
     blocker: AtomicU64,
     blocked_at: AtomicU64,
     pub(super) carried: UnsafeCell<Carried>,
-    pub(super) context: context::Slot,
 }
 
 /// The part that belongs to whoever holds the thread's [`Runnable`](super::Runnable).
@@ -133,10 +140,12 @@ unsafe impl Send for Record {}
 unsafe impl Sync for Record {}
 
 impl Record {
+    /// It begins with two references.
     #[inline]
     pub(super) fn new(birth: Birth) -> Self {
         Self {
             birth,
+            references: References::new(2),
             state: State::default(),
             user_permit: AtomicBool::new(false),
             cancelled: Flag::default(),

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use super::record::{Birth, Record, Task};
 use super::recycling;
-use super::references::References;
+use crate::sys::memory;
 
 #[repr(C)]
 struct Allocation<T> {
@@ -14,10 +14,10 @@ struct Allocation<T> {
     task: T,
 }
 
+#[repr(C)]
 struct Header {
-    references: References,
-    record: Record,
     kind_of_task: &'static KindOfTask,
+    record: Record,
 }
 
 /// What a pointer to the header has forgotten about the rest.
@@ -61,7 +61,6 @@ impl RecordRef {
     pub(crate) unsafe fn pair<T: Task>(birth: Birth, task: T) -> (Self, Self, NonNull<T>) {
         let allocation = recycling::allocate(Layout::new::<Allocation<T>>()).cast();
         let header = Header {
-            references: References::new(2),
             record: Record::new(birth),
             kind_of_task: Allocation::<T>::KIND,
         };
@@ -85,9 +84,10 @@ impl RecordRef {
         unsafe { &*(self.header().kind_of_task.find)(self.0) }
     }
 
+    /// Starts to bring what a switch uses into the cache.
     #[inline]
-    pub(crate) fn address(&self) -> usize {
-        self.0.addr().get()
+    pub(crate) fn prefetch(&self) {
+        memory::prefetch(std::ptr::from_ref(&self.birth.kind).addr(), 3);
     }
 }
 
@@ -103,7 +103,7 @@ impl Deref for RecordRef {
 impl Clone for RecordRef {
     #[inline]
     fn clone(&self) -> Self {
-        self.header().references.add();
+        self.references.add();
         Self(self.0)
     }
 }
@@ -111,7 +111,7 @@ impl Clone for RecordRef {
 impl Drop for RecordRef {
     #[inline]
     fn drop(&mut self) {
-        if self.header().references.remove() {
+        if self.references.remove() {
             // SAFETY: that was the last reference.
             unsafe { (self.header().kind_of_task.destroy)(self.0) };
         }
