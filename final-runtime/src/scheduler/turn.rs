@@ -37,9 +37,9 @@ impl Shift<'_> {
                 };
                 thread = started;
             }
-            let pause = match thread.record().birth.kind {
-                Kind::Compact => self.mount_compact(&mut thread, origin != Origin::Resident),
-                Kind::Resident | Kind::Migrating => self.mount(&mut thread),
+            let pause = match self.local.scheduler.recorder.is_on() {
+                true => self.mount_and_record(&mut thread, origin),
+                false => self.mount_any(&mut thread, origin),
             };
             let only_child = self.local.only_child.take();
             if let Origin::Queue { forwarded } = origin {
@@ -131,6 +131,14 @@ impl Shift<'_> {
         }
     }
 
+    #[inline(always)]
+    fn mount_any(&mut self, thread: &mut Runnable, origin: Origin) -> Option<Reason> {
+        match thread.record().birth.kind {
+            Kind::Compact => self.mount_compact(thread, origin != Origin::Resident),
+            Kind::Resident | Kind::Migrating => self.mount(thread),
+        }
+    }
+
     /// Runs a compact thread. A new one was started on a vacant stack.
     #[inline(never)]
     fn mount_compact(&mut self, thread: &mut Runnable, is_new: bool) -> Option<Reason> {
@@ -164,7 +172,6 @@ impl Shift<'_> {
         }
         carried.spans.enter_all();
         local.budget.reset();
-        let recorded_from = local.scheduler.recorder.is_on().then(Instant::now);
 
         activity.gauges.note_mount(carried.slot);
         // SAFETY: `start` made this carrier the thread's home, and unless it migrates
@@ -174,14 +181,14 @@ impl Shift<'_> {
         let pause = local.note.take_reason();
         debug_assert_eq!(pause.is_some(), progress == Progress::Suspended);
         thread.carried().spans.exit_all();
-        if recorded_from.is_some() {
-            self.record_mount(thread, recorded_from, pause);
-        }
         pause
     }
 
     #[cold]
-    fn record_mount(&self, thread: &Runnable, from: Option<Instant>, pause: Option<Reason>) {
+    #[inline(never)]
+    fn mount_and_record(&mut self, thread: &mut Runnable, origin: Origin) -> Option<Reason> {
+        let from = Some(Instant::now());
+        let pause = self.mount_any(thread, origin);
         let what = || Happening::Mount {
             thread: thread.record().clone(),
             ended_by: match pause {
@@ -194,6 +201,7 @@ impl Shift<'_> {
             .scheduler
             .recorder
             .note(&self.local.carrier, from, what);
+        pause
     }
 
     #[inline]
