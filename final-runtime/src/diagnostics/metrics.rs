@@ -98,8 +98,8 @@ pub struct CarrierMetrics {
 }
 
 impl Handle {
-    /// This runtime's figures. Measuring stack memory takes time in proportion to the
-    /// number of stacks, but stops no thread.
+    /// This runtime's figures. It takes time in proportion to the number of
+    /// threads, but stops no thread.
     pub fn metrics(&self) -> Metrics {
         let scheduler = &self.core.scheduler;
         let ((census, totals), carriers) = (scheduler.totals(), scheduler.carriers());

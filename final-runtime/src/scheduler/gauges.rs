@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::Carrier;
-use crate::thread::RecordRef;
+use crate::thread::{BlockerKind, Kind, RecordRef};
 
 #[derive(Default)]
 pub(super) struct Gauge(AtomicU64);
@@ -34,9 +34,6 @@ pub(super) struct Gauges {
     /// A count of mounts in the high half. In the low half, one more than the mounted
     /// thread's slot, or zero.
     mount: Gauge,
-    /// The lengths of the queues.
-    pub(super) ready: Gauge,
-    pub(super) yielded: Gauge,
     pub(super) chains_set_aside: Gauge,
     pub(super) parks: Gauge,
     pub(super) steals: Gauge,
@@ -128,10 +125,17 @@ impl Carrier {
         self.resident_count.load(Relaxed)
     }
 
-    /// How many residents are waiting for their turn.
+    /// How many residents are waiting for their turn. Its queues are private, and keeping a
+    /// count would slow every switch, so this looks at each resident.
     pub(crate) fn ready(&self) -> usize {
-        let gauges = &self.activity.gauges;
-        (gauges.ready.get() + gauges.yielded.get() + gauges.chains_set_aside.get()) as usize
-            + self.inbox.len()
+        let mounted = self.mount().and_then(|mount| self.mounted(mount));
+        let mut ready = self.activity.gauges.chains_set_aside.get() as usize;
+        self.for_each_resident(|record| {
+            let waits_elsewhere = record.state.is_parked()
+                || record.latest_wait().0.kind == BlockerKind::Lend
+                || record.birth.kind == Kind::Migrating;
+            ready += usize::from(!waits_elsewhere && Some(record) != mounted.as_ref());
+        });
+        ready
     }
 }

@@ -83,10 +83,6 @@ impl<T> Inbox<T> {
         self.slot.lock().asleep = false;
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.slot.lock().mail.len()
-    }
-
     /// Frees the room that a burst of mail has left.
     pub(crate) fn shrink(&self) {
         self.slot.lock().mail.shrink_to(64);

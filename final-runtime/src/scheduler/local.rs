@@ -86,9 +86,7 @@ impl Local {
 
     #[inline]
     pub(super) fn push_ready(&self, thread: Runnable) {
-        let mut ready = self.ready.borrow_mut();
-        ready.push_back(thread);
-        self.carrier.activity.gauges.ready.set(ready.len() as u64);
+        self.ready.borrow_mut().push_back(thread);
     }
 
     /// A deque cannot give up an entry from the middle, so those of claimed threads

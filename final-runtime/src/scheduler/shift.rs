@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::agenda::{Agenda, Turn};
-use super::gauges::Gauge;
 use super::housekeeping::Housekeeping;
 use super::local::Local;
 use super::pace::Pace;
@@ -79,13 +78,11 @@ impl<'a> Shift<'a> {
                 }
                 Turn::Woken => {
                     self.count_down(false);
-                    let gauge = &local.carrier.activity.gauges.ready;
-                    return Some((pop(&mut local.ready.borrow_mut(), gauge), Origin::Resident));
+                    return Some((pop(&mut local.ready.borrow_mut()), Origin::Resident));
                 }
                 Turn::Yielded => {
                     self.count_down(true);
-                    let gauge = &local.carrier.activity.gauges.yielded;
-                    return Some((pop(&mut self.yielded, gauge), Origin::Resident));
+                    return Some((pop(&mut self.yielded), Origin::Resident));
                 }
                 Turn::Start => match self.search.next_new() {
                     Some((thread, origin)) => {
@@ -224,9 +221,8 @@ impl<'a> Shift<'a> {
 }
 
 #[inline(always)]
-fn pop(queue: &mut VecDeque<Runnable>, length: &Gauge) -> Runnable {
+fn pop(queue: &mut VecDeque<Runnable>) -> Runnable {
     let thread = queue.pop_front().expect("counted for this round");
-    length.set(queue.len() as u64);
     // With many threads, each is out of the cache by its turn. The record says where the
     // stack is, so it is fetched first.
     if queue.len() > 32 {

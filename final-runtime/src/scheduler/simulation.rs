@@ -63,7 +63,6 @@ impl<'a> Simulation<'a> {
             .yielded
             .drain(..)
             .for_each(|thread| local.push_ready(thread));
-        local.carrier.activity.gauges.yielded.set(0);
         while let Turn::Resume(lender) = self.shift.agenda.next(|| false) {
             lender.record().note_wait(BlockerKind::Park.into());
             local.push_ready(lender);
@@ -90,7 +89,6 @@ impl<'a> Simulation<'a> {
         loop {
             let index = self.random.choice(0..ready.len() + deque.len())?;
             if let Some(thread) = ready.swap_remove_back(index) {
-                local.carrier.activity.gauges.ready.set(ready.len() as u64);
                 return Some((thread, Origin::Resident));
             }
             for _ in 0..(index - ready.len()) % FARTHEST_NEW_THREAD {

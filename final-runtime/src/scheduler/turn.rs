@@ -119,15 +119,7 @@ impl Shift<'_> {
     fn put_back(&mut self, thread: Runnable) {
         match thread.record().birth.kind {
             Kind::Migrating => self.local.push_migrant(thread),
-            Kind::Resident | Kind::Compact => {
-                self.yielded.push_back(thread);
-                self.local
-                    .carrier
-                    .activity
-                    .gauges
-                    .yielded
-                    .set(self.yielded.len() as u64);
-            }
+            Kind::Resident | Kind::Compact => self.yielded.push_back(thread),
         }
     }
 

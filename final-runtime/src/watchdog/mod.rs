@@ -120,7 +120,7 @@ impl Watchdog<'_> {
         }
         scheduler.cover_for(&suspect.carrier);
 
-        let ready = suspect.carrier.ready();
+        let ready = suspect.ready_residents(now);
         if ready > 0 && suspect.lines_are_due(now) {
             lines::unblock_behind(&suspect.carrier);
         }

@@ -32,6 +32,8 @@ pub(super) struct Suspect {
     others_waiting_since: Option<Instant>,
     has_warned: bool,
     lines_due: Instant,
+    /// The latest count of ready residents, and when to count again.
+    ready: (usize, Instant),
 }
 
 impl Suspect {
@@ -55,6 +57,7 @@ impl Suspect {
             others_waiting_since: None,
             has_warned: false,
             lines_due: now,
+            ready: (0, now),
         })
     }
 
@@ -104,6 +107,15 @@ impl Suspect {
 
     pub(super) fn calls_for_a_spare(&self, threshold: Duration) -> bool {
         self.blocked + self.computing / COMPUTING_GRACE >= threshold
+    }
+
+    /// Counting visits every resident, so it is kept to a tenth of the watchdog's time.
+    pub(super) fn ready_residents(&mut self, now: Instant) -> usize {
+        if now >= self.ready.1 {
+            let began = Instant::now();
+            self.ready = (self.carrier.ready(), began + began.elapsed() * 10);
+        }
+        self.ready.0
     }
 
     /// True at intervals that double, since the job that it asks for visits every thread.
