@@ -28,26 +28,31 @@ impl Pace {
         }
     }
 
-    /// Counts one mount, and says whether the slice is over.
+    /// Counts one turn, and reads the clock if that ends the stride.
     #[inline]
-    pub(super) fn slice_is_over(&mut self) -> bool {
+    pub(super) fn tick(&mut self) -> Option<Instant> {
         self.until_reading -= 1;
-        self.until_reading == 0 && self.read_clock(Instant::now())
+        (self.until_reading == 0).then(|| self.read_clock())
     }
 
-    fn read_clock(&mut self, now: Instant) -> bool {
+    pub(super) fn slice_is_over(&self, now: Instant) -> bool {
+        now - self.slice_began >= SLICE
+    }
+
+    fn read_clock(&mut self) -> Instant {
+        let now = Instant::now();
         self.stride = match now - self.last_reading > SLICE {
             true => 1,
             false => LONGEST_STRIDE.min(self.stride * 2),
         };
         self.until_reading = self.stride;
         self.last_reading = now;
-        now - self.slice_began >= SLICE
+        now
     }
 
-    /// A thread is known to have run for long.
-    pub(super) fn read_clock_next(&mut self) {
-        self.until_reading = 1;
+    /// Ends the stride within that many turns, or the next.
+    pub(super) fn read_clock_within(&mut self, turns: u32) {
+        self.until_reading = self.until_reading.min(turns.max(1));
     }
 
     pub(super) fn begin_slice(&mut self, now: Instant) {

@@ -33,9 +33,9 @@ pub(super) struct Shift<'a> {
 
 /// To sample the scheduling delay, the last thread in a queue is timed.
 struct Timed {
-    has_yielded: bool,
-    /// How many must leave that queue to reach it.
-    ahead: usize,
+    /// How many were ahead of it, and the count of mounts then.
+    ahead: u32,
+    mounts: u32,
     since: Instant,
 }
 
@@ -77,11 +77,9 @@ impl<'a> Shift<'a> {
                     return Some((lender, Origin::Resident));
                 }
                 Turn::Woken => {
-                    self.count_down(false);
                     return Some((pop(&mut local.ready.borrow_mut()), Origin::Resident));
                 }
                 Turn::Yielded => {
-                    self.count_down(true);
                     return Some((pop(&mut self.yielded), Origin::Resident));
                 }
                 Turn::Start => match self.search.next_new() {
@@ -101,22 +99,19 @@ impl<'a> Shift<'a> {
         }
     }
 
-    #[inline]
-    fn count_down(&mut self, has_yielded: bool) {
-        if let Some(timed) = self
-            .timed
-            .as_mut()
-            .filter(|timed| timed.has_yielded == has_yielded)
+    /// Takes the sample if the timed thread is next, or else looks again when it will be.
+    fn sample_delay(&mut self, now: Instant) {
+        let Some(timed) = &self.timed else { return };
+        let carrier = &self.local.carrier;
+        match timed
+            .ahead
+            .saturating_sub(carrier.mounts().wrapping_sub(timed.mounts))
         {
-            timed.ahead -= 1;
-            if timed.ahead == 0 {
-                self.local
-                    .carrier
-                    .activity
-                    .gauges
-                    .note_delay(timed.since.elapsed());
+            0 => {
+                carrier.activity.gauges.note_delay(now - timed.since);
                 self.timed = None;
             }
+            ahead => self.pace.read_clock_within(ahead),
         }
     }
 
@@ -143,7 +138,9 @@ impl<'a> Shift<'a> {
             return None;
         }
         self.yielded.shrink_to(1024);
-        self.note_activity(Instant::now());
+        let now = Instant::now();
+        self.sample_delay(now);
+        self.note_activity(now);
         let timer = carrier.activity.timers.lock().next_deadline();
         let alarms = timer.map(Instant::from).into_iter();
         let alarm = alarms.chain(self.housekeeping.due()).min();
@@ -169,7 +166,15 @@ impl<'a> Shift<'a> {
 
     #[inline]
     fn poll_if_due(&mut self) {
-        if self.pace.slice_is_over() {
+        if let Some(now) = self.pace.tick() {
+            self.look_up(now);
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, now: Instant) {
+        self.sample_delay(now);
+        if self.pace.slice_is_over(now) {
             self.local.carrier.activity.gauges.note_unmount();
             self.agenda.end_slice();
             self.publish_chains();
@@ -198,17 +203,18 @@ impl<'a> Shift<'a> {
         self.search.begin_slice();
         self.pace.begin_slice(now);
 
-        if self.timed.is_none() {
-            let queues = [
-                (false, self.local.ready.borrow().len()),
-                (true, self.yielded.len()),
-            ];
-            let queue = queues.into_iter().find(|&(_, len)| len > 0);
-            self.timed = queue.map(|(has_yielded, ahead)| Timed {
-                has_yielded,
+        let waiting = match self.local.ready.borrow().len() {
+            0 => self.yielded.len(),
+            woken => woken,
+        };
+        if self.timed.is_none() && waiting > 0 {
+            let (ahead, mounts) = (waiting as u32 - 1, self.local.carrier.mounts());
+            self.timed = Some(Timed {
                 ahead,
+                mounts,
                 since: now,
             });
+            self.sample_delay(now);
         }
     }
 

@@ -56,7 +56,7 @@ impl Shift<'_> {
                 None => return self.finish(thread),
                 Some(Reason::Yield) => return self.put_back(thread),
                 Some(Reason::Overran) => {
-                    self.pace.read_clock_next();
+                    self.pace.read_clock_within(1);
                     return self.put_back(thread);
                 }
                 Some(reason @ (Reason::Park | Reason::ParkUntil)) => {
