@@ -76,12 +76,8 @@ impl<'a> Shift<'a> {
                     self.publish_chains();
                     return Some((lender, Origin::Resident));
                 }
-                Turn::Woken => {
-                    return Some((pop(&mut local.ready.borrow_mut()), Origin::Resident));
-                }
-                Turn::Yielded => {
-                    return Some((pop(&mut self.yielded), Origin::Resident));
-                }
+                Turn::Woken => return Some((pop(&mut local.ready.borrow_mut()), Origin::Resident)),
+                Turn::Yielded => return Some((pop(&mut self.yielded), Origin::Resident)),
                 Turn::Start => match self.search.next_new() {
                     Some((thread, origin)) => {
                         if origin == Origin::Resident {
