@@ -55,8 +55,9 @@ const NOT_FOR_MIGRATING: &[&str] = &[
     "io::standard_output_keeps_its_order_with_print",
 ];
 
-/// These need `blocking` to leave the carrier, in a thread that they spawn.
+/// These need a scope, or `blocking` to leave the carrier, in a thread that they spawn.
 const NOT_FOR_COMPACT: &[&str] = &[
+    "sync_parks::joins_and_scopes_park",
     "blocking::the_pool_stays_within_its_bound",
     "unwinding::many_threads_unwind_interleaved",
 ];
