@@ -59,7 +59,7 @@ impl Gauges {
             .set((self.mount.get() | SLOT_BITS).wrapping_add(2 + u64::from(slot)));
     }
 
-    /// Needed only when no other mount follows at once.
+    /// Needed only when the thread has ended, or no other mount follows at once.
     #[inline]
     pub(super) fn note_unmount(&self) {
         self.mount.set(self.mount.get() & !SLOT_BITS);

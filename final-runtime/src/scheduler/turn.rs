@@ -220,6 +220,7 @@ impl Shift<'_> {
     #[inline]
     fn finish(&mut self, mut thread: Runnable) {
         let slot = thread.carried().slot;
+        self.local.carrier.activity.gauges.note_unmount();
         thread.finish(|footing| {
             if let Footing::Own(stack) = footing {
                 self.stacks.give(stack);

@@ -71,7 +71,8 @@ fn answer() {
         // A stack cannot be walked in the middle of a switch. The wanted mount is long
         // past its first, and these show that it has not begun its last.
         let is_settled = scheduler::settled_mount() == Some(wanted);
-        if !is_settled || mounted.record.task().has_result() {
+        // The unwinder rewrites the stack as it goes, so a panic is no time either.
+        if !is_settled || mounted.record.task().has_result() || std::thread::panicking() {
             return;
         }
         let stack = continuation::running_stack().unwrap_or_default();

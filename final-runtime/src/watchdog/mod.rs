@@ -74,7 +74,9 @@ pub(crate) fn watch(core: &Arc<Core>) {
         }
         std::thread::park_timeout(tick);
     }
-    watchdog.look(&[], Instant::now());
+    for mut suspect in std::mem::take(&mut watchdog.suspects) {
+        watchdog.emit(&mut suspect, false);
+    }
     watchdog.reporter.finish();
 }
 
