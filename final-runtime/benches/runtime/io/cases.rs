@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::fs::{self, File};
 use super::io::{self, IoSlice, IoSliceMut, Read, Seek, Write};
 use super::net::{TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
-use super::os::unix::fs::{FileExt, chown, symlink};
+use super::os::unix::fs::{FileExt, chown, chroot, symlink};
 use super::os::unix::net::{UnixDatagram, UnixListener, UnixStream};
 use super::process::Command;
 use super::thread;
@@ -37,7 +37,43 @@ pub(crate) const ALL: &[(&str, [usize; 2], Case)] = &[
     ("fs read_dir", [4, 1000], read_dir),
     ("process output", STREAM, output),
     ("stdin", STREAM, stdin),
-    ("stdout", STREAM, stdout),
+    ("stdout", STREAM, |size, rounds| {
+        print(size, rounds, 1, io::stdout)
+    }),
+    ("stderr", STREAM, |size, rounds| {
+        print(size, rounds, 2, io::stderr)
+    }),
+    ("tcp connect_timeout", CALLS, connect_timeout),
+    (
+        "unix datagram send_to and recv_from",
+        DATAGRAM,
+        unix_addressed,
+    ),
+    ("process spawn and wait", CALLS, |calls, rounds| {
+        time(rounds * calls as u64, || {
+            Command::new("true").spawn()?.wait()
+        })
+    }),
+    ("fs sync_all", CALLS, |calls, rounds| {
+        on_file(calls, rounds, |_, file| file.sync_all())
+    }),
+    ("fs lock_shared", CALLS, |calls, rounds| {
+        on_file(calls, rounds, |_, file| {
+            file.lock_shared().and(file.unlock())
+        })
+    }),
+    ("fs exists and symlink_metadata", CALLS, |calls, rounds| {
+        on_file(calls, rounds, |path, _| {
+            fs::exists(path).and(fs::symlink_metadata(path)).map(drop)
+        })
+    }),
+    ("fs read_to_string", FILE, |size, rounds| {
+        with_file(size, |path| time(rounds, || fs::read_to_string(path)))
+    }),
+    // It fails, as it must, but only after the same trip to the kernel.
+    ("fs chroot to a file", CALLS, |calls, rounds| {
+        on_file(calls, rounds, |path, _| chroot(path).or(Ok(())))
+    }),
     ("tcp vectored write, peek and read", DATAGRAM, vectored),
     ("udp send_to, peek_from and recv_from", DATAGRAM, addressed),
     ("unix connection", STREAM, unix_connection),
@@ -216,6 +252,27 @@ fn addressed(size: usize, rounds: u64) -> Duration {
     })
 }
 
+fn connect_timeout(calls: usize, rounds: u64) -> Duration {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    time(rounds * calls as u64, || {
+        let client = TcpStream::connect_timeout(&listener.local_addr()?, Duration::from_secs(60))?;
+        socket2::SockRef::from(&client).set_linger(Some(Duration::ZERO))?;
+        listener.accept().map(drop)
+    })
+}
+
+fn unix_addressed(size: usize, rounds: u64) -> Duration {
+    with_file(0, |path| {
+        let (path, mut buf) = (path.with_extension("socket"), vec![1; size]);
+        let socket = UnixDatagram::bind(&path).unwrap();
+        time(rounds, || {
+            socket
+                .send_to(&buf, &path)
+                .and_then(|_| socket.recv_from(&mut buf))
+        })
+    })
+}
+
 fn unix_connection(size: usize, rounds: u64) -> Duration {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("socket");
@@ -322,12 +379,12 @@ fn stdin(size: usize, rounds: u64) -> Duration {
     })
 }
 
-fn stdout(size: usize, rounds: u64) -> Duration {
+fn print<W: Write>(size: usize, rounds: u64, number: i32, stream: fn() -> W) -> Duration {
     let (mut reader, writer) = std::io::pipe().unwrap();
     std::thread::spawn(move || io::copy(&mut reader, &mut io::sink()));
     let line = "x".repeat(size - 1);
-    io::stdout().flush().unwrap();
-    redirected(1, writer, || {
-        time(rounds, || writeln!(io::stdout(), "{line}"))
+    stream().flush().unwrap();
+    redirected(number, writer, || {
+        time(rounds, || writeln!(stream(), "{line}"))
     })
 }
