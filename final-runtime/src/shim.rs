@@ -14,12 +14,15 @@ use std::time::Duration;
 use spin::mutex::SpinMutex;
 pub(crate) use spin::mutex::SpinMutexGuard as LockGuard;
 
-/// A lock for a few instructions of bookkeeping. It is never held across a park or around
-/// a user's code. Nobody sleeps in the OS until it is free, so unlocking is a plain store.
+/// A lock for a few instructions of bookkeeping, which is never held across a park. Nobody
+/// sleeps in the OS until it is free, so unlocking is a plain store.
+///
+/// A carrier's poller is the exception to "a few": its lock is held while the carrier sleeps
+/// and while tasks' wakers run. Only the watchdog competes for it, and does not wait.
 #[derive(Default)]
 pub(crate) struct Lock<T>(SpinMutex<T>);
 
-// No user's code runs under it, so no panic leaves its data half-changed.
+// No user's panic unwinds through it, so none leaves its data half-changed.
 impl<T> UnwindSafe for Lock<T> {}
 impl<T> RefUnwindSafe for Lock<T> {}
 

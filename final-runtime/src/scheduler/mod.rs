@@ -9,6 +9,7 @@
 //!                placement           -> `forwarded`     for one carrier
 //! residents      unpark at home      -> `ready`         private, no atomics
 //!                unpark elsewhere    -> the inbox       drained into `ready`
+//!                yield               -> `yielded`       private, served after `ready`
 //! ```
 //!
 //! A woken migrating thread goes the way of a new one; see [`migration`].
