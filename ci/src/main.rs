@@ -1,4 +1,4 @@
-//! `cargo ci` runs every check of the project; `cargo ci STEP...` runs some.
+//! `cargo ci` runs the project's checks; `cargo ci STEP...` runs the steps named.
 
 mod steps;
 
@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use xshell::Shell;
 
-use steps::{STEPS, Step};
+use steps::{ON_REQUEST, STEPS, Step};
 
 fn main() -> Result<()> {
     let names: Vec<String> = std::env::args().skip(1).collect();
@@ -42,22 +42,27 @@ fn run(steps: &[&Step], shell: &Shell) -> Result<()> {
     Ok(())
 }
 
-/// The steps with these names, or every step if there are no names.
+/// The steps with these names, or the usual ones if there are no names.
 fn choose(names: &[String]) -> Result<Vec<&'static Step>> {
     if names.is_empty() {
         return Ok(STEPS.iter().collect());
     }
     let find = |name: &String| {
-        let step = STEPS.iter().find(|step| step.name == name);
+        let mut known = STEPS.iter().chain(ON_REQUEST);
+        let step = known.find(|step| step.name == name);
         step.with_context(|| format!("there is no step `{name}`\n\n{}", usage()))
     };
     names.iter().map(find).collect()
 }
 
 fn usage() -> String {
-    let mut text = String::from("Usage: cargo ci [STEP]...\n\nWith no step, all of them run:");
-    for step in STEPS {
-        text += &format!("\n  {:<10} {}", step.name, step.about);
-    }
-    text
+    let list = |steps: &[Step]| -> String {
+        let line = |step: &Step| format!("\n  {:<10} {}", step.name, step.about);
+        steps.iter().map(line).collect()
+    };
+    format!(
+        "Usage: cargo ci [STEP]...\n\nWith no step, these run:{}\n\nThese run only when named:{}",
+        list(STEPS),
+        list(ON_REQUEST)
+    )
 }

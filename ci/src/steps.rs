@@ -54,6 +54,9 @@ pub(crate) const STEPS: &[Step] = &[
     },
 ];
 
+/// Steps that plain `cargo ci` leaves out, because they take long or need more than Rust.
+pub(crate) const ON_REQUEST: &[Step] = &[];
+
 /// The steps turn these on, so that one build serves. The release tests run without.
 const FEATURES: &str = "--features=final-runtime/tokio,final-runtime/tracing";
 
