@@ -211,6 +211,7 @@ pub(crate) fn can_suspend() -> bool {
     exit().is_some()
 }
 
+// ANCHOR: suspend
 /// Suspends the running continuation until it is run again. Returns `false` at
 /// once if there is none, or it is pinned.
 ///
@@ -235,6 +236,7 @@ fn switch_out(exit: NonNull<Yielder>) {
     // lies at the base of that continuation's stack.
     unsafe { exit.as_ref() }.suspend(stack_pointer());
 }
+// ANCHOR_END: suspend
 
 #[cold]
 #[inline(never)]

@@ -97,6 +97,7 @@ impl Poller {
             Err(error) => panic!("the poller failed: {error}"),
         }
         let sources = self.registry.sources.lock();
+        // ANCHOR: dispatch
         for event in &self.events {
             let Some(source) = sources.get(event.token().0) else {
                 continue;
@@ -110,6 +111,7 @@ impl Poller {
                 self.wakers.extend(source.write.notify(false));
             }
         }
+        // ANCHOR_END: dispatch
         drop(sources);
         self.wakers.drain(..).for_each(|waker| waker.wake());
     }

@@ -63,6 +63,7 @@ impl Readiness {
         self.drained_before.load(Relaxed) == snapshot.0 + 1 && !self.unusual.load(Relaxed)
     }
 
+    // ANCHOR: wait
     /// Waits for an event later than `snapshot`.
     #[inline(always)]
     pub(crate) fn wait(&self, snapshot: Snapshot, wait: &Wait) -> Result<(), GaveUp> {
@@ -81,6 +82,7 @@ impl Readiness {
             }
         }
     }
+    // ANCHOR_END: wait
 
     #[inline]
     fn has_moved(&self, snapshot: Snapshot) -> bool {

@@ -128,6 +128,7 @@ impl<T: AsFd> Source<T> {
         }
     }
 
+    // ANCHOR: retry
     /// Repeats `attempt` until it gives something other than `WouldBlock`. That
     /// error comes out when the timeout passes, as it does from std's sockets. This is a
     /// cancellation point.
@@ -172,6 +173,7 @@ impl<T: AsFd> Source<T> {
             gave_up = self.wait(patience.direction, snapshot, wait)?.err();
         }
     }
+    // ANCHOR_END: retry
 
     pub(super) fn readiness(&self, direction: Direction) -> &Readiness {
         match direction {
@@ -185,6 +187,7 @@ impl<T: AsFd> Source<T> {
         wait.at_most(patience.timeout).cancellable()
     }
 
+    // ANCHOR: wait
     /// Waits until an attempt is worth making. The outer error is a failure to wait.
     #[inline(always)]
     fn wait(
@@ -201,6 +204,7 @@ impl<T: AsFd> Source<T> {
         wait.hold_os_thread(|| polled = cancel::poll(self.io.as_fd(), direction, wait));
         polled.map(|()| wait.check())
     }
+    // ANCHOR_END: wait
 
     /// Makes sure that the caller's carrier watches the descriptor. Returns `false`
     /// if the caller cannot give that carrier up, or has none.
@@ -307,6 +311,7 @@ where
         self.call(Direction::Read, |mut io| io.read(buf))
     }
 
+    // ANCHOR: read_draining
     /// A read from a stream in which fewer bytes than were asked for show that there
     /// are no more for now. TCP is one. Unix sockets and pipes are not: their reads
     /// also stop at passed descriptors and at packets' ends.
@@ -317,6 +322,7 @@ where
         let patience = self.patience(Direction::Read);
         self.call_with(patience, |mut io| io.read(buf), is_short)
     }
+    // ANCHOR_END: read_draining
 }
 
 /// A wait that the thread dump shows as a read or write of `fd`.

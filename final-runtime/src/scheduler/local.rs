@@ -162,6 +162,7 @@ pub(super) fn push_new(scheduler: &Scheduler, record: RecordRef) -> Result<(), R
     record.map_or(Ok(()), Err)
 }
 
+// ANCHOR: schedule
 /// Queues a woken thread.
 #[inline]
 pub(crate) fn schedule(thread: Runnable) {
@@ -179,6 +180,7 @@ pub(crate) fn schedule(thread: Runnable) {
         schedule_from_outside(thread);
     }
 }
+// ANCHOR_END: schedule
 
 #[inline(never)]
 fn schedule_from_outside(thread: Runnable) {

@@ -91,6 +91,7 @@ impl Note {
     }
 }
 
+// ANCHOR: pause
 /// Unmounts the calling thread. Returns `false` at once if it is pinned or is not a
 /// virtual thread.
 #[inline(always)]
@@ -102,6 +103,7 @@ pub(crate) fn pause(why: Pause) -> bool {
     with_local(|local| local.note.take_reason());
     false
 }
+// ANCHOR_END: pause
 
 /// What is mounted on this OS thread, unless it is about to pause. Signal-safe.
 pub(crate) fn settled_mount() -> Option<Mount> {

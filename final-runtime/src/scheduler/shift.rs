@@ -55,6 +55,7 @@ impl<'a> Shift<'a> {
         }
     }
 
+    // ANCHOR: work
     pub(super) fn work(&mut self) {
         self.begin_slice();
         while let Some((thread, origin)) = self.choose() {
@@ -62,6 +63,7 @@ impl<'a> Shift<'a> {
             self.poll_if_due();
         }
     }
+    // ANCHOR_END: work
 
     /// The thread to mount next, or `None` if the carrier should exit.
     #[inline]

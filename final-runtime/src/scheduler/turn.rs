@@ -206,6 +206,7 @@ impl Shift<'_> {
         carried.has_timer = true;
     }
 
+    // ANCHOR: park
     #[inline(always)]
     fn park(&mut self, thread: Runnable) {
         self.local.carrier.activity.gauges.parks.add(1);
@@ -216,6 +217,7 @@ impl Shift<'_> {
             schedule(woken_meanwhile);
         }
     }
+    // ANCHOR_END: park
 
     #[inline]
     fn finish(&mut self, mut thread: Runnable) {

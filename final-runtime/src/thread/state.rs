@@ -77,6 +77,7 @@ impl State {
         self.claimed.load(Relaxed)
     }
 
+    // ANCHOR: unpark
     #[inline]
     pub(crate) fn unpark(&self) -> AfterUnpark {
         if self.is_parked()
@@ -93,6 +94,7 @@ impl State {
             _ => AfterUnpark::Nothing,
         }
     }
+    // ANCHOR_END: unpark
 
     /// Gives up the `Runnable` of a suspended thread, unless it has a permit.
     #[inline]

@@ -97,6 +97,7 @@ impl Wait {
         self.deadline.into_iter().chain(imposed).min()
     }
 
+    // ANCHOR: park
     /// Returns after a `wake`, at the deadline, on a cancellation, or for no reason.
     /// A virtual thread gives up its carrier if it can.
     #[inline(always)]
@@ -112,6 +113,7 @@ impl Wait {
             self.block_os_thread();
         }
     }
+    // ANCHOR_END: park
 
     #[inline(never)]
     fn block_os_thread(&self) {
