@@ -13,6 +13,9 @@ pub(crate) enum Doing {
     /// Asleep on a lock, a condition variable or a channel.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     WaitingForLock,
+    /// Asleep in a page fault, or behind another thread's change to the address space.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    WaitingForMemory,
 }
 
 /// Every method is harmless after the thread has exited.
@@ -74,22 +77,39 @@ impl OsThread {
         if !matches!(stat.get(name_end + 2)?, b'S' | b'D') {
             return Some(Doing::Running);
         }
-        let call = read("syscall").unwrap_or_default();
-        let number = String::from_utf8_lossy(&call)
-            .split(' ')
-            .next()?
-            .parse()
-            .ok();
-        Some(match number {
-            Some(libc::SYS_futex) => Doing::WaitingForLock,
-            number => Doing::Blocked(number.and_then(system_call_name)),
-        })
+        Some(asleep_in(&read("syscall").unwrap_or_default()))
     }
 
     /// Makes it run the hook of [`hook_interrupts`](super::signal::hook_interrupts).
     pub(crate) fn interrupt(&self) {
         // SAFETY: the call takes no pointer, and reaches only this process.
         unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), self.native.id, INTERRUPT) };
+    }
+}
+
+/// Reads the `syscall` file of a thread that was asleep a moment ago.
+#[cfg(target_os = "linux")]
+fn asleep_in(file: &[u8]) -> Doing {
+    use libc::{SYS_brk, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_mremap, SYS_munmap};
+    const NO_CALL: libc::c_long = -1;
+    const MEMORY: [libc::c_long; 7] = [
+        NO_CALL,
+        SYS_brk,
+        SYS_madvise,
+        SYS_mmap,
+        SYS_mprotect,
+        SYS_mremap,
+        SYS_munmap,
+    ];
+
+    let file = String::from_utf8_lossy(file);
+    let first_word = file.split_whitespace().next().unwrap_or_default();
+    match first_word.parse() {
+        Ok(libc::SYS_futex) => Doing::WaitingForLock,
+        Ok(number) if MEMORY.contains(&number) => Doing::WaitingForMemory,
+        Ok(number) => Doing::Blocked(system_call_name(number)),
+        Err(_) if first_word == "running" => Doing::Running,
+        Err(_) => Doing::Blocked(None),
     }
 }
 
@@ -109,8 +129,8 @@ fn system_call_name(number: libc::c_long) -> Option<&'static str> {
         SYS_fdatasync SYS_sync SYS_msync SYS_flock SYS_fcntl SYS_ioctl SYS_splice
         SYS_copy_file_range SYS_nanosleep SYS_clock_nanosleep SYS_ppoll SYS_pselect6
         SYS_epoll_pwait SYS_wait4 SYS_waitid SYS_clone SYS_clone3 SYS_rt_sigtimedwait
-        SYS_rt_sigsuspend SYS_semtimedop SYS_msgrcv SYS_mq_timedreceive SYS_getrandom SYS_mmap
-        SYS_munmap SYS_mprotect SYS_madvise SYS_io_uring_enter SYS_restart_syscall
+        SYS_rt_sigsuspend SYS_semtimedop SYS_msgrcv SYS_mq_timedreceive SYS_getrandom
+        SYS_io_uring_enter SYS_restart_syscall SYS_epoll_ctl SYS_shutdown SYS_setsockopt
     );
     #[cfg(target_arch = "x86_64")]
     let found = found.or(find!(
@@ -176,5 +196,21 @@ impl OsThread {
     pub(crate) fn interrupt(&self) {
         // SAFETY: macOS looks the handle up among the live threads before it uses it.
         unsafe { libc::pthread_kill(self.native.pthread, INTERRUPT) };
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::{Doing, asleep_in};
+
+    #[test]
+    fn only_a_sleep_in_a_system_call_is_blamed_on_one() {
+        let call = |number| asleep_in(format!("{number} 0x3 0x0 0x7ffc 0x7f12\n").as_bytes());
+        assert_eq!(call(libc::SYS_read), Doing::Blocked(Some("read")));
+        assert_eq!(call(libc::SYS_futex), Doing::WaitingForLock);
+        assert_eq!(call(libc::SYS_mmap), Doing::WaitingForMemory);
+        assert_eq!(asleep_in(b"-1 0x7ffc 0x7f12\n"), Doing::WaitingForMemory);
+        assert_eq!(asleep_in(b"running\n"), Doing::Running);
+        assert_eq!(asleep_in(b""), Doing::Blocked(None));
     }
 }

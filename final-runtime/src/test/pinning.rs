@@ -3,13 +3,14 @@
 use std::sync::mpsc;
 
 use crate::Runtime;
-use crate::diagnostics::TracePinned;
+use crate::diagnostics::{Cause, PinnedEvent, TracePinned};
 
 /// Runs `f` as a virtual thread on a new runtime, and fails if it, or any thread that it
 /// spawns, holds a carrier past the watchdog's threshold of 20 ms meanwhile.
 ///
 /// It fails as soon as that is reported, so a deadlock on a std lock is a failure and not
-/// a hang. Time in which the OS runs other programs does not count.
+/// a hang. Time in which the OS runs other programs does not count, and neither does
+/// [waiting for memory](Cause::Memory), which any line can do on a cold or busy machine.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -32,7 +33,7 @@ where
     T: Send + 'static,
 {
     /// Says that `f` is over, however it ends.
-    struct Ended(mpsc::Sender<Option<String>>);
+    struct Ended(mpsc::Sender<Option<PinnedEvent>>);
     impl Drop for Ended {
         fn drop(&mut self) {
             let _ = self.0.send(None);
@@ -42,7 +43,7 @@ where
     let (pinned, news) = mpsc::channel();
     let ended = Ended(pinned.clone());
     let mut settings =
-        Runtime::builder().on_pinned(move |event| drop(pinned.send(Some(event.to_string()))));
+        Runtime::builder().on_pinned(move |event| drop(pinned.send(Some(event.clone()))));
     settings = settings.trace_pinned(TracePinned::Full);
     let runtime = settings
         .build()
@@ -52,13 +53,14 @@ where
         f()
     });
 
-    let mut event = news.recv().expect("the runtime holds a sender");
+    let (mut has_ended, mut excused) = (false, 0);
     // A stall is counted when it is found, and reported when it ends.
-    if event.is_none() && runtime.metrics().pinned_events > 0 {
-        event = news.recv().expect("the runtime holds a sender");
-    }
-    if let Some(event) = event {
-        panic!("{event}");
+    while !has_ended || excused < runtime.metrics().pinned_events {
+        match news.recv().expect("the runtime holds a sender") {
+            None => has_ended = true,
+            Some(event) if event.cause == Cause::Memory => excused += 1,
+            Some(event) => panic!("{event}"),
+        }
     }
     thread
         .join()

@@ -63,6 +63,9 @@ pub enum Cause {
     /// It was waiting for an OS-level lock, condition variable, channel or thread, such
     /// as std's. On macOS this is reported as a system call.
     OsLock,
+    /// It was waiting for the OS to bring in or map memory. On macOS this is reported as
+    /// a system call.
+    Memory,
     /// It was using the processor.
     Computing,
     /// It made one of this crate's blocking calls inside [`pin`](crate::pin).
@@ -91,6 +94,10 @@ impl Cause {
                 "use vt::sync::Mutex, and vt's channels and join, in place of std's; a std lock \
                  that a parked neighbour holds is never released"
             }
+            Self::Memory => {
+                "read a memory-mapped file inside vt::blocking; if there is none, the machine \
+                 is overloaded or the program's code was still on disk"
+            }
             Self::Computing => "move the work into vt::blocking, or call vt::yield_now within it",
             Self::ParkedWhilePinned { .. } => {
                 "move the wait out of vt::pin; a pinned wait for a neighbour never ends"
@@ -105,6 +112,7 @@ impl fmt::Display for Cause {
             Self::SystemCall { name: Some(name) } => write!(f, "blocked in the system call {name}"),
             Self::SystemCall { name: None } => f.write_str("blocked in a system call"),
             Self::OsLock => f.write_str("waiting on an OS lock"),
+            Self::Memory => f.write_str("waiting for memory"),
             Self::Computing => f.write_str("computing"),
             Self::ParkedWhilePinned { waiting_for } => {
                 write!(f, "parked inside vt::pin ({waiting_for})")

@@ -23,6 +23,9 @@ pub(super) struct Suspect {
     /// Time in which the OS was running something else counts as neither of these.
     computing: Duration,
     blocked: Duration,
+    /// The part of `blocked` that went on waiting for memory.
+    paging: Duration,
+    /// The latest of the other causes.
     blocked_by: Cause,
     was_blocked: bool,
     pub(super) backtrace: Option<Backtrace>,
@@ -48,6 +51,7 @@ impl Suspect {
             last_seen: now,
             computing: Duration::ZERO,
             blocked: Duration::ZERO,
+            paging: Duration::ZERO,
             blocked_by: Cause::SystemCall { name: None },
             was_blocked: false,
             backtrace: None,
@@ -78,6 +82,7 @@ impl Suspect {
         let blocked_by = match doing {
             Some(Doing::Running) => None,
             None if !computed.is_zero() => None,
+            Some(Doing::WaitingForMemory) => Some(Cause::Memory),
             _ if self.thread.state.is_waiting_pinned() => Some(Cause::ParkedWhilePinned {
                 waiting_for: self.thread.latest_wait().0.kind.name(),
             }),
@@ -89,11 +94,15 @@ impl Suspect {
         if let Some(cause) = blocked_by {
             let interval = (now - self.last_seen).saturating_sub(computed);
             // If the watchdog was itself kept waiting, one look says little about the gap.
-            self.blocked += match self.was_blocked {
+            let interval = match self.was_blocked {
                 true => interval,
                 false => interval.min(super::LONGEST_TICK / 2),
             };
-            self.blocked_by = cause;
+            self.blocked += interval;
+            match cause {
+                Cause::Memory => self.paging += interval,
+                _ => self.blocked_by = cause,
+            }
         }
         self.was_blocked = blocked_by.is_some();
         self.processor_time = processor_time;
@@ -140,6 +149,17 @@ impl Suspect {
             && !std::mem::replace(&mut self.has_warned, true)
     }
 
+    fn main_cause(&self, ongoing: bool) -> Cause {
+        // A deadlock after a long computation is a deadlock.
+        if self.computing > self.blocked && !(ongoing && self.was_blocked) {
+            Cause::Computing
+        } else if self.paging * 2 > self.blocked {
+            Cause::Memory
+        } else {
+            self.blocked_by
+        }
+    }
+
     pub(super) fn event(&self, ongoing: bool) -> PinnedEvent {
         PinnedEvent {
             thread: Thread::from_record(self.thread.clone()),
@@ -149,11 +169,7 @@ impl Suspect {
             ongoing,
             stranded: self.stranded,
             waiting: self.waiting,
-            // A deadlock after a long computation is a deadlock.
-            cause: match self.blocked >= self.computing || ongoing && self.was_blocked {
-                true => self.blocked_by,
-                false => Cause::Computing,
-            },
+            cause: self.main_cause(ongoing),
             backtrace: self.backtrace.clone(),
         }
     }

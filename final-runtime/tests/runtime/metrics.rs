@@ -86,19 +86,25 @@ fn stack_memory_is_what_threads_have_touched() {
 fn a_recording_has_mounts_parks_steals_and_pins() {
     const NAME: &str = "a \"quoted\"\nname";
     let trace = with_deadline(|| {
-        let (events, pinned) = std::sync::mpsc::channel();
+        let found = Flag::default();
+        let seen = found.clone();
         let runtime = carriers(2)
-            .on_pinned(move |_| events.send(()).unwrap_or(()))
+            .on_pinned(move |event| {
+                if event.thread.name() == Some(NAME) {
+                    found.raise();
+                }
+            })
             .build()
             .unwrap();
         drop(Recording::start(runtime.handle()).unwrap());
         let recording = Recording::start(runtime.handle()).unwrap();
         assert!(Recording::start(runtime.handle()).is_err());
-        let work = || {
+        let work = move || {
             spawn_elsewhere(vt::yield_now).join().unwrap();
             vt::sleep(MOMENT);
-            while vt::metrics().pinned_events == 0 {
-                std::thread::sleep(MOMENT);
+            while !seen.is_raised() {
+                std::thread::sleep(20 * MOMENT);
+                vt::yield_now();
             }
         };
         vt::Builder::new()
@@ -107,7 +113,6 @@ fn a_recording_has_mounts_parks_steals_and_pins() {
             .unwrap()
             .join()
             .unwrap();
-        pinned.recv().unwrap();
         let mut trace = Vec::new();
         recording.finish(&mut trace).unwrap();
         serde_json::from_slice::<Value>(&trace).unwrap()

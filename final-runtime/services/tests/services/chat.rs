@@ -84,7 +84,7 @@ fn a_member_who_stops_reading_holds_up_nobody_and_is_put_out() {
 #[test]
 fn the_crowd_measures_what_the_read_buffer_costs() {
     let report = stdout_of(program(CHAT).args(["--crowd", "200"]));
-    assert_eq!(report.matches("pinned events: 0").count(), 2, "{report}");
+    assert_nothing_blocked(&report);
     let lines = report.lines();
     let sizes = lines.filter_map(|line| line.strip_prefix("  after hearing a text"));
     let sizes = sizes.map(|rest| rest.split_whitespace().next().unwrap().parse().unwrap());

@@ -35,10 +35,7 @@ impl Site {
     fn crawl(&self, options: &[&str]) -> Vec<String> {
         let mut crawler = program(CRAWLER);
         let output = output_of(crawler.args(["--start", &self.url]).args(options));
-        assert_eq!(
-            String::from_utf8_lossy(&output.stderr),
-            "pinned events: 0\n"
-        );
+        assert_nothing_blocked(&String::from_utf8_lossy(&output.stderr));
         assert!(output.status.success());
         let report = String::from_utf8(output.stdout).unwrap();
         let report = report.replace(&self.url, "");

@@ -1,5 +1,6 @@
 //! Starting the programs, and checking how they end.
 
+use std::cell::RefCell;
 use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
 use std::process::{Child, Command, Output, Stdio};
@@ -24,10 +25,37 @@ pub(crate) fn program(path: &str) -> Command {
     program
 }
 
+/// Fails if the log has a pinned event that the program is to blame for.
+///
+/// An overloaded machine can hold any line for 20 ms, in a page fault or behind a lock
+/// whose holder it has suspended. It does not make a carrier wait for a peer. A std lock
+/// held across a park is not missed: on one carrier, it hangs the test.
+#[track_caller]
+pub(crate) fn assert_nothing_blocked(log: &str) {
+    const CALLS: [&str; 9] = [
+        "read", "recv", "write", "send", "accept", "connect", "poll", "ppoll", "wait",
+    ];
+    let waited_in = |call| log.contains(&format!("blocked in the system call {call}"));
+    assert!(log.contains("pinned events: "), "{log}");
+    assert!(!CALLS.into_iter().any(waited_in), "{log}");
+    assert!(!log.contains("parked inside"), "{log}");
+}
+
+#[test]
+#[should_panic = "recvfrom"]
+fn a_wait_for_a_peer_is_blamed_on_the_program() {
+    let cause = final_runtime::diagnostics::Cause::SystemCall {
+        name: Some("recvfrom"),
+    };
+    assert_nothing_blocked(&format!("{cause}\npinned events: 1"));
+}
+
 /// A program that is listening. It is killed if the test fails.
 pub(crate) struct Service {
     process: Child,
     log: Receiver<String>,
+    /// The lines that have been taken from `log`.
+    transcript: RefCell<String>,
     pub(crate) address: String,
 }
 
@@ -46,6 +74,7 @@ impl Service {
         let mut service = Self {
             process,
             log,
+            transcript: RefCell::default(),
             address: String::new(),
         };
         service.address = service.wait_for("listening on ");
@@ -56,6 +85,7 @@ impl Service {
     pub(crate) fn wait_for(&self, start: &str) -> String {
         loop {
             let line = self.log.recv_timeout(BACKSTOP).expect(start);
+            *self.transcript.borrow_mut() += &format!("{line}\n");
             if let Some(rest) = line.strip_prefix(start) {
                 return rest.to_owned();
             }
@@ -74,9 +104,10 @@ impl Service {
         self.wait_for("no longer listening");
     }
 
-    /// Waits for a clean exit, from a run in which nothing was pinned.
+    /// Waits for a clean exit, from a run in which no call failed to park.
     pub(crate) fn expect_clean_exit(mut self) {
-        assert_eq!(self.wait_for("pinned events: "), "0");
+        self.wait_for("pinned events: ");
+        assert_nothing_blocked(&self.transcript.borrow());
         let end = self.log.recv_timeout(BACKSTOP);
         assert_eq!(end, Err(RecvTimeoutError::Disconnected));
         assert!(self.process.wait().unwrap().success());
