@@ -4,11 +4,15 @@
 //! all ours, the kernel's mode is non-blocking, which puts its timeouts out of action,
 //! and the values here stand in for both. Once a duplicate is *handed out*, its new
 //! owner expects the kernel's to be true. From then on these are only a copy of them.
+//!
+//! The change of owner is one step under a read-write lock. Whatever relies on the
+//! descriptor being ours holds that lock for reading, across one call that cannot block.
 
 use std::io::{self, ErrorKind};
 use std::os::fd::BorrowedFd;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{RwLock, RwLockReadGuard};
 use std::time::Duration;
 
 use crate::sys::fd::{self, Direction};
@@ -20,7 +24,9 @@ pub(super) struct Mode {
     nonblocking: AtomicBool,
     /// Nanoseconds by direction, or zero for none.
     timeouts: [AtomicU64; 2],
+    /// Set last, so that whoever sees it may believe the kernel's settings.
     handed_out: AtomicBool,
+    handing_out: RwLock<()>,
 }
 
 impl Mode {
@@ -36,6 +42,7 @@ impl Mode {
 
     /// Gives the settings back to the kernel, for good.
     pub(super) fn hand_out(&self, fd: BorrowedFd<'_>) {
+        let _alone = self.handing_out.write();
         if self.is_handed_out() {
             return;
         }
@@ -43,16 +50,21 @@ impl Mode {
         for direction in DIRECTIONS {
             let _ = fd::set_timeout(fd, direction, self.timeout(direction));
         }
-        let nonblocking = self.is_nonblocking();
-        // Clones must stop trusting the descriptor before it can block them.
-        // An attempt that has just passed its check can still block its carrier, once.
-        self.handed_out.store(true, SeqCst);
-        let _ = fd::set_nonblocking(fd, nonblocking);
+        let _ = fd::set_nonblocking(fd, self.is_nonblocking());
+        self.handed_out.store(true, Release);
+    }
+
+    /// Keeps the descriptor ours, and so non-blocking, while the result lives. The caller
+    /// must not park meanwhile. Gives `None` if it has been handed out.
+    #[inline]
+    pub(super) fn keep(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        let kept = self.handing_out.read().expect("`hand_out` does not panic");
+        (!self.is_handed_out()).then_some(kept)
     }
 
     #[inline]
     pub(super) fn is_handed_out(&self) -> bool {
-        self.handed_out.load(Relaxed)
+        self.handed_out.load(Acquire)
     }
 
     #[cold]
@@ -70,7 +82,8 @@ impl Mode {
     }
 
     pub(super) fn set_nonblocking(&self, fd: BorrowedFd<'_>, to: bool) -> io::Result<()> {
-        if self.is_handed_out() {
+        let kept = self.keep();
+        if kept.is_none() {
             fd::set_nonblocking(fd, to)?;
         }
         self.nonblocking.store(to, Relaxed);
@@ -92,7 +105,8 @@ impl Mode {
         if to == Some(Duration::ZERO) {
             return Err(zero_timeout());
         }
-        if self.is_handed_out() {
+        let kept = self.keep();
+        if kept.is_none() {
             fd::set_timeout(fd, direction, to)?;
         }
         self.note_timeout(direction, to);
@@ -108,4 +122,29 @@ impl Mode {
 /// std's error for a timeout of zero.
 pub(crate) fn zero_timeout() -> io::Error {
     io::Error::new(ErrorKind::InvalidInput, "cannot set a 0 duration timeout")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::fd::AsFd;
+
+    use super::*;
+
+    #[test]
+    fn a_descriptor_is_not_handed_out_in_the_middle_of_an_attempt() {
+        let (socket, _far) = std::os::unix::net::UnixStream::pair().unwrap();
+        let (fd, mode) = (socket.as_fd(), Mode::take_over(socket.as_fd()));
+        std::thread::scope(|scope| {
+            let _attempt = mode.keep().unwrap();
+            for _ in 0..2 {
+                scope.spawn(|| {
+                    mode.hand_out(fd);
+                    assert!(!fd::is_nonblocking(fd).unwrap());
+                });
+            }
+            std::thread::sleep(Duration::from_millis(50));
+            assert!(fd::is_nonblocking(fd).unwrap() && !mode.is_handed_out());
+        });
+        assert!(mode.keep().is_none());
+    }
 }

@@ -282,9 +282,10 @@ impl<T: AsFd + Sync> Source<T> {
         direction: Direction,
         attempt: &mut (impl FnMut(&T) -> io::Result<R> + Send),
     ) -> io::Result<R> {
-        match self.mode.is_handed_out() && !self.mode.is_nonblocking() {
-            false => attempt(&self.io),
-            true => self.attempt_on_pool(direction, attempt),
+        let kept = self.mode.keep();
+        match kept.is_some() || self.mode.is_nonblocking() {
+            true => attempt(&self.io),
+            false => self.attempt_on_pool(direction, attempt),
         }
     }
 
