@@ -212,17 +212,18 @@ pub(crate) fn can_suspend() -> bool {
 }
 
 // ANCHOR: suspend
-/// Suspends the running continuation until it is run again. Returns `false` at
-/// once if there is none, or it is pinned.
+/// Calls `announce`, and suspends the running continuation until it is run again. Returns
+/// `false` if it cannot. If there is none, or it is pinned, nothing is announced.
 ///
 /// Always inlined: the switch is a call that a return answers, and every frame
 /// between it and the user's code makes the processor mispredict a return.
 #[inline(always)]
 #[must_use]
-pub(crate) fn suspend() -> bool {
+pub(crate) fn suspend(announce: impl FnOnce()) -> bool {
     let Some(exit) = exit() else {
         return false;
     };
+    announce();
     if std::thread::panicking() {
         return suspend_while_unwinding(exit);
     }
@@ -288,6 +289,10 @@ pub fn pin<T>(f: impl FnOnce() -> T) -> T {
 mod tests {
     use super::*;
     use crate::stack::{GuardKind, StackPool};
+
+    fn suspend() -> bool {
+        super::suspend(|| ())
+    }
 
     fn continuation(body: fn()) -> Continuation {
         let pool = StackPool::new(64 << 10, GuardKind::Mprotect);

@@ -97,7 +97,12 @@ impl Note {
 #[inline(always)]
 #[must_use]
 pub(crate) fn pause(why: Pause) -> bool {
-    if with_local(|local| local.note.write(why)).is_some() && continuation::suspend() {
+    // A carrier runs a subscriber's code before it has read the note of the last pause.
+    // That code cannot suspend, and must not write another.
+    if continuation::suspend(
+        #[inline(always)]
+        || with_local(|local| local.note.write(why)).unwrap_or(()),
+    ) {
         return true;
     }
     with_local(|local| local.note.take_reason());

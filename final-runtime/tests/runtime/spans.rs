@@ -7,7 +7,7 @@ use tracing::{Span, Subscriber, info_span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::every_kind::vt;
-use crate::harness::{MOMENT, in_process, join_all, run_on, unwind, wait_until};
+use crate::harness::{AGES, MOMENT, in_process, join_all, run_on, unwind, wait_until};
 
 static CLOSED: AtomicUsize = AtomicUsize::new(0);
 
@@ -76,6 +76,29 @@ fn a_subscriber_may_block_or_panic_on_the_carrier() {
         vt::sleep(MOMENT);
         drop(span);
         assert_eq!(vt::spawn(current).join().unwrap(), None);
+    });
+}
+
+/// The subscriber runs after a thread has said why it parks, and before its carrier has
+/// acted on that. A dump follows the address in a wait for a mutex, so it must be true.
+#[test]
+fn a_subscriber_that_waits_on_the_carrier_does_not_change_what_a_thread_waits_for() {
+    let on_exit = || {
+        if !vt::is_virtual() {
+            vt::park_timeout(MOMENT);
+        }
+    };
+    traced(on_exit, || {
+        let sleeper = vt::spawn(|| info_span!("request").in_scope(|| vt::try_sleep(AGES)));
+        let id = sleeper.thread().id();
+        let waits_on = || {
+            let info = vt::dump().threads.into_iter().find(|info| info.id == id)?;
+            Some(info.waiting?.on)
+        };
+        wait_until(|| waits_on().is_some());
+        assert_eq!(waits_on(), Some("sleep"));
+        sleeper.thread().cancel();
+        assert!(sleeper.join().unwrap().is_err());
     });
 }
 
