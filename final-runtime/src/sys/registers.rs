@@ -34,7 +34,8 @@ impl Registers {
     /// # Safety
     /// `saved` is that coroutine's saved stack pointer, and its frames are in place.
     pub(crate) unsafe fn saved_at(saved: usize) -> Self {
-        // SAFETY: the switch pushes three words at least.
+        // SAFETY: the switch has pushed three words at least from `saved` on, and the caller
+        // promises that they are still there.
         let words = unsafe { std::ptr::with_exposed_provenance::<[usize; 3]>(saved).read() };
         #[cfg(target_arch = "x86_64")]
         let ([instruction, _rbx, frame], stack) = (words, saved + 24);
@@ -58,13 +59,15 @@ impl Registers {
         extern "C" fn call(callback: &mut Callback<'_>) {
             callback();
         }
-        // SAFETY: the trampoline calls `call` with `callback`, and restores what it uses.
+        // SAFETY: the trampoline calls `call` with `callback`, and restores what it uses. The
+        // caller promises that the frames to which it points an unwinder are there.
         unsafe { trampoline(&mut callback, call, self) }
     }
 }
 
-// The `.cfi` lines are the trick. They tell the unwinder that the caller's stack
-// pointer, frame pointer and return address are in three saved registers.
+// The `.cfi` lines round the call are the trick. They tell the unwinder that the caller's
+// stack pointer, frame pointer and return address are in three saved registers. The others
+// tell the truth, since a signal's handler can start a walk at any instruction.
 
 #[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
@@ -75,19 +78,31 @@ unsafe extern "C" fn trampoline(
 ) {
     naked_asm!(
         ".cfi_startproc",
-        "push rbx",
-        "push r12",
-        "push r13",
+        "sub rsp, 24",
+        ".cfi_def_cfa_offset 32",
+        "mov [rsp], rbx",
+        "mov [rsp + 8], r12",
+        "mov [rsp + 16], r13",
+        ".cfi_offset rbx, -32",
+        ".cfi_offset r12, -24",
+        ".cfi_offset r13, -16",
         "mov rbx, [rdx]",
         "mov r12, [rdx + 8]",
         "mov r13, [rdx + 16]",
+        ".cfi_remember_state",
+        ".cfi_restore rbx",
+        ".cfi_restore r12",
+        ".cfi_restore r13",
         ".cfi_def_cfa rbx, 0",
         ".cfi_register rbp, r12",
         ".cfi_register rip, r13",
         "call rsi",
-        "pop r13",
-        "pop r12",
-        "pop rbx",
+        ".cfi_restore_state",
+        "mov rbx, [rsp]",
+        "mov r12, [rsp + 8]",
+        "mov r13, [rsp + 16]",
+        "add rsp, 24",
+        ".cfi_def_cfa_offset 8",
         "ret",
         ".cfi_endproc",
     )
@@ -103,15 +118,30 @@ unsafe extern "C" fn trampoline(
     naked_asm!(
         ".cfi_startproc",
         "stp x19, x20, [sp, -32]!",
+        ".cfi_def_cfa_offset 32",
         "stp x21, x30, [sp, 16]",
+        ".cfi_offset x19, -32",
+        ".cfi_offset x20, -24",
+        ".cfi_offset x21, -16",
+        ".cfi_offset x30, -8",
         "ldp x19, x20, [x2]",
         "ldr x21, [x2, 16]",
+        ".cfi_remember_state",
+        ".cfi_restore x19",
+        ".cfi_restore x20",
+        ".cfi_restore x21",
         ".cfi_def_cfa x19, 0",
         ".cfi_register x29, x20",
         ".cfi_register x30, x21",
         "blr x1",
+        ".cfi_restore_state",
         "ldp x21, x30, [sp, 16]",
         "ldp x19, x20, [sp], 32",
+        ".cfi_def_cfa_offset 0",
+        ".cfi_restore x19",
+        ".cfi_restore x20",
+        ".cfi_restore x21",
+        ".cfi_restore x30",
         "ret",
         ".cfi_endproc",
     )
