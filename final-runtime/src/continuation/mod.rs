@@ -253,7 +253,8 @@ fn suspend_while_unwinding(exit: NonNull<Yielder>) -> bool {
 ///
 /// A call that blocks inside `f` holds the carrier, as it would hold an OS thread.
 /// Use this around code that keeps state in a thread-local for the length of a
-/// closure, such as `scoped-tls`, and around callbacks from C code that does.
+/// closure, such as `scoped-tls`, around callbacks from C code that does, and inside the
+/// initialiser of a `thread_local!` that makes a blocking call.
 ///
 /// Keep it short. The carrier's other threads wait meanwhile, so a pinned wait for
 /// one of them can never end.

@@ -35,6 +35,9 @@ use crate::thread::{self, Birth, Kind, Options, RecordRef, Thread, ThreadId};
 ///   length of a closure. If the closure parks, a neighbour can be left with a
 ///   dangling pointer, as with any stackful coroutine. Wrap the call in
 ///   [`pin`](crate::pin).
+/// - The initialiser of a `thread_local!` must not make this crate's blocking calls
+///   either, outside `pin`. If it parks, std later drops the value that a neighbour has
+///   made meanwhile, and may still be using. [`local!`](crate::local) has no such rule.
 /// - Other state that is entered for an OS thread, such as a `tracing` span or
 ///   tokio's `EnterGuard`, is seen by the neighbours while its thread is parked. This
 ///   crate's `tracing` and `tokio` features see to those two.

@@ -9,6 +9,7 @@ mod kinds;
 mod select;
 mod shutdown;
 mod sockets;
+mod soundness;
 mod start;
 mod sync;
 mod task_scopes;
