@@ -2,7 +2,7 @@
 
 use std::fs::{self, FileTimes, Metadata, Permissions, TryLockError};
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::SystemTime;
@@ -53,7 +53,10 @@ impl Kind {
             return Self::Stored;
         };
         let kind = metadata.file_type();
-        if kind.is_fifo() || kind.is_char_device() || kind.is_socket() {
+        // macOS never tells a poller that the last writer of a named FIFO has gone, so only
+        // a blocking read finds the end. A pipe with no name is on no device there.
+        let is_watchable = cfg!(target_os = "linux") || metadata.dev() == 0;
+        if (kind.is_fifo() && is_watchable) || kind.is_char_device() || kind.is_socket() {
             Self::Stream
         } else if kind.is_file() && cached::is_local(file, &metadata) {
             Self::Local
