@@ -114,9 +114,12 @@ struct ThreadLimit {
 impl Scheduler {
     pub(crate) fn new(stacks: StackPool, max_threads: Option<usize>) -> Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+        // With a repeated id, a joiner could run another runtime's thread. That would spoil
+        // the census, which is what keeps a carrier alive for its residents.
+        let id = NEXT_ID.fetch_update(Relaxed, Relaxed, |id| id.checked_add(1));
         let live = AtomicUsize::new(0);
         Self {
-            id: SchedulerId(NEXT_ID.fetch_add(1, Relaxed)),
+            id: SchedulerId(id.expect("a process can start 2^32 runtimes at most")),
             stacks: Arc::new(stacks),
             recorder: Recorder::default(),
             vigil: Vigil::default(),
