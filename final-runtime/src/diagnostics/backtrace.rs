@@ -141,6 +141,7 @@ impl Frame {
         }
     }
 
+    #[inline(never)] // It reads `errno`, between writes that may park.
     fn place(&self) -> Option<String> {
         let file = self.file.as_ref()?;
         let here = std::env::current_dir().unwrap_or_default();

@@ -27,6 +27,7 @@ use crate::diagnostics::{Cause, PinnedEvent, TracePinned};
 /// # Panics
 /// With the event and its backtrace, or with `f`'s panic.
 #[track_caller]
+#[inline(never)]
 pub fn assert_no_pinning<F, T>(f: F) -> T
 where
     F: FnOnce() -> T + Send + 'static,

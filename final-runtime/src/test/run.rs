@@ -40,6 +40,7 @@ use crate::{Handle, JoinHandle, Runtime, virtual_time};
 /// final_runtime::test::run(1, final_runtime::park);
 /// ```
 #[track_caller]
+#[inline(never)]
 pub fn run<F, T>(seed: u64, f: F) -> T
 where
     F: FnOnce() -> T + Send + 'static,

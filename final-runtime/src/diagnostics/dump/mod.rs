@@ -151,6 +151,7 @@ impl Handle {
     ///
     /// # Errors
     /// If the signal cannot be caught, or the OS refuses a thread.
+    #[inline(never)]
     pub fn dump_on_signal(&self, signal: i32) -> io::Result<()> {
         if !(1..=64).contains(&signal) || signal_hook::consts::FORBIDDEN.contains(&signal) {
             let message = format!("signal {signal} cannot be used for dumps");

@@ -65,6 +65,10 @@ enum Node<'a> {
 }
 
 /// Writes each scope with its threads under it, and their scopes under them.
+///
+/// Making a hash map uses a thread-local, and a write may park. So for a migrating caller,
+/// all the maps are made first, in a frame of their own.
+#[inline(never)]
 pub(super) fn write_tree(dump: &Dump, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let mut owned_by = HashMap::<_, Vec<_>>::new();
     for scope in &dump.scopes {
@@ -75,14 +79,14 @@ pub(super) fn write_tree(dump: &Dump, f: &mut fmt::Formatter<'_>) -> fmt::Result
     let roots = dump.scopes.iter().rev();
     let roots = roots.filter(|scope| !members.contains(&scope.owner));
     let mut to_write: Vec<_> = roots.map(|scope| (1, Node::Scope(scope))).collect();
-    if !to_write.is_empty() {
-        writeln!(f, "\nscopes:")?;
-    }
     let names = dump.threads.iter();
     let names: HashMap<_, _> = names
         .filter_map(|thread| Some((thread.id, thread.name.as_ref()?)))
         .collect();
 
+    if !to_write.is_empty() {
+        writeln!(f, "\nscopes:")?;
+    }
     while let Some((depth, node)) = to_write.pop() {
         write!(f, "{:1$}", "", 2 * DEEPEST_INDENT.min(depth))?;
         match node {
