@@ -127,10 +127,50 @@ pub(crate) fn expect_writer(fifo: &File) -> io::Result<()> {
     let (_reader, scratch) = io::pipe()?;
     let flags = libc::SPLICE_F_NONBLOCK;
     // SAFETY: the call takes no pointer.
-    let has_writer = unsafe { libc::tee(fifo.as_raw_fd(), scratch.as_raw_fd(), 1, flags) } != 0;
+    let copied = unsafe { libc::tee(fifo.as_raw_fd(), scratch.as_raw_fd(), 1, flags) };
+    // The kernel looks for a signal before it looks for a writer.
+    let has_writer = match check(copied as libc::c_int) {
+        Ok(copied) => copied > 0,
+        Err(error) => error.kind() != ErrorKind::Interrupted,
+    };
     // One that has come and gone leaves it ready.
     match has_writer || fd::is_ready(fifo.as_fd(), Direction::Read)? {
         true => Ok(()),
         false => Err(fd::would_block()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::os::unix::thread::JoinHandleExt;
+
+    use super::*;
+
+    #[test]
+    fn a_signal_is_not_taken_for_a_writer() {
+        extern "C" fn ignore(_: libc::c_int) {}
+        // SAFETY: all zeroes is a valid `sigaction`, which restarts no call, and the
+        // handler does nothing.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = ignore as *const () as libc::sighandler_t;
+            libc::sigaction(libc::SIGUSR2, &action, std::ptr::null_mut());
+        }
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("fifo");
+        let made = std::process::Command::new("mkfifo").arg(&path).status();
+        assert!(made.unwrap().success());
+        let mut options = File::options();
+        let fifo = options.read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        let fifo = fifo.unwrap();
+
+        let opener = std::thread::spawn(move || (0..20_000).all(|_| expect_writer(&fifo).is_err()));
+        while !opener.is_finished() {
+            // SAFETY: a thread's id is valid until it is joined.
+            unsafe { libc::pthread_kill(opener.as_pthread_t(), libc::SIGUSR2) };
+            std::thread::sleep(std::time::Duration::from_micros(50));
+        }
+        assert!(opener.join().unwrap());
     }
 }

@@ -9,8 +9,11 @@ pub(crate) mod memory;
 pub(crate) mod os_thread;
 pub(crate) mod registers;
 pub(crate) mod signal;
+mod stderr;
 
-use std::{fmt, io};
+use std::io;
+
+pub(crate) use stderr::{RawStderr, print_error};
 
 /// Not inlined, so that no caller keeps the address of `errno` over a switch.
 #[inline(never)]
@@ -24,10 +27,4 @@ fn check(status: libc::c_int) -> io::Result<libc::c_int> {
         -1 => Err(last_error()),
         value => Ok(value),
     }
-}
-
-/// Writes to standard error in one piece. Unlike `eprint!`, it neither waits for
-/// std's lock, which a stuck thread may hold, nor panics if the write fails.
-pub(crate) fn print_error(message: fmt::Arguments<'_>) {
-    let _ = fmt::Write::write_str(&mut signal::RawStderr, &message.to_string());
 }

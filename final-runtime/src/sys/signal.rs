@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::{fmt, io, mem, ptr};
+use std::{io, mem, ptr};
 
 use super::check;
 
@@ -133,24 +133,5 @@ impl Drop for SignalStack {
         // SAFETY: this restores what the same OS thread had: the raw pointer in
         // `previous` keeps `Self` from being sent to another.
         unsafe { libc::sigaltstack(&self.previous, ptr::null_mut()) };
-    }
-}
-
-/// Standard error without std's lock or any allocation, so that it works in a
-/// signal handler and while a stuck thread holds that lock.
-pub(crate) struct RawStderr;
-
-impl fmt::Write for RawStderr {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        let mut rest = text.as_bytes();
-        while !rest.is_empty() {
-            // SAFETY: the pointer and length are those of a live slice.
-            let written = unsafe { libc::write(2, rest.as_ptr().cast(), rest.len()) };
-            match usize::try_from(written) {
-                Ok(written) if written > 0 => rest = &rest[written..],
-                _ => return Err(fmt::Error),
-            }
-        }
-        Ok(())
     }
 }

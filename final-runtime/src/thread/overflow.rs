@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::with_mounted;
 use crate::continuation;
 use crate::stack::guard_size;
-use crate::sys::signal::{self, RawStderr};
+use crate::sys::{RawStderr, signal};
 
 /// From now on, a fault in a mounted thread's guard aborts with an explanation.
 /// Other faults are handled as they were before.

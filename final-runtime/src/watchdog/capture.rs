@@ -5,10 +5,11 @@
 //! addresses into an array and sends them through a socket. Names and lines are looked
 //! up later, elsewhere.
 
+use std::io::ErrorKind;
 use std::os::unix::net::UnixDatagram;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::diagnostics::Backtrace;
 use crate::scheduler::{self, Carrier, Mount};
@@ -39,9 +40,14 @@ pub(super) fn backtrace(carrier: &Carrier, mount: Mount) -> Option<Backtrace> {
     WANTED.store(mount.0, Relaxed);
     carrier.os_thread.get()?.interrupt();
 
-    let mut answer: Answer = [[0; 8]; 129];
+    let (mut answer, began): (Answer, _) = ([[0; 8]; 129], Instant::now());
     loop {
-        let words = inbox.as_ref()?.recv(answer.as_flattened_mut()).ok()? / 8;
+        let words = match inbox.as_ref()?.recv(answer.as_flattened_mut()) {
+            Err(error) if error.kind() == ErrorKind::Interrupted && began.elapsed() < PATIENCE => {
+                continue;
+            }
+            received => received.ok()? / 8,
+        };
         if answer[0] == mount.0.to_ne_bytes() {
             let addresses = answer[1..words]
                 .iter()
@@ -87,7 +93,8 @@ fn answer() {
             // The walk begins with the handler's frames, and ends at the carrier's.
             words < answer.len() && (is_own || words == 1)
         };
-        // SAFETY: the system's unwinder may be used by several threads at once.
+        // SAFETY: the system's unwinder may be used by several threads at once, and the
+        // checks above show that this stack is neither being switched nor unwound.
         unsafe { backtrace::trace_unsynchronized(visit) };
     });
     // Even an empty answer ends the watchdog's wait.
