@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::AtomicU8;
 
-use crate::thread::context;
+use crate::thread::Bindings;
 
 /// A name for a value that is bound for the length of a call, like Java's `ScopedValue`.
 ///
@@ -98,13 +98,13 @@ impl<T: Send + Sync + 'static> ScopedValue<T> {
     /// Runs `f` with this name bound to `value`, which hides any outer binding. The
     /// value is dropped when `f` returns or panics.
     pub fn bind<R>(&'static self, value: T, f: impl FnOnce() -> R) -> R {
-        context::amend(|inherited| inherited.bindings.push(self.key(), value), f)
+        Bindings::bind(self.key(), value, f)
     }
 
     /// Calls `f`, which may park, with the innermost value, or gives `None` if there is
     /// none.
     pub fn try_with<R>(&'static self, f: impl FnOnce(&T) -> R) -> Option<R> {
-        let binding = context::inherited(|all| all.bindings.find(self.key()).cloned())??;
+        let binding = Bindings::find(self.key())?;
         Some(f(binding.value.downcast_ref().expect("a key has one type")))
     }
 

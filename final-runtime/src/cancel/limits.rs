@@ -117,14 +117,13 @@ impl Limits {
 
 #[inline]
 fn with_own_flag(test: &mut impl FnMut(&Flag) -> bool) -> bool {
-    with_mounted(|mounted| test(&mounted.record.cancelled))
-        .unwrap_or_else(|| test(thread::current().cancel_flag()))
+    with_mounted(|me| test(&me.cancelled)).unwrap_or_else(|| test(thread::current().cancel_flag()))
 }
 
 /// What the caller's scope hands down, if it is a scoped thread.
 #[inline]
 fn inherited() -> Option<Limits> {
-    with_mounted(|mounted| Some(mounted.record.task().scope()?.limits()))?
+    with_mounted(|me| Some(me.task().scope()?.limits()))?
 }
 
 /// Cancellation's part of a thread's context.
@@ -146,7 +145,7 @@ impl Watch {
 /// Shows the caller's limits to `look`. A thread that has none allocates nothing.
 #[inline]
 fn with_limits<R>(look: impl FnOnce(&Limits) -> R) -> R {
-    let is_scoped = || with_mounted(|mounted| mounted.record.task().scope().is_some());
+    let is_scoped = || with_mounted(|me| me.task().scope().is_some());
     let is_known = context::peek(|context| context.watch.limits.get().is_some());
     match is_known == Some(true) || is_scoped() == Some(true) {
         true => context::with(|context| look(&context.watch.limits().borrow())),

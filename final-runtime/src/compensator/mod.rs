@@ -14,8 +14,7 @@ use crate::cancel::Bequest;
 use crate::continuation;
 use crate::runtime::{self, Core};
 use crate::spawn::{JoinHandle, Packet};
-use crate::thread::context::Heritage;
-use crate::thread::{self, Blocker, Task, Wait};
+use crate::thread::{self, Bindings, Blocker, Task, Wait};
 pub(crate) use loan::Loan;
 pub(crate) use pool::Pool;
 use pool::Staff;
@@ -188,9 +187,9 @@ unsafe fn run_on_pool<T: Send>(
         // whether a read comes here at all depends on the page cache.
         return Ok(continuation::between_switches(f));
     }
-    let (heritage, limits) = (Heritage::current(), Bequest::of_caller().limits());
+    let (bindings, limits) = (Bindings::current(), Bequest::of_caller().limits());
     let packet = Arc::new(Packet::new(move || {
-        limits.on_compensator(|| heritage.pass_to(f))
+        limits.on_compensator(|| bindings.pass_to(f))
     }));
     let task: Arc<dyn Task + '_> = packet.clone();
     // SAFETY: only the lifetime changes. A refused job is dropped at once. Otherwise

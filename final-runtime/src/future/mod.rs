@@ -63,8 +63,6 @@ fn drive<F: IntoFuture>(future: F, wait: &Wait) -> Result<F::Output, GaveUp> {
         if signal.is_raised() && thread::is_virtual() {
             thread::yield_now();
         }
-        // Such a future is never waited for, so the wait alone would not give up.
-        wait.check()?;
         signal.wait(wait)?;
     }
 }

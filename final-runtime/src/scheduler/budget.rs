@@ -99,9 +99,7 @@ fn yield_if_overdue(quantum: Quantum) -> bool {
 /// A yield that the thread did not ask for.
 pub(crate) fn yield_if_allowed() {
     // Suspending during a panic is slow, so it is done only when it is needed.
-    if !std::thread::panicking()
-        && with_mounted(|mounted| mounted.record.is_polling.load(Relaxed)) == Some(false)
-    {
+    if !std::thread::panicking() && with_mounted(|me| me.is_polling.load(Relaxed)) == Some(false) {
         // A pinned thread simply goes on.
         let _ = pause(Pause::Overran);
     }
@@ -116,7 +114,7 @@ pub(crate) fn without_budget<R>(poll: impl FnOnce() -> R) -> R {
             flag.store(polling, Relaxed);
             before
         };
-        with_mounted(|mounted| replace(&mounted.record.is_polling)) == Some(true)
+        with_mounted(|me| replace(&me.is_polling)) == Some(true)
     }
 
     struct Restore(bool);

@@ -130,7 +130,7 @@ fn claim_for_this_carrier(child: &RecordRef) -> Option<Runnable> {
         return None;
     }
     // A lender cannot be stolen, which a migrating thread must be if the carrier sticks.
-    if thread::with_mounted(|me| me.record.birth.kind) == Some(Kind::Migrating) {
+    if thread::with_mounted(|me| me.birth.kind) == Some(Kind::Migrating) {
         return None;
     }
     with_local(|local| {
@@ -151,7 +151,7 @@ pub(super) fn push_new(scheduler: &Scheduler, record: RecordRef) -> Result<(), R
     let mut record = Some(record);
     with_local(|local| {
         if ptr::eq(&*local.scheduler, scheduler)
-            && let Some(is_first) = thread::with_mounted(|parent| parent.record.note_child())
+            && let Some(is_first) = thread::with_mounted(|parent| parent.note_child())
             && let Some(record) = record.take()
         {
             local.only_child.set(is_first.then(|| record.clone()));

@@ -174,7 +174,7 @@ impl Builder {
             let message = format!("stack_size = {size} is more than the largest, 1 GiB");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
-        let parent = thread::with_mounted(|mounted| mounted.record.birth.id);
+        let parent = thread::with_mounted(|me| me.birth.id);
         Ok(Birth {
             id: ThreadId::new(),
             options: self.options,

@@ -10,8 +10,7 @@ use super::children::{Children, Label};
 use super::{Builder, JoinHandle, Packet, expect_spawned};
 use crate::cancel::CancelledWith;
 use crate::runtime;
-use crate::thread::Thread;
-use crate::thread::context::Heritage;
+use crate::thread::{Bindings, Thread};
 
 /// Runs `f`, and then waits for every thread that it spawned through the [`Scope`],
 /// like [`std::thread::scope`]. Those threads may borrow from the caller. Whatever
@@ -67,7 +66,7 @@ where
 pub struct Scope<'scope, 'env: 'scope> {
     children: Arc<Children>,
     /// Taken when the scope opens: what is bound later may end before a child does.
-    heritage: Heritage,
+    bindings: Bindings,
     // Both lifetimes are invariant, or a thread could be given a shorter borrow.
     scope: PhantomData<&'scope mut &'scope ()>,
     env: PhantomData<&'env mut &'env ()>,
@@ -81,7 +80,7 @@ impl<'scope> Scope<'scope, '_> {
     pub(crate) fn new(label: Label) -> Self {
         Self {
             children: Arc::new(Children::new(label)),
-            heritage: Heritage::current(),
+            bindings: Bindings::current(),
             scope: PhantomData,
             env: PhantomData,
         }
@@ -125,8 +124,8 @@ impl Builder {
     {
         let children = &scope.children;
         let at = Location::caller();
-        let heritage = &scope.heritage;
-        let f = move || heritage.pass_to(f);
+        let bindings = &scope.bindings;
+        let f = move || bindings.pass_to(f);
         let packet = Packet::in_scope(f, Some(Arc::clone(children)));
         let handle = runtime::with_current(|core| {
             // SAFETY: the closure borrows for `'scope`, and `scope` does not return

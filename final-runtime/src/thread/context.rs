@@ -2,16 +2,10 @@
 //!
 //! A virtual thread pays one pointer, its [`Slot`], until it first needs a
 //! [`Context`]. An OS thread has its context in a thread-local.
-//!
-//! One part, [`Inherited`], is shared with the thread's scoped children and its
-//! `blocking` calls. It is on the heap and never changes: [`amend`] puts an altered
-//! one in its place for the length of a call. So to inherit is to count a reference,
-//! and no thread reads another's stack.
 
 use std::cell::{OnceCell, RefCell, UnsafeCell};
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
-use std::sync::Arc;
 
 use super::bindings::Bindings;
 use super::locals::Locals;
@@ -20,73 +14,17 @@ use crate::cancel::Watch;
 
 #[derive(Default)]
 pub(crate) struct Context {
-    heritage: RefCell<Heritage>,
+    pub(super) bindings: RefCell<Bindings>,
     pub(crate) locals: Locals,
     pub(crate) watch: Watch,
-}
-
-/// What scoped children and `blocking` calls see of their parent. Cloning it must
-/// run none of the user's code.
-#[derive(Clone, Default)]
-pub(crate) struct Inherited {
-    pub(crate) bindings: Bindings,
-}
-
-/// A thread's [`Inherited`] as it was at one moment.
-#[derive(Clone, Default)]
-pub(crate) struct Heritage(Option<Arc<Inherited>>);
-
-impl Heritage {
-    /// The caller's.
-    #[inline]
-    pub(crate) fn current() -> Self {
-        peek(|context| context.heritage.borrow().clone()).unwrap_or_default()
-    }
-
-    /// Runs `f` with this as the heritage of the caller, which has none of its own.
-    #[inline]
-    pub(crate) fn pass_to<R>(&self, f: impl FnOnce() -> R) -> R {
-        let _restore = self.0.is_some().then(|| self.clone().install());
-        f()
-    }
-
-    fn install(self) -> Restore {
-        Restore(with(|context| context.heritage.replace(self)))
-    }
-}
-
-/// Puts back the heritage that was replaced.
-struct Restore(Heritage);
-
-impl Drop for Restore {
-    fn drop(&mut self) {
-        // This can run a bound value's destructor, so nothing is borrowed by then.
-        drop(with(|context| {
-            context.heritage.replace(Heritage(self.0.0.take()))
-        }));
-    }
-}
-
-/// Runs `f` with `change` made to what the caller sees and passes on.
-pub(crate) fn amend<R>(change: impl FnOnce(&mut Inherited), f: impl FnOnce() -> R) -> R {
-    let mut amended = inherited(Inherited::clone).unwrap_or_default();
-    change(&mut amended);
-    let _restore = Heritage(Some(Arc::new(amended))).install();
-    f()
-}
-
-/// Shows the caller's [`Inherited`], if it has one, to `look`, which must not [`amend`].
-#[inline]
-pub(crate) fn inherited<R>(look: impl FnOnce(&Inherited) -> R) -> Option<R> {
-    peek(|context| context.heritage.borrow().0.as_deref().map(look))?
 }
 
 /// Calls `f`, which may park, with the caller's context, making one if need be.
 #[inline]
 pub(crate) fn with<R>(f: impl FnOnce(&Context) -> R) -> R {
-    let context = with_mounted(|mounted| {
+    let context = with_mounted(|me| {
         // SAFETY: the caller is the slot's thread.
-        let slot = unsafe { mounted.record.context.cell() };
+        let slot = unsafe { me.context.cell() };
         NonNull::from(&**slot.get_or_init(Box::default))
     });
     let context = context.unwrap_or_else(|| {
@@ -101,9 +39,9 @@ pub(crate) fn with<R>(f: impl FnOnce(&Context) -> R) -> R {
 /// allocates nothing, and is cheap enough for every wait.
 #[inline]
 pub(crate) fn peek<R>(f: impl FnOnce(&Context) -> R) -> Option<R> {
-    let context = with_mounted(|mounted| {
+    let context = with_mounted(|me| {
         // SAFETY: the caller is the slot's thread.
-        let slot = unsafe { mounted.record.context.cell() };
+        let slot = unsafe { me.context.cell() };
         slot.get().map(|context| NonNull::from(&**context))
     });
     let context = context.unwrap_or_else(|| Some(os_context()))?;

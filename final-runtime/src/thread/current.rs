@@ -8,12 +8,8 @@ use super::handle::OsRecord;
 use super::{Kind, RecordRef, Thread, ThreadId};
 use crate::continuation::{Continuation, Progress};
 
-pub(crate) struct Mounted<'a> {
-    pub(crate) record: &'a RecordRef,
-}
-
 thread_local! {
-    /// Points to the `Arc` that [`mount`] borrows.
+    /// Points to the reference that [`mount`] borrows.
     static MOUNTED: Cell<*const RecordRef> = const { Cell::new(ptr::null()) };
     static OS_THREAD_ID: ThreadId = ThreadId::new();
     static OS_THREAD: Arc<OsRecord> = OsRecord::new(os_thread_id(), None);
@@ -36,10 +32,10 @@ fn mounted() -> *const RecordRef {
 
 /// Shows the calling virtual thread to `look`, which must not suspend it.
 #[inline]
-pub(crate) fn with_mounted<R>(look: impl FnOnce(&Mounted<'_>) -> R) -> Option<R> {
+pub(crate) fn with_mounted<R>(look: impl FnOnce(&RecordRef) -> R) -> Option<R> {
     // SAFETY: the pointer is set only while `mount`'s frame is live, which it is
     // until the thread suspends.
-    unsafe { mounted().as_ref() }.map(|record| look(&Mounted { record }))
+    unsafe { mounted().as_ref() }.map(look)
 }
 
 /// A handle to the calling thread, virtual or not.
@@ -55,7 +51,7 @@ pub(crate) fn with_mounted<R>(look: impl FnOnce(&Mounted<'_>) -> R) -> Option<R>
 #[must_use]
 #[inline(always)]
 pub fn current() -> Thread {
-    match with_mounted(|mounted| mounted.record.clone()) {
+    match with_mounted(RecordRef::clone) {
         Some(record) => Thread::from_record(record),
         None => Thread::from_os_record(os_thread()),
     }
@@ -72,7 +68,7 @@ fn os_thread() -> Arc<OsRecord> {
 
 #[inline]
 pub(crate) fn current_id() -> ThreadId {
-    with_mounted(|mounted| mounted.record.birth.id).unwrap_or_else(os_thread_id)
+    with_mounted(|me| me.birth.id).unwrap_or_else(os_thread_id)
 }
 
 #[inline(never)]
@@ -83,7 +79,7 @@ fn os_thread_id() -> ThreadId {
 /// Whether the caller is a compact thread, whose stack must not be lent to anyone.
 #[inline]
 pub(crate) fn is_compact() -> bool {
-    with_mounted(|mounted| mounted.record.birth.kind == Kind::Compact) == Some(true)
+    with_mounted(|me| me.birth.kind == Kind::Compact) == Some(true)
 }
 
 /// Guards a call that lets other threads borrow from the caller's stack.

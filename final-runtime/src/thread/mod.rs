@@ -18,6 +18,7 @@ mod runnable;
 mod state;
 mod wait;
 
+pub(crate) use bindings::Bindings;
 pub(crate) use blocker::{Blocker, BlockerKind, Owner};
 pub use current::{current, is_virtual};
 pub(crate) use current::{current_id, is_compact, refuse_if_compact, with_mounted};

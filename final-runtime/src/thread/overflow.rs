@@ -15,7 +15,7 @@ pub(crate) fn report_overflows() {
 
 /// Runs in a signal handler: it must not allocate or take a lock.
 fn abort_if_overflow(address: usize) {
-    with_mounted(|mounted| {
+    with_mounted(|me| {
         let Some(stack) = continuation::running_stack() else {
             return;
         };
@@ -25,7 +25,7 @@ fn abort_if_overflow(address: usize) {
                 "\n{} has overflowed its stack of {} KiB\n\
                  help: unless the recursion is endless, raise the size with \
                  `Builder::stack_size`, `Runtime::builder().stack_size` or VT_STACK_SIZE",
-                mounted.record.birth,
+                me.birth,
                 stack.len() >> 10,
             );
             std::process::abort();

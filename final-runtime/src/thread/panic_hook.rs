@@ -16,8 +16,8 @@ pub(crate) fn name_threads_in_panics() {
     INSTALLED.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            with_mounted(|mounted| {
-                print_error(format_args!("\n{} panicked:\n", mounted.record.birth));
+            with_mounted(|me| {
+                print_error(format_args!("\n{} panicked:\n", me.birth));
             });
             previous(info);
         }));

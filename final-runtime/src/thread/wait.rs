@@ -13,7 +13,7 @@ use std::time::Duration;
 use slab::Slab;
 
 use super::state::Parking;
-use super::{Blocker, with_mounted};
+use super::{Blocker, RecordRef, with_mounted};
 use crate::cancel::{self, Cancelled};
 use crate::scheduler::{self, Pause};
 use crate::shim::Lock;
@@ -132,7 +132,7 @@ impl Wait {
     /// Calls `block`, which blocks the OS thread. If that is a carrier, its thread
     /// counts as waiting pinned meanwhile, and a pending wake-up skips the call.
     pub(crate) fn hold_os_thread(&self, block: impl FnOnce()) {
-        let Some(record) = with_mounted(|mounted| mounted.record.clone()) else {
+        let Some(record) = with_mounted(RecordRef::clone) else {
             return block();
         };
         record.note_wait(self.blocker);

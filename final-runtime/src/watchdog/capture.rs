@@ -73,12 +73,12 @@ fn answer() {
     let wanted = Mount(WANTED.load(Relaxed));
     let mut answer: Answer = [wanted.0.to_ne_bytes(); 129];
     let mut words = 1;
-    thread::with_mounted(|mounted| {
+    thread::with_mounted(|me| {
         // A stack cannot be walked in the middle of a switch. The wanted mount is long
         // past its first, and these show that it has not begun its last.
         let is_settled = scheduler::settled_mount() == Some(wanted);
         // The unwinder rewrites the stack as it goes, so a panic is no time either.
-        if !is_settled || mounted.record.task().has_result() || std::thread::panicking() {
+        if !is_settled || me.task().has_result() || std::thread::panicking() {
             return;
         }
         let stack = continuation::running_stack().unwrap_or_default();
