@@ -223,10 +223,11 @@ macro_rules! writes {
     )*};
 }
 
-/// A `Debug` that shows only the name, for any types. Write `Name[T]` for a generic one.
+/// A `Debug` that shows only the name, for any types. A generic one has its lifetimes
+/// first, and then its parameters in brackets: `Name<'_>[T]`.
 macro_rules! opaque_debug {
-    ($($name:ident$(<$lifetime:lifetime>)?$([$generic:ident])?),*) => {$(
-        impl$(<$generic>)? std::fmt::Debug for $name$(<$lifetime>)?$(<$generic>)? {
+    ($($name:ident$(<$($lifetime:lifetime),*>)?$([$($generic:ident),*])?),*) => {$(
+        impl$(<$($generic),*>)? std::fmt::Debug for $name<$($($lifetime,)*)? $($($generic),*)?> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.debug_struct(stringify!($name)).finish_non_exhaustive()
             }

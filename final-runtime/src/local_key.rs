@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{error, fmt, ptr};
 
+use crate::forward::opaque_debug;
 use crate::runtime;
 use crate::thread::{Lookup, context, is_virtual};
 
@@ -239,8 +240,4 @@ impl<T> LocalKey<RefCell<T>> {
     }
 }
 
-impl<T> fmt::Debug for LocalKey<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LocalKey").finish_non_exhaustive()
-    }
-}
+opaque_debug!(LocalKey[T]);

@@ -1,6 +1,5 @@
 //! [`JoinHandle`].
 
-use std::fmt;
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::{Context, Poll};
@@ -131,11 +130,7 @@ impl<T> Drop for JoinHandle<T> {
     }
 }
 
-impl<T> fmt::Debug for JoinHandle<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("JoinHandle").finish_non_exhaustive()
-    }
-}
+opaque_debug!(JoinHandle[T]);
 
 impl<T> IntoFuture for JoinHandle<T> {
     type Output = Result<T>;

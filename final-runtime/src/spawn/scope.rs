@@ -1,14 +1,15 @@
 //! [`scope`]: threads that may borrow from their parent.
 
+use std::io;
 use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
 
 use super::children::{Children, Label};
 use super::{Builder, JoinHandle, Packet, expect_spawned};
 use crate::cancel::CancelledWith;
+use crate::forward::opaque_debug;
 use crate::runtime;
 use crate::thread::{Bindings, Thread};
 
@@ -195,14 +196,4 @@ impl<T> ScopedJoinHandle<'_, T> {
     }
 }
 
-impl fmt::Debug for Scope<'_, '_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scope").finish_non_exhaustive()
-    }
-}
-
-impl<T> fmt::Debug for ScopedJoinHandle<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ScopedJoinHandle").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Scope<'_, '_>, ScopedJoinHandle<'_>[T]);

@@ -1,12 +1,12 @@
 //! [`Condvar`].
 
-use std::fmt;
 use std::sync::{LockResult, PoisonError};
 use std::time::Duration;
 
 use super::MutexGuard;
 use super::raw_condvar::RawCondvar;
 use crate::cancel::Cancelled;
+use crate::forward::opaque_debug;
 use crate::thread::{Blocker, BlockerKind, GaveUp, Wait};
 
 /// A condition variable whose waiters park, like [`std::sync::Condvar`].
@@ -179,8 +179,4 @@ impl Condvar {
 impl std::panic::UnwindSafe for Condvar {}
 impl std::panic::RefUnwindSafe for Condvar {}
 
-impl fmt::Debug for Condvar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Condvar").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Condvar);

@@ -1,9 +1,9 @@
 //! The policy that every task must succeed.
 
-use std::fmt;
 use std::sync::Arc;
 
 use super::{TaskScope, Tasks};
+use crate::forward::opaque_debug;
 use crate::shim::Lock;
 
 /// The policy of [`TaskScope::all`], for tasks that fail with an `E`.
@@ -148,14 +148,4 @@ macro_rules! tuples {
 
 tuples!(A B C D E F G H);
 
-impl<E> fmt::Debug for All<E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("All").finish_non_exhaustive()
-    }
-}
-
-impl<T> fmt::Debug for Subtask<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Subtask").finish_non_exhaustive()
-    }
-}
+opaque_debug!(All[E], Subtask[T]);

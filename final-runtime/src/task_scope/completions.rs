@@ -1,10 +1,11 @@
 //! The policy that leaves each result to the body.
 
 use std::collections::VecDeque;
-use std::{fmt, iter};
+use std::iter;
 
 use super::{TaskScope, Tasks};
 use crate::cancel::{self, Cancelled};
+use crate::forward::opaque_debug;
 use crate::scheduler;
 use crate::shim::Lock;
 use crate::thread::{BlockerKind, GaveUp, Wait};
@@ -134,8 +135,4 @@ impl<'scope, T: Send> Tasks<'scope, '_, Completions<T>> {
     }
 }
 
-impl<T> fmt::Debug for Completions<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Completions").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Completions[T]);

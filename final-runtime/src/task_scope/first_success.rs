@@ -1,8 +1,7 @@
 //! The policy that one success is enough.
 
-use std::fmt;
-
 use super::{TaskScope, Tasks};
+use crate::forward::opaque_debug;
 use crate::shim::Lock;
 
 /// The policy of [`TaskScope::first_success`], for tasks that give a `Result<T, E>`.
@@ -63,8 +62,4 @@ impl<'scope, T: Send, E: Send> Tasks<'scope, '_, FirstSuccess<T, E>> {
     }
 }
 
-impl<T, E> fmt::Debug for FirstSuccess<T, E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("FirstSuccess").finish_non_exhaustive()
-    }
-}
+opaque_debug!(FirstSuccess[T, E]);

@@ -1,12 +1,12 @@
 //! What every policy shares: starting a task, the limit, and panics.
 
 use std::any::Any;
-use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::TaskScope;
 use crate::CancelToken;
+use crate::forward::opaque_debug;
 use crate::shim::Lock;
 use crate::spawn::{Label, Scope};
 use crate::sync::Semaphore;
@@ -120,8 +120,4 @@ impl Drop for LostOnDrop<'_> {
     }
 }
 
-impl<P> fmt::Debug for Tasks<'_, '_, P> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tasks").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Tasks<'_, '_>[P]);

@@ -1,13 +1,14 @@
 //! [`duplex`]: a connection in memory. Each direction is a queue of bytes under one lock.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cancel;
+use crate::forward::opaque_debug;
+use crate::poller::zero_timeout;
 use crate::shim::Lock;
 use crate::thread::{Blocker, BlockerKind, Wait};
 use crate::wait_queue::WaitQueue;
@@ -128,10 +129,7 @@ fn transfer(
 
 fn nonzero(timeout: Option<Duration>) -> io::Result<Option<Duration>> {
     match timeout {
-        Some(Duration::ZERO) => Err(io::Error::new(
-            ErrorKind::InvalidInput,
-            "cannot set a 0 duration timeout",
-        )),
+        Some(Duration::ZERO) => Err(zero_timeout()),
         _ => Ok(timeout),
     }
 }
@@ -221,8 +219,4 @@ impl Write for DuplexStream {
     }
 }
 
-impl fmt::Debug for DuplexStream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DuplexStream").finish_non_exhaustive()
-    }
-}
+opaque_debug!(DuplexStream);
