@@ -38,7 +38,8 @@ impl Top {
     }
 }
 
-// SAFETY: it is the base of a `Stack`, which is guarded and large enough.
+// SAFETY: it is the base of a `Stack`, which is aligned, guarded and large enough, and
+// which `Top::of`'s caller keeps alive.
 unsafe impl corosensei::stack::Stack for Top {
     #[inline]
     fn base(&self) -> StackPointer {

@@ -152,7 +152,8 @@ impl Handle {
     {
         crate::thread::refuse_if_compact("Runtime::run");
         let (scheduler, at) = (&self.core.scheduler, Location::caller());
-        // SAFETY: the thread is joined on the next line, and nothing between can fail.
+        // SAFETY: a refused closure is dropped at once. Otherwise the thread is joined
+        // below, and `join` neither panics nor gives up before the thread has ended.
         let thread =
             expect_spawned(unsafe { Builder::new().launch(scheduler, Packet::new(f), at) });
         thread

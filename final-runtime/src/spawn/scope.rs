@@ -129,8 +129,9 @@ impl Builder {
         let f = move || bindings.pass_to(f);
         let packet = Packet::in_scope(f, Some(Arc::clone(children)));
         let handle = runtime::with_current(|core| {
-            // SAFETY: the closure borrows for `'scope`, and `scope` does not return
-            // until every thread that was counted here has ended.
+            // SAFETY: the closure borrows for `'scope`, and `Scope::run` does not
+            // return until every thread that was counted here has ended. A `&'scope Scope`
+            // cannot outlive that call, so none is counted later.
             children.count_spawn(|| unsafe { self.launch(&core.scheduler, packet, at) })
         })??;
         children.note_unstarted(handle.thread());

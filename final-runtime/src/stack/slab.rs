@@ -148,7 +148,8 @@ unsafe impl corosensei::stack::Stack for Stack {
 
 impl Drop for Stack {
     fn drop(&mut self) {
-        // SAFETY: a coroutine owns its stack, so none is running on this one.
+        // SAFETY: the slab keeps the slot mapped, and no frame on it is live. A started
+        // continuation never drops its footing, and a decoy is always run to its end.
         unsafe { memory::discard(self.bounds()) };
         self.slab.slots.lock().vacant.push(self.start());
     }

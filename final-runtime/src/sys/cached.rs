@@ -126,7 +126,7 @@ pub(crate) fn expect_writer(fifo: &File) -> io::Result<()> {
     // writer, and would block if there is one.
     let (_reader, scratch) = io::pipe()?;
     let flags = libc::SPLICE_F_NONBLOCK;
-    // SAFETY: the call takes no pointer.
+    // SAFETY: the call takes no pointer, and both descriptors are open.
     let copied = unsafe { libc::tee(fifo.as_raw_fd(), scratch.as_raw_fd(), 1, flags) };
     // The kernel looks for a signal before it looks for a writer.
     let has_writer = match check(copied as libc::c_int) {

@@ -23,7 +23,7 @@ pub(crate) struct Context {
 #[inline]
 pub(crate) fn with<R>(f: impl FnOnce(&Context) -> R) -> R {
     let context = with_mounted(|me| {
-        // SAFETY: the caller is the slot's thread.
+        // SAFETY: it is mounted, so the caller is the slot's thread.
         let slot = unsafe { me.context.cell() };
         NonNull::from(&**slot.get_or_init(Box::default))
     });
@@ -31,7 +31,8 @@ pub(crate) fn with<R>(f: impl FnOnce(&Context) -> R) -> R {
         end_with_os_thread();
         os_context()
     });
-    // SAFETY: a context stays where it is until its thread's last call has returned.
+    // SAFETY: a virtual thread's context is boxed, and is freed only after its closure has
+    // returned. An OS thread's is never dropped. Neither is ever borrowed mutably.
     f(unsafe { context.as_ref() })
 }
 
@@ -40,7 +41,7 @@ pub(crate) fn with<R>(f: impl FnOnce(&Context) -> R) -> R {
 #[inline]
 pub(crate) fn peek<R>(f: impl FnOnce(&Context) -> R) -> Option<R> {
     let context = with_mounted(|me| {
-        // SAFETY: the caller is the slot's thread.
+        // SAFETY: it is mounted, so the caller is the slot's thread.
         let slot = unsafe { me.context.cell() };
         slot.get().map(|context| NonNull::from(&**context))
     });

@@ -34,7 +34,7 @@ fn mounted() -> *const RecordRef {
 #[inline]
 pub(crate) fn with_mounted<R>(look: impl FnOnce(&RecordRef) -> R) -> Option<R> {
     // SAFETY: the pointer is set only while `mount`'s frame is live, which it is
-    // until the thread suspends.
+    // until the thread suspends. No `look` in this crate does, or runs a user's code.
     unsafe { mounted().as_ref() }.map(look)
 }
 

@@ -47,7 +47,8 @@ impl<T: Task> Allocation<T> {
 #[derive(PartialEq, Eq)]
 pub(crate) struct RecordRef(NonNull<Header>);
 
-// SAFETY: it is an `Arc` of a `Record` and a `Task`, which are both `Send` and `Sync`.
+// SAFETY: like an `Arc`, it shares a `Record` and a `Task` under an atomic count, and both
+// are `Send` and `Sync`.
 unsafe impl Send for RecordRef {}
 // SAFETY: as above.
 unsafe impl Sync for RecordRef {}

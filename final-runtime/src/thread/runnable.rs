@@ -102,7 +102,8 @@ impl Runnable {
             record.task().run();
             record.context.end();
         };
-        // SAFETY: the caller promises the one half, and the caller of `run` the other.
+        // SAFETY: the caller promises that a shared stack is vacant, and the caller of `run`
+        // that the frames are back on it.
         self.carried().continuation = Some(unsafe { Continuation::new(footing, body) });
     }
 

@@ -70,7 +70,8 @@ impl Observer {
             let owner = (blocker.kind == BlockerKind::Mutex && is_in_place).then(|| {
                 let owner = std::ptr::with_exposed_provenance::<Owner>(blocker.target as usize);
                 // SAFETY: only `Owner::blocker` makes this kind, for a wait that borrows
-                // the lock, and `inspect` keeps the thread in that wait.
+                // the lock. A parked thread's latest wait is the one that it is in, and
+                // `inspect` keeps it there.
                 unsafe { &*owner }.get()
             });
             (
