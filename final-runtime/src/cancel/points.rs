@@ -20,6 +20,9 @@ const OS_THREAD_GRACE: u32 = 128;
 /// search.thread().cancel();
 /// assert_eq!(search.join().unwrap(), Err(vt::Cancelled::Requested));
 /// ```
+///
+/// # Errors
+/// The cause. A cancellation comes before a deadline, if both apply.
 pub fn checkpoint() -> Result<(), Cancelled> {
     scheduler::spend_budget();
     status()
@@ -34,6 +37,9 @@ pub fn checkpoint() -> Result<(), Cancelled> {
 /// sleeper.thread().cancel();
 /// assert!(sleeper.join().unwrap().is_err());
 /// ```
+///
+/// # Errors
+/// If the caller is cancelled, or its deadline passes.
 pub fn try_sleep(duration: Duration) -> Result<(), Cancelled> {
     if duration.is_zero() {
         thread::yield_now();

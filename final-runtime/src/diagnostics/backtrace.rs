@@ -29,11 +29,17 @@ struct Inner {
 /// One call in a [`Backtrace`].
 ///
 /// ```
-/// use final_runtime::diagnostics::Frame;
+/// use final_runtime as vt;
 ///
-/// fn is_in_main(frame: &Frame) -> bool {
-///     frame.file.as_ref().is_some_and(|file| file.ends_with("main.rs"))
-/// }
+/// let _parked = vt::spawn(vt::park);
+/// let backtrace = loop {
+///     if let Some(backtrace) = vt::dump().threads.pop().and_then(|info| info.backtrace) {
+///         break backtrace;
+///     }
+///     vt::sleep(std::time::Duration::from_millis(1));
+/// };
+/// let innermost: &vt::diagnostics::Frame = &backtrace.frames()[0];
+/// println!("{} at line {:?}", innermost.function, innermost.line);
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

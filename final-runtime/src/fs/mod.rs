@@ -7,6 +7,10 @@
 //! Each call to the pool costs some microseconds, so put a
 //! [`BufWriter`](std::io::BufWriter) before many small writes. [`Path`](std::path::Path)'s
 //! own methods, such as `exists`, are std's and do not park.
+//!
+//! # Errors
+//! Each call fails as its twin in std does, and also if the pool has no thread and the OS
+//! refuses it one. Only the wait for a file's lock is ever cancelled.
 
 mod dir;
 mod file;

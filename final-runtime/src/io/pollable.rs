@@ -60,12 +60,19 @@ impl<T: AsFd> Pollable<T> {
     /// Calls `read`, and again whenever the descriptor may have become readable, until
     /// it gives something other than [`WouldBlock`](ErrorKind::WouldBlock). It must give
     /// that only when the descriptor has.
+    ///
+    /// # Errors
+    /// `read`'s own, or [`WouldBlock`](ErrorKind::WouldBlock) at the timeout. Also if the
+    /// caller is [cancelled](crate::is_cancelled), or the descriptor cannot be watched.
     pub fn read_with<R>(&self, read: impl FnMut(&T) -> io::Result<R>) -> io::Result<R> {
         self.0
             .retry(self.0.patience(Direction::Read), read, |_| false)
     }
 
     /// As [`read_with`](Self::read_with), for a call that needs room to write.
+    ///
+    /// # Errors
+    /// As for [`read_with`](Self::read_with).
     pub fn write_with<R>(&self, write: impl FnMut(&T) -> io::Result<R>) -> io::Result<R> {
         self.0
             .retry(self.0.patience(Direction::Write), write, |_| false)

@@ -5,6 +5,11 @@
 //!
 //! Each socket converts to and from std's, and a descriptor, with [`From`]. Its blocking
 //! mode and timeouts go with it.
+//!
+//! # Errors
+//! Each call fails as its twin in std does. One that waits also fails if its thread is
+//! [cancelled](crate::is_cancelled) or past its [`deadline`](crate::deadline), or if the
+//! OS refuses to watch the socket.
 
 mod addr;
 mod tcp_listener;

@@ -3,6 +3,11 @@
 //! Starting a child reads its program from disk, so that runs on the compensator pool.
 //! Waiting for one does not: the poller hears of the exit, through a pidfd on Linux and
 //! kqueue on macOS. What never blocks is re-exported from std.
+//!
+//! # Errors
+//! Each call fails as its twin in std does. A wait for a child or one of its pipes also
+//! fails if its thread is [cancelled](crate::is_cancelled) or past its
+//! [`deadline`](crate::deadline).
 
 mod child;
 mod command;

@@ -60,6 +60,9 @@ impl Runtime {
     }
 
     /// Starts a virtual thread on this runtime; see [`spawn`](crate::spawn).
+    ///
+    /// # Panics
+    /// Where [`Builder::spawn_on`] gives an error.
     #[track_caller]
     pub fn spawn<F, T>(&self, f: F) -> JoinHandle<T>
     where
@@ -144,6 +147,9 @@ impl Handle {
     }
 
     /// As [`Runtime::run`].
+    ///
+    /// # Panics
+    /// As that does.
     #[track_caller]
     pub fn run<F, T>(&self, f: F) -> T
     where

@@ -167,12 +167,18 @@ impl<T> ScopedJoinHandle<'_, T> {
 
     /// As [`JoinHandle::join`]. A panic that is returned here does not also make the
     /// scope panic.
+    ///
+    /// # Errors
+    /// As for [`JoinHandle::join`].
     #[inline]
     pub fn join(self) -> std::thread::Result<T> {
         self.children.note_joined(self.handle.join())
     }
 
     /// As [`JoinHandle::join_cancellable`].
+    ///
+    /// # Errors
+    /// The handle comes back if the *caller* is cancelled.
     pub fn join_cancellable(self) -> Result<std::thread::Result<T>, CancelledWith<Self>> {
         let Self { handle, children } = self;
         match handle.join_cancellable() {
@@ -188,6 +194,9 @@ impl<T> ScopedJoinHandle<'_, T> {
     }
 
     /// As [`JoinHandle::join_timeout`].
+    ///
+    /// # Errors
+    /// The handle comes back if the thread has not ended in time.
     pub fn join_timeout(self, timeout: Duration) -> Result<std::thread::Result<T>, Self> {
         let Self { handle, children } = self;
         match handle.join_timeout(timeout) {

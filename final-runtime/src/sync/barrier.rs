@@ -47,6 +47,9 @@ impl Barrier {
 
     /// [`wait`](Self::wait), as a cancellation point. A thread that gives up no longer
     /// counts towards the round.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes.
     pub fn wait_cancellable(&self) -> Result<BarrierWaitResult, Cancelled> {
         let blocker = Blocker::at(BlockerKind::Barrier, self);
         let is_leader = cancel::twin(blocker, |wait| self.raw.wait(self.parties, wait))?;

@@ -159,6 +159,10 @@ impl<T> Receiver<T> {
     }
 
     /// [`recv`](Self::recv), as a cancellation point. A cancelled call takes no message.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes. The inner result is that of
+    /// `recv`.
     pub fn recv_cancellable(&self) -> Result<Result<T, RecvError>, Cancelled> {
         let blocker = Blocker::at(BlockerKind::Recv, &*self.0);
         cancel::twin(blocker, |wait| match self.0.recv(wait) {

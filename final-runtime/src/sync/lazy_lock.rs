@@ -48,6 +48,9 @@ impl<T, F: FnOnce() -> T> LazyLock<T, F> {
     }
 
     /// Like [`force`](Self::force), to change the value.
+    ///
+    /// # Panics
+    /// As [`force`](Self::force) does.
     #[inline]
     pub fn force_mut(this: &mut Self) -> &mut T {
         Self::force(this);

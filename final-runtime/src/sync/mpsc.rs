@@ -141,6 +141,10 @@ impl<T> Receiver<T> {
     }
 
     /// [`recv`](Self::recv), as a cancellation point. A cancelled call takes no message.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes. The inner result is that of
+    /// `recv`.
     pub fn recv_cancellable(&self) -> Result<Result<T, RecvError>, Cancelled> {
         self.0.recv_cancellable()
     }

@@ -85,6 +85,10 @@ impl<T: ?Sized> Mutex<T> {
     }
 
     /// [`lock`](Self::lock), as a cancellation point.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes. The inner result is that of
+    /// `lock`.
     pub fn lock_cancellable(&self) -> Result<LockResult<MutexGuard<'_, T>>, Cancelled> {
         cancel::twin(self.owner.blocker(), |wait| match self.raw.try_lock() {
             true => Ok(()),

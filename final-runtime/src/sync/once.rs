@@ -92,6 +92,9 @@ impl Once {
     }
 
     /// [`wait_force`](Self::wait_force), as a cancellation point.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes.
     pub fn wait_cancellable(&self) -> Result<(), Cancelled> {
         if !self.is_completed() {
             cancel::twin(self.patience().blocker, |wait| self.0.wait(true, wait))?;

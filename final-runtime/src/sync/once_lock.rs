@@ -51,6 +51,9 @@ impl<T> OnceLock<T> {
     }
 
     /// [`wait`](Self::wait), as a cancellation point.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes.
     pub fn wait_cancellable(&self) -> Result<&T, crate::Cancelled> {
         self.once.wait_cancellable()?;
         Ok(self.wait())

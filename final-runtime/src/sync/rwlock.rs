@@ -79,6 +79,10 @@ impl<T: ?Sized> RwLock<T> {
     }
 
     /// [`read`](Self::read), as a cancellation point.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes. The inner result is that of
+    /// `read`.
     pub fn read_cancellable(&self) -> Result<LockResult<RwLockReadGuard<'_, T>>, Cancelled> {
         cancel::twin(self.patience().blocker, |wait| match self.raw.try_read() {
             true => Ok(()),
@@ -114,6 +118,10 @@ impl<T: ?Sized> RwLock<T> {
     }
 
     /// [`write`](Self::write), as a cancellation point.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes. The inner result is that of
+    /// `write`.
     pub fn write_cancellable(&self) -> Result<LockResult<RwLockWriteGuard<'_, T>>, Cancelled> {
         cancel::twin(self.patience().blocker, |wait| self.raw.write(wait))?;
         Ok(self.write_guard())

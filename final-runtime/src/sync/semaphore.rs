@@ -52,6 +52,9 @@ impl Semaphore {
     }
 
     /// [`acquire`](Self::acquire), as a cancellation point.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes.
     pub fn acquire_cancellable(&self) -> Result<Permit<'_>, Cancelled> {
         let blocker = Blocker::at(BlockerKind::Semaphore, self);
         cancel::twin(blocker, |wait| match self.0.try_acquire() {
@@ -78,6 +81,9 @@ impl Semaphore {
     }
 
     /// [`acquire_cancellable`](Self::acquire_cancellable), for such a permit.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes.
     pub fn acquire_owned_cancellable(self: &Arc<Self>) -> Result<OwnedPermit, Cancelled> {
         Ok(self.own(self.acquire_cancellable()?))
     }

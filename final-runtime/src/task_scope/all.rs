@@ -85,6 +85,14 @@ impl<'scope, E: Send> Tasks<'scope, '_, All<E>> {
 pub struct Subtask<T>(Arc<Lock<Option<T>>>);
 
 /// A [`Subtask`], or a tuple, array, `Vec` or `Option` of them, to any depth.
+///
+/// ```
+/// let shaped = final_runtime::TaskScope::new().all(|tasks| {
+///     let parse = |text: &'static str| tasks.spawn(|| text.parse::<u8>());
+///     (parse("1"), vec![parse("2"), parse("3")], None.map(parse))
+/// });
+/// assert_eq!(shaped, Ok((1, vec![2, 3], None)));
+/// ```
 pub trait Subtasks {
     /// The same shape, with each subtask's result in its place.
     type Results;

@@ -79,6 +79,9 @@ impl TaskScope {
     /// });
     /// assert_eq!(quorum.len(), 3);
     /// ```
+    ///
+    /// # Panics
+    /// As [`TaskScope`] describes.
     #[track_caller]
     pub fn in_completion_order<'env, T, R, F>(self, body: F) -> R
     where
@@ -114,6 +117,9 @@ impl<'scope, T: Send> Tasks<'scope, '_, Completions<T>> {
     }
 
     /// [`next`](Self::next), as a cancellation point.
+    ///
+    /// # Errors
+    /// If the caller is cancelled, or its deadline passes.
     pub fn next_cancellable(&self) -> Result<Option<T>, Cancelled> {
         cancel::twin(BlockerKind::Scope, |wait| self.policy.next(wait))
     }

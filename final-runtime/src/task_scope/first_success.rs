@@ -34,6 +34,9 @@ impl TaskScope {
     ///
     /// # Errors
     /// If none succeeds, each task's error, in the order in which they failed.
+    ///
+    /// # Panics
+    /// As [`TaskScope`] describes.
     #[track_caller]
     pub fn first_success<'env, T, E, F>(self, body: F) -> Result<T, Vec<E>>
     where

@@ -162,6 +162,9 @@ impl DuplexStream {
     }
 
     /// As [`set_read_timeout`](Self::set_read_timeout), for writes.
+    ///
+    /// # Errors
+    /// If the timeout is zero.
     pub fn set_write_timeout(&self, timeout: Option<Duration>) -> io::Result<()> {
         self.0.outgoing.lock().write_timeout = nonzero(timeout)?;
         Ok(())

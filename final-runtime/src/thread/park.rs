@@ -40,6 +40,9 @@ pub fn park_timeout(timeout: Duration) {
 ///
 /// assert!(vt::timeout(std::time::Duration::ZERO, vt::park_cancellable).is_err());
 /// ```
+///
+/// # Errors
+/// If the caller is cancelled, or its deadline passes.
 pub fn park_cancellable() -> Result<(), Cancelled> {
     cancel::twin(BlockerKind::Park, take_permit)
 }

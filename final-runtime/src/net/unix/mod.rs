@@ -1,6 +1,9 @@
 //! Unix sockets that park, as in [`std::os::unix::net`].
 //!
 //! Binding creates a file, so it runs on the compensator pool.
+//!
+//! # Errors
+//! As in the [parent module](crate::net#errors).
 
 mod datagram;
 mod listener;
