@@ -178,7 +178,7 @@ fn a_std_mutex_held_across_a_park_is_reported_once_by_default() {
 }
 
 /// Runs a stall to which an event is the only answer, and returns what was printed.
-fn printed_for_a_long_stall(level: &str, keeps_another_waiting: bool) -> String {
+fn printed_for_a_long_stall(level: &'static str, keeps_another_waiting: bool) -> String {
     let test = move || {
         let (runtime, events) = watched(carriers(1));
         let release = Flag::default();
@@ -191,6 +191,10 @@ fn printed_for_a_long_stall(level: &str, keeps_another_waiting: bool) -> String 
         vt::sleep(100 * MOMENT);
         release.raise();
         wait_until(|| runtime.metrics().live_threads == 0);
+        // Reading the debug information can take longer than a runtime waits as it stops.
+        if !matches!(level, "" | "off") {
+            wait_for_stderr("pinned");
+        }
     };
     in_process(&[("VT_TRACE_PINNED", level)], test)
         .succeeded()
