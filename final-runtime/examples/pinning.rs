@@ -1,4 +1,4 @@
-//! Plants each cause of pinning in turn, and lets the watchdog find it.
+//! Plants five causes of pinning in turn, and lets the watchdog find it.
 //!
 //! ```text
 //! cargo run --example pinning
