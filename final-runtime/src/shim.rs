@@ -6,8 +6,9 @@
 pub(crate) use std::hint::spin_loop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 pub(crate) use std::sync::atomic::{
-    AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
+    AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
 };
+pub(crate) use std::sync::{Arc, RwLock, RwLockReadGuard};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 

@@ -1,9 +1,9 @@
 //! Loom models of `final-runtime`'s protocols: `cargo ci loom`.
 //!
 //! The protocols are the library's own source files, compiled a second time. They
-//! reach the world through two modules, and this crate has its own version of each:
-//! `shim`, where the atomics and locks are loom's, and `thread`, where parking blocks
-//! a loom thread.
+//! reach the world through three modules, and this crate has its own version of each:
+//! `shim`, where the atomics and locks are loom's; `thread`, where parking blocks a loom
+//! thread; and `sys`, where the kernel is a few variables.
 
 #![cfg(test)]
 // The models use only as much of each protocol's interface as they check.
@@ -11,6 +11,7 @@
 
 mod models;
 mod shim;
+mod sys;
 mod thread;
 
 #[path = "../../src/scheduler/census.rs"]
@@ -21,10 +22,22 @@ mod completion;
 mod flag;
 #[path = "../../src/future/foreign.rs"]
 mod future;
+#[path = "../../src/thread/home.rs"]
+mod home;
 #[path = "../../src/scheduler/idle.rs"]
 mod idle;
 #[path = "../../src/scheduler/inbox.rs"]
 mod inbox;
+#[path = "../../src/spawn/latch.rs"]
+mod latch;
+#[path = "../../src/scheduler/limit.rs"]
+mod limit;
+#[path = "../../src/poller/mode.rs"]
+mod mode;
+#[path = "../../src/thread/owner.rs"]
+mod owner;
+#[path = "../../src/thread/permit.rs"]
+mod permit;
 #[path = "../../src/compensator/pool.rs"]
 mod pool;
 #[path = "../../src/sync/raw_barrier.rs"]
@@ -39,6 +52,8 @@ mod raw_condvar;
 mod raw_mutex;
 #[path = "../../src/sync/raw_once.rs"]
 mod raw_once;
+#[path = "../../src/sync/raw_reentrant.rs"]
+mod raw_reentrant;
 #[path = "../../src/sync/raw_rendezvous.rs"]
 mod raw_rendezvous;
 #[path = "../../src/sync/raw_rwlock.rs"]
@@ -51,8 +66,16 @@ mod raw_semaphore;
 mod readiness;
 #[path = "../../src/thread/references.rs"]
 mod references;
+#[path = "../../src/scheduler/residents.rs"]
+mod residents;
+#[path = "../../src/task_scope/results.rs"]
+mod results;
+#[path = "../../src/scheduler/roster.rs"]
+mod roster;
 #[path = "../../src/future/signal.rs"]
 mod signal;
+#[path = "../../src/poller/sources.rs"]
+mod sources;
 #[path = "../../src/thread/state.rs"]
 mod state;
 #[path = "../../src/scheduler/vigil.rs"]

@@ -13,6 +13,8 @@ use std::time::Duration;
 use loom::sync::Notify;
 
 use crate::flag::{Flag, Listeners};
+pub(crate) use crate::owner::Owner;
+pub(crate) use crate::permit::Permit;
 
 #[derive(Clone, Default)]
 pub(crate) struct Thread(Arc<Record>);
@@ -45,6 +47,23 @@ pub(crate) fn current() -> Thread {
     CURRENT.with(|current| current.get_or_init(Thread::default).clone())
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct ThreadId(u64);
+
+impl ThreadId {
+    pub(crate) fn from_u64(number: u64) -> Option<Self> {
+        (number != 0).then_some(Self(number))
+    }
+
+    pub(crate) fn as_u64(&self) -> u64 {
+        self.0
+    }
+}
+
+pub(crate) fn current_id() -> ThreadId {
+    current().id()
+}
+
 /// Starts a thread whose handle is known at once.
 pub(crate) fn spawn<T: 'static>(
     body: impl FnOnce() -> T + 'static,
@@ -61,8 +80,8 @@ pub(crate) fn spawn<T: 'static>(
 pub(crate) type Wakeup = Thread;
 
 impl Thread {
-    pub(crate) fn id(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
+    pub(crate) fn id(&self) -> ThreadId {
+        ThreadId(Arc::as_ptr(&self.0).addr() as u64)
     }
 
     pub(crate) fn begin_wake(&self) -> Wakeup {
@@ -90,6 +109,14 @@ impl Thread {
 
 pub(crate) enum BlockerKind {
     Park,
+    Scope,
+    Mutex,
+}
+
+impl Owner {
+    pub(crate) fn blocker(&self) -> BlockerKind {
+        BlockerKind::Mutex
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

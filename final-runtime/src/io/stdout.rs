@@ -10,60 +10,30 @@ use std::io::{self, IoSlice, Write};
 use std::marker::PhantomData;
 use std::os::fd::AsFd;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::compensator::{Loan, offload_with};
 use crate::forward::{opaque_debug, shows_descriptor};
-use crate::sync::RawMutex;
+use crate::sync::RawReentrantLock;
 use crate::sys::fd;
-use crate::thread::{self, Owner, Wait};
 use crate::{continuation, scheduler};
 
 /// The most that std's line buffer may add to a write.
 const LINE_BUFFER: usize = 1024;
 
-/// A lock that its holder may take again. std's knows its holder by OS thread, so it
-/// would let in every neighbour on the carrier.
-struct ReentrantLock {
-    raw: RawMutex,
-    /// Only its holder changes these, and `raw` orders one holder after another. Others
-    /// may read a stale owner, but never their own id.
-    owner: Owner,
-    guards: AtomicUsize,
-}
-
 /// It stays on its thread, as std's does.
-struct Guard<'a>(&'a ReentrantLock, PhantomData<*const ()>);
+struct Guard<'a>(&'a RawReentrantLock, PhantomData<*const ()>);
 
-impl ReentrantLock {
-    const fn new() -> Self {
-        Self {
-            raw: RawMutex::new(),
-            owner: Owner::new(),
-            guards: AtomicUsize::new(0),
-        }
-    }
-
-    fn lock(&self) -> Guard<'_> {
+impl<'a> Guard<'a> {
+    fn of(lock: &'a RawReentrantLock) -> Self {
         scheduler::spend_budget();
-        let caller = Some(thread::current_id());
-        if self.owner.get() != caller && !self.raw.try_lock() {
-            self.raw
-                .lock_contended(&Wait::on(self.owner.blocker()))
-                .expect("there is no deadline");
-        }
-        self.owner.set(caller);
-        self.guards.fetch_add(1, Relaxed);
-        Guard(self, PhantomData)
+        lock.lock();
+        Self(lock, PhantomData)
     }
 }
 
 impl Drop for Guard<'_> {
     fn drop(&mut self) {
-        if self.0.guards.fetch_sub(1, Relaxed) == 1 {
-            self.0.owner.set(None);
-            self.0.raw.unlock();
-        }
+        self.0.unlock();
     }
 }
 
@@ -125,9 +95,9 @@ macro_rules! output_stream {
         impl $handle {
             /// Waits for sole use of the stream. A thread that has it may take it again.
             pub fn lock(&self) -> $lock<'static> {
-                static LOCK: ReentrantLock = ReentrantLock::new();
+                static LOCK: RawReentrantLock = RawReentrantLock::new();
                 $lock {
-                    _guard: LOCK.lock(),
+                    _guard: Guard::of(&LOCK),
                 }
             }
         }

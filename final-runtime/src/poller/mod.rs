@@ -8,6 +8,7 @@ mod backoff;
 mod mode;
 mod readiness;
 mod source;
+mod sources;
 mod standby;
 mod watch;
 
@@ -18,14 +19,12 @@ use std::time::Duration;
 
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Token};
-use slab::Slab;
 
 use crate::future::ForeignWaker;
-use crate::shim::Lock;
 pub(crate) use backoff::with_backoff;
 pub(crate) use mode::zero_timeout;
-use readiness::Readiness;
 pub(crate) use source::{Patience, Source, wait_on, wait_until_ready};
+use sources::{Event, Interests, Sources};
 pub use watch::Ready;
 pub(crate) use watch::{AnySource, Sealed, Watch};
 
@@ -46,17 +45,7 @@ pub(crate) struct Poller {
 pub(crate) struct Registry {
     os: mio::Registry,
     doorbell: mio::Waker,
-    /// Indexed by token. An event can outlive its descriptor and reach the next
-    /// one with that token. That costs one needless attempt and nothing else, so
-    /// tokens carry no generation.
-    sources: Lock<Slab<Arc<Interests>>>,
-}
-
-/// A descriptor's readiness in each direction.
-#[derive(Default)]
-struct Interests {
-    read: Readiness,
-    write: Readiness,
+    sources: Sources,
 }
 
 impl Poller {
@@ -65,7 +54,7 @@ impl Poller {
         let registry = Arc::new(Registry {
             os: poll.registry().try_clone()?,
             doorbell: mio::Waker::new(poll.registry(), DOORBELL)?,
-            sources: Lock::default(),
+            sources: Sources::default(),
         });
         let events = Events::with_capacity(1024);
         Ok(Self {
@@ -82,7 +71,7 @@ impl Poller {
 
     /// Wakes the threads whose descriptors are ready, without waiting for any.
     pub(crate) fn poll_now(&mut self) {
-        if !self.registry.sources.lock().is_empty() {
+        if !self.registry.sources.is_empty() {
             self.poll(Some(Duration::ZERO));
         }
     }
@@ -96,24 +85,13 @@ impl Poller {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
             Err(error) => panic!("the poller failed: {error}"),
         }
-        let sources = self.registry.sources.lock();
-        // ANCHOR: dispatch
-        for event in &self.events {
-            let Some(source) = sources.get(event.token().0) else {
-                continue;
-            };
-            // After any of these, a short read no longer shows that nothing is left.
-            let unusual = event.is_error() || event.is_read_closed() || event.is_priority();
-            if event.is_readable() || unusual {
-                self.wakers.extend(source.read.notify(unusual));
-            }
-            if event.is_writable() || event.is_write_closed() || event.is_error() {
-                self.wakers.extend(source.write.notify(false));
-            }
-        }
-        // ANCHOR_END: dispatch
-        drop(sources);
-        self.wakers.drain(..).for_each(|waker| waker.wake());
+        let events = self.events.iter().map(|event| Event {
+            token: event.token().0,
+            readable: event.is_readable(),
+            writable: event.is_writable() || event.is_write_closed() || event.is_error(),
+            unusual: event.is_error() || event.is_read_closed() || event.is_priority(),
+        });
+        self.registry.sources.dispatch(events, &mut self.wakers);
     }
 }
 
@@ -124,22 +102,16 @@ impl Registry {
         self.doorbell.wake().expect("the doorbell is open");
     }
 
-    /// Makes every waiter try again, and so register with the poller of its own carrier.
     pub(crate) fn wake_all(&self) {
-        let mut wakers = Vec::new();
-        for (_, source) in self.sources.lock().iter() {
-            wakers.extend(source.read.notify(true));
-            wakers.extend(source.write.notify(false));
-        }
-        wakers.iter().for_each(ForeignWaker::wake);
+        self.sources.wake_all();
     }
 
     /// Registration is edge-triggered, and reports what is ready already.
     #[inline(never)]
     fn add(&self, fd: RawFd, interest: Interest, source: Arc<Interests>) -> io::Result<Token> {
-        let token = Token(self.sources.lock().insert(source));
+        let token = Token(self.sources.insert(source));
         if let Err(error) = self.os.register(&mut SourceFd(&fd), token, interest) {
-            self.sources.lock().remove(token.0);
+            self.sources.remove(token.0);
             return Err(error);
         }
         Ok(token)
@@ -155,6 +127,6 @@ impl Registry {
         // Closing is not enough: a duplicate of the descriptor would keep the
         // registration firing. If this fails, there is none left to fire.
         let _ = self.os.deregister(&mut SourceFd(&fd));
-        self.sources.lock().remove(token.0);
+        self.sources.remove(token.0);
     }
 }

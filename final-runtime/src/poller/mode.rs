@@ -5,16 +5,20 @@
 //! and the values here stand in for both. Once a duplicate is *handed out*, its new
 //! owner expects the kernel's to be true. From then on these are only a copy of them.
 //!
-//! The change of owner is one step under a read-write lock. Whatever relies on the
-//! descriptor being ours holds that lock for reading, across one call that cannot block.
+//! **Orderings.** The change of owner is one step under a read-write lock, and so is each
+//! change of a setting. Whatever relies on the descriptor being ours holds that lock for
+//! reading, across one call that cannot block. So does a copy, or an old one could
+//! overwrite a new setting. `handed_out` releases the kernel's settings to those who
+//! take no lock.
+//!
+//! Loom models: `mode`.
 
 use std::io::{self, ErrorKind};
 use std::os::fd::BorrowedFd;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{RwLock, RwLockReadGuard};
 use std::time::Duration;
 
+use crate::shim::Ordering::{Acquire, Relaxed, Release};
+use crate::shim::{AtomicBool, AtomicU64, RwLock, RwLockReadGuard};
 use crate::sys::fd::{self, Direction};
 
 const DIRECTIONS: [Direction; 2] = [Direction::Read, Direction::Write];
@@ -26,7 +30,7 @@ pub(super) struct Mode {
     timeouts: [AtomicU64; 2],
     /// Set last, so that whoever sees it may believe the kernel's settings.
     handed_out: AtomicBool,
-    handing_out: RwLock<()>,
+    changing: RwLock<()>,
 }
 
 impl Mode {
@@ -42,7 +46,7 @@ impl Mode {
 
     /// Gives the settings back to the kernel, for good.
     pub(super) fn hand_out(&self, fd: BorrowedFd<'_>) {
-        let _alone = self.handing_out.write();
+        let _alone = self.changing.write();
         if self.is_handed_out() {
             return;
         }
@@ -58,7 +62,7 @@ impl Mode {
     /// must not park meanwhile. Gives `None` if it has been handed out.
     #[inline]
     pub(super) fn keep(&self) -> Option<RwLockReadGuard<'_, ()>> {
-        let kept = self.handing_out.read().expect("`hand_out` does not panic");
+        let kept = self.changing.read().expect("no change panics");
         (!self.is_handed_out()).then_some(kept)
     }
 
@@ -69,6 +73,7 @@ impl Mode {
 
     #[cold]
     pub(super) fn copy_from_kernel(&self, fd: BorrowedFd<'_>) {
+        let _steady = self.changing.read();
         let nonblocking = fd::is_nonblocking(fd).unwrap_or(false);
         self.nonblocking.store(nonblocking, Relaxed);
         for direction in DIRECTIONS {
@@ -82,8 +87,8 @@ impl Mode {
     }
 
     pub(super) fn set_nonblocking(&self, fd: BorrowedFd<'_>, to: bool) -> io::Result<()> {
-        let kept = self.keep();
-        if kept.is_none() {
+        let _alone = self.changing.write();
+        if self.is_handed_out() {
             fd::set_nonblocking(fd, to)?;
         }
         self.nonblocking.store(to, Relaxed);
@@ -105,8 +110,8 @@ impl Mode {
         if to == Some(Duration::ZERO) {
             return Err(zero_timeout());
         }
-        let kept = self.keep();
-        if kept.is_none() {
+        let _alone = self.changing.write();
+        if self.is_handed_out() {
             fd::set_timeout(fd, direction, to)?;
         }
         self.note_timeout(direction, to);
@@ -124,7 +129,7 @@ pub(crate) fn zero_timeout() -> io::Error {
     io::Error::new(ErrorKind::InvalidInput, "cannot set a 0 duration timeout")
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(loom)))]
 mod tests {
     use std::os::fd::AsFd;
 

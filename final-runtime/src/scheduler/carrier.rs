@@ -1,17 +1,17 @@
 //! The part of a carrier that other OS threads can reach.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 use crossbeam_deque::{Injector, Stealer};
 use crossbeam_utils::CachePadded;
-use slab::Slab;
 
 use super::Scheduler;
 use super::census::Tally;
 use super::entry::Entry;
 use super::gauges::Gauges;
 use super::inbox::{Doorbell, Inbox};
+use super::residents::Residents;
 use super::vigil::Rest;
 use crate::poller::{Poller, Registry};
 use crate::shim::Lock;
@@ -35,8 +35,6 @@ pub(crate) struct Carrier {
     pub(super) scheduler: Weak<Scheduler>,
     pub(super) registry: Arc<Registry>,
     pub(crate) os_thread: OnceLock<OsThread>,
-    /// Whether it takes new threads, which a regular carrier always does.
-    pub(super) accepting: AtomicBool,
     pub(super) stealer: Stealer<Entry>,
     /// The id of the thread that has it stuck, or zero.
     pub(super) stuck_in: AtomicU64,
@@ -44,8 +42,6 @@ pub(crate) struct Carrier {
     pub(super) forwarded: Injector<Entry>,
     pub(super) inbox: CachePadded<Inbox<Runnable>>,
     pub(super) activity: CachePadded<Activity>,
-    /// The length of `activity.residents`, on a cache line that changes less often.
-    pub(super) resident_count: CachePadded<AtomicUsize>,
 }
 
 /// What the carrier writes all the time, and others read rarely.
@@ -57,9 +53,7 @@ pub(super) struct Activity {
     /// carrier is stuck.
     pub(super) poller: Lock<Poller>,
     pub(super) timers: Lock<Timers>,
-    /// Every thread that has started here and not ended. This keeps a parked thread
-    /// alive even when nothing else refers to it.
-    pub(super) residents: Lock<Slab<RecordRef>>,
+    pub(super) residents: Residents<RecordRef>,
 }
 
 impl Carrier {
@@ -75,7 +69,6 @@ impl Carrier {
             role,
             scheduler,
             registry: Arc::clone(poller.registry()),
-            accepting: AtomicBool::new(true),
             os_thread: OnceLock::new(),
             stealer,
             stuck_in: AtomicU64::new(0),
@@ -87,27 +80,17 @@ impl Carrier {
                 rest: Rest::default(),
                 poller: Lock::new(poller),
                 timers: Lock::new(Timers::new()),
-                residents: Lock::default(),
+                residents: Residents::new(),
             }),
-            resident_count: CachePadded::default(),
         }
     }
 
     /// Counts a thread among its residents.
     #[inline]
     pub(super) fn lodge(&self, thread: &mut Runnable) {
-        let mut residents = self.activity.residents.lock();
-        let slot = residents.insert(thread.record().clone()) as u32;
-        self.resident_count.store(residents.len(), Relaxed);
+        let slot = self.activity.residents.insert(thread.record().clone());
         let carried = thread.carried();
         (carried.last_carrier, carried.slot) = (self.index as u16, slot);
-    }
-
-    #[inline]
-    pub(super) fn dislodge(&self, slot: u32) {
-        let mut residents = self.activity.residents.lock();
-        residents.remove(slot as usize);
-        self.resident_count.store(residents.len(), Relaxed);
     }
 
     /// Wakes the residents whose timers are due.
@@ -141,25 +124,17 @@ impl Carrier {
 
     /// How many threads live here or are about to.
     pub(super) fn load(&self) -> usize {
-        self.resident_count.load(Relaxed) + self.forwarded.len()
+        self.residents() + self.forwarded.len()
     }
 
+    /// Whether it takes new threads, which a regular carrier always does.
     #[inline]
     pub(crate) fn is_accepting(&self) -> bool {
-        self.accepting.load(Relaxed)
+        self.activity.residents.is_accepting()
     }
 
-    /// Visits the residents, holding their lock only briefly.
-    pub(crate) fn for_each_resident(&self, mut visit: impl FnMut(&RecordRef)) {
-        const CHUNK: usize = 256;
-        let slots = self.activity.residents.lock().capacity();
-        let mut chunk = Vec::new();
-        for first in (0..slots).step_by(CHUNK) {
-            let residents = self.activity.residents.lock();
-            chunk.extend((first..first + CHUNK).filter_map(|slot| residents.get(slot).cloned()));
-            drop(residents);
-            chunk.drain(..).for_each(|record| visit(&record));
-        }
+    pub(crate) fn for_each_resident(&self, visit: impl FnMut(&RecordRef)) {
+        self.activity.residents.for_each(visit);
     }
 
     pub(crate) fn is_stuck(&self) -> bool {

@@ -69,7 +69,7 @@ impl Driver {
         let _signal_stack = unsafe { SignalStack::install(self.signal_stack.bounds()) }
             .expect("the signal stack is large enough");
         self.carrier.os_thread.get_or_init(OsThread::current);
-        self.scheduler.enrol(Arc::clone(&self.carrier));
+        self.scheduler.roster.enrol(Arc::clone(&self.carrier));
         on_duty();
 
         let local = Local::new(self.scheduler, self.carrier, self.deque);
@@ -86,5 +86,7 @@ impl Driver {
         local.scheduler.announce_work();
         // A thread that migrated away may still count on this poller.
         local.carrier.registry.wake_all();
+        // If the carriers have stopped, so must the watchdog.
+        local.scheduler.wake_watchdog();
     }
 }

@@ -122,7 +122,7 @@ impl Carrier {
     }
 
     pub(crate) fn residents(&self) -> usize {
-        self.resident_count.load(Relaxed)
+        self.activity.residents.count()
     }
 
     /// How many residents are waiting for their turn. Its queues are private, and keeping a

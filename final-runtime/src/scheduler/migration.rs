@@ -83,9 +83,7 @@ impl Local {
             last.activity.timers.lock().cancel(slot);
         }
         self.carrier.lodge(thread);
-        last.dislodge(slot);
-        if !last.is_accepting() {
-            // It may have been waiting for just this, to exit.
+        if last.activity.residents.take_away(slot) {
             last.knock();
         }
     }

@@ -22,8 +22,8 @@
 //! | [`search`], [`thrift`] | stealing and going to sleep, and when each pays |
 //! | [`agenda`], [`pace`], [`budget`] | fairness: whose turn it is, and for how long |
 //! | [`placement`] | where a new thread will live |
-//! | [`inbox`], [`idle`], [`census`], [`vigil`] | the atomic protocols |
-//! | [`roster`] | which carriers there are |
+//! | [`roster`], [`staffing`] | which carriers there are, and when they stop |
+//! | [`inbox`], [`idle`], [`census`], [`residents`], [`limit`], [`vigil`] | the other protocols |
 //! | [`rescue`] | what the watchdog does for a stuck carrier |
 //! | [`simulation`] | another loop, for tests on virtual time |
 //! | [`gauges`], [`recorder`] | what diagnostics read |
@@ -38,6 +38,7 @@ mod gauges;
 mod housekeeping;
 mod idle;
 mod inbox;
+mod limit;
 mod local;
 mod migration;
 mod pace;
@@ -45,22 +46,23 @@ mod pause;
 mod placement;
 mod recorder;
 mod rescue;
+mod residents;
 mod roster;
 mod search;
 mod shift;
 mod simulation;
+mod staffing;
 mod thrift;
 mod turn;
 mod vigil;
 
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use crossbeam_deque::Injector;
 use crossbeam_utils::CachePadded;
 
-use crate::shim::Lock;
 use crate::stack::StackPool;
 use crate::thread::RecordRef;
 pub(crate) use budget::{
@@ -71,6 +73,7 @@ pub(crate) use driver::Driver;
 use entry::Entry;
 pub(crate) use gauges::Mount;
 use idle::Idle;
+use limit::ThreadLimit;
 pub(crate) use local::{lend_carrier_to, schedule, with_poller};
 pub(crate) use pause::{Pause, pause, settled_mount};
 pub(crate) use recorder::{Happening, Recorded, Recorder, Unmount};
@@ -90,11 +93,7 @@ pub(crate) struct Scheduler {
     watchdog: OnceLock<std::thread::Thread>,
     injector: Injector<Entry>,
     idle: CachePadded<Idle<Arc<Carrier>>>,
-    roster: CachePadded<Lock<Roster>>,
-    /// Changes with the roster, so that carriers know when to look at it again.
-    roster_version: AtomicUsize,
-    /// Whether the carriers should exit once no thread is left.
-    closing: AtomicBool,
+    roster: Roster<Carrier>,
     /// Counting every thread in one place costs a contended cache line, so it is
     /// done only if there is a limit to enforce.
     limit: Option<CachePadded<ThreadLimit>>,
@@ -106,18 +105,12 @@ pub(crate) struct Scheduler {
     pub(crate) failed_starts: AtomicU64,
 }
 
-struct ThreadLimit {
-    max: usize,
-    live: AtomicUsize,
-}
-
 impl Scheduler {
     pub(crate) fn new(stacks: StackPool, max_threads: Option<usize>) -> Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(0);
         // With a repeated id, a joiner could run another runtime's thread. That would spoil
         // the census, which is what keeps a carrier alive for its residents.
         let id = NEXT_ID.fetch_update(Relaxed, Relaxed, |id| id.checked_add(1));
-        let live = AtomicUsize::new(0);
         Self {
             id: SchedulerId(id.expect("a process can start 2^32 runtimes at most")),
             stacks: Arc::new(stacks),
@@ -126,10 +119,8 @@ impl Scheduler {
             watchdog: OnceLock::new(),
             injector: Injector::new(),
             idle: CachePadded::default(),
-            roster: CachePadded::default(),
-            roster_version: AtomicUsize::new(0),
-            closing: AtomicBool::new(false),
-            limit: max_threads.map(|max| CachePadded::new(ThreadLimit { max, live })),
+            roster: Roster::new(),
+            limit: max_threads.map(|max| CachePadded::new(ThreadLimit::new(max))),
             migrants_injected: AtomicU64::new(0),
             refused: AtomicU64::new(0),
             failed_starts: AtomicU64::new(0),
@@ -147,26 +138,32 @@ impl Scheduler {
         Ok(())
     }
 
+    fn submit_from_outside(&self, entry: Entry) -> io::Result<()> {
+        if !self.roster.admit_from_outside() {
+            self.discharge();
+            return Err(io::Error::other("the runtime has shut down"));
+        }
+        self.injector.push(entry);
+        Ok(())
+    }
+
     #[inline]
     fn admit(&self) -> io::Result<()> {
-        let Some(ThreadLimit { max, live }) = self.limit.as_deref() else {
-            return Ok(());
-        };
-        match live.fetch_update(Relaxed, Relaxed, |live| (live < *max).then(|| live + 1)) {
-            Ok(_) => Ok(()),
-            Err(_) => {
+        match &self.limit {
+            Some(limit) if !limit.take_place() => {
                 self.refused.fetch_add(1, Relaxed);
-                let message = format!("the runtime is at its limit of max_threads = {max}");
+                let message = format!("the runtime is at its limit of max_threads = {}", limit.max);
                 // The kind that std gives when the OS refuses a thread.
                 Err(io::Error::new(io::ErrorKind::WouldBlock, message))
             }
+            _ => Ok(()),
         }
     }
 
     #[inline]
     fn discharge(&self) {
         if let Some(limit) = &self.limit {
-            limit.live.fetch_sub(1, Relaxed);
+            limit.give_place_back();
         }
     }
 

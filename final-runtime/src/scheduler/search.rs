@@ -1,7 +1,6 @@
 //! How a carrier finds a new thread to start, and how it sleeps when there is none.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crossbeam_deque::Steal;
@@ -58,10 +57,8 @@ impl<'a> Search<'a> {
     }
 
     fn refresh_peers(&mut self) {
-        let version = self.local.scheduler.roster_version.load(Relaxed);
-        if version != self.roster_version {
-            self.roster_version = version;
-            self.peers = self.local.scheduler.carriers();
+        if let Some(carriers) = self.local.scheduler.roster.news(&mut self.roster_version) {
+            self.peers = carriers;
             self.peers.retain(|peer| *peer != self.local.carrier);
         }
     }

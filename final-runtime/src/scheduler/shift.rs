@@ -132,7 +132,7 @@ impl<'a> Shift<'a> {
         if !carrier.forwarded.is_empty() {
             return Some(());
         }
-        if scheduler.try_stop() || scheduler.try_retire(carrier) {
+        if scheduler.roster.try_stop() || scheduler.roster.try_retire(carrier) {
             return None;
         }
         self.yielded.shrink_to(1024);

@@ -7,7 +7,6 @@
 //! - how many blocking calls that thread may make before one makes it yield;
 //! - whether its `join` runs an unstarted child at once.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::agenda::Turn;
@@ -55,7 +54,8 @@ impl<'a> Simulation<'a> {
             .budget
             .set_first_grant(self.random.u32(..longest_turn));
         // A joiner runs its child only on a carrier that takes new threads.
-        local.carrier.accepting.store(self.random.bool(), Relaxed);
+        let residents = &local.carrier.activity.residents;
+        residents.set_accepting(self.random.bool());
         self.shift.carry(thread, origin);
         local.carrier.activity.gauges.note_unmount();
 

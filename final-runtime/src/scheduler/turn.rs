@@ -227,7 +227,7 @@ impl Shift<'_> {
             if let Footing::Own(stack) = footing {
                 self.stacks.give(stack);
             }
-            self.local.carrier.dislodge(slot);
+            self.local.carrier.activity.residents.remove(slot);
             self.count_ending();
         });
     }

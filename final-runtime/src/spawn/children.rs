@@ -1,16 +1,18 @@
-//! What a scope knows of its threads. All of it is under one lock.
+//! What a scope knows of its threads.
 
 use std::io;
 use std::panic::Location;
 use std::thread::Result;
 
+use super::latch::Latch;
 use crate::cancel::{Bequest, Limits};
 use crate::scheduler;
 use crate::shim::Lock;
-use crate::thread::{self, BlockerKind, RecordRef, Thread, ThreadId, Wait};
+use crate::thread::{self, RecordRef, Thread, ThreadId};
 
 pub(crate) struct Children {
     pub(crate) label: Label,
+    running: Latch,
     ledger: Lock<Ledger>,
 }
 
@@ -36,11 +38,9 @@ impl Label {
 
 #[derive(Default)]
 struct Ledger {
-    running: usize,
     unjoined_panics: usize,
     /// Threads that may not have started, for the scope's owner to run itself.
     unstarted: Vec<RecordRef>,
-    waiting_owner: Option<Thread>,
     bequest: Bequest,
 }
 
@@ -52,7 +52,12 @@ impl Children {
             bequest: Bequest::of_caller(),
             ..Ledger::default()
         });
-        Self { label, ledger }
+        let running = Latch::default();
+        Self {
+            label,
+            running,
+            ledger,
+        }
     }
 
     /// What can cancel the threads. Each asks only if it needs to know.
@@ -70,7 +75,7 @@ impl Children {
             }
         }
 
-        self.ledger.lock().running += 1;
+        self.running.count_in();
         let unless_launched = Uncount(self);
         launch().inspect(|_| std::mem::forget(unless_launched))
     }
@@ -95,14 +100,7 @@ impl Children {
     }
 
     pub(super) fn note_ending(&self) {
-        let mut ledger = self.ledger.lock();
-        ledger.running -= 1;
-        if ledger.running == 0
-            && let Some(owner) = ledger.waiting_owner.take()
-        {
-            drop(ledger);
-            owner.wake();
-        }
+        self.running.count_out();
     }
 
     /// Returns how many of the threads panicked and were not joined.
@@ -116,19 +114,12 @@ impl Children {
             }
         }
 
-        let wait = Wait::on(BlockerKind::Scope);
-        loop {
-            let mut ledger = self.ledger.lock();
-            if ledger.running == 0 {
-                // The records refer back to this ledger.
-                ledger.unstarted.clear();
-                // A handle to one of them must not keep all its ancestors alive.
-                ledger.bequest = Bequest::default();
-                return ledger.unjoined_panics;
-            }
-            ledger.waiting_owner = Some(thread::current());
-            drop(ledger);
-            wait.park();
-        }
+        self.running.wait();
+        let mut ledger = self.ledger.lock();
+        // The records refer back to this ledger.
+        ledger.unstarted.clear();
+        // A handle to one of them must not keep all its ancestors alive.
+        ledger.bequest = Bequest::default();
+        ledger.unjoined_panics
     }
 }

@@ -5,6 +5,7 @@ mod children;
 mod completion;
 mod join;
 mod kinds;
+mod latch;
 mod packet;
 mod scope;
 

@@ -1,15 +1,13 @@
 //! The policy that leaves each result to the body.
 
-use std::collections::VecDeque;
 use std::iter;
 
+use super::results::Results;
 use super::{TaskScope, Tasks};
 use crate::cancel::{self, Cancelled};
 use crate::forward::opaque_debug;
 use crate::scheduler;
-use crate::shim::Lock;
-use crate::thread::{BlockerKind, GaveUp, Wait};
-use crate::wait_queue::WaitQueue;
+use crate::thread::{BlockerKind, Wait};
 
 /// The policy of [`TaskScope::in_completion_order`], for tasks that give a `T`.
 ///
@@ -22,47 +20,7 @@ use crate::wait_queue::WaitQueue;
 /// }
 /// assert_eq!(TaskScope::new().in_completion_order(ask), Some(7));
 /// ```
-pub struct Completions<T>(Lock<State<T>>);
-
-struct State<T> {
-    results: VecDeque<T>,
-    /// The tasks that may yet give a result.
-    pending: usize,
-    readers: WaitQueue,
-}
-
-/// Counts a task as pending until it is dropped, whether or not the task ran.
-struct Pending<'a, T>(&'a Completions<T>, Option<T>);
-
-impl<T> Pending<'_, T> {
-    fn complete(mut self, result: T) {
-        self.1 = Some(result);
-    }
-}
-
-impl<T> Drop for Pending<'_, T> {
-    fn drop(&mut self) {
-        let mut state = self.0.0.lock();
-        state.results.extend(self.1.take());
-        state.pending -= 1;
-        state.readers.notify_all();
-    }
-}
-
-impl<T> Completions<T> {
-    fn next(&self, wait: &Wait) -> Result<Option<T>, GaveUp> {
-        let mut state = self.0.lock();
-        while state.results.is_empty() && state.pending > 0 {
-            wait.check()?;
-            let ticket = state.readers.join();
-            drop(state);
-            wait.park();
-            state = self.0.lock();
-            state.readers.leave(ticket);
-        }
-        Ok(state.results.pop_front())
-    }
-}
+pub struct Completions<T>(Results<T>);
 
 impl TaskScope {
     /// Runs `body`, which spawns tasks and reads their results as they come, and then
@@ -87,11 +45,7 @@ impl TaskScope {
     where
         F: for<'scope> FnOnce(&'scope Tasks<'scope, 'env, Completions<T>>) -> R,
     {
-        let policy = Completions(Lock::new(State {
-            results: VecDeque::new(),
-            pending: 0,
-            readers: WaitQueue::new(),
-        }));
+        let policy = Completions(Results::new());
         self.open(("completion order", policy), body, |result, _| result)
     }
 }
@@ -103,8 +57,7 @@ impl<'scope, T: Send> Tasks<'scope, '_, Completions<T>> {
     /// As [`Scope::spawn`](crate::Scope::spawn) does.
     #[track_caller]
     pub fn spawn(&'scope self, task: impl FnOnce() -> T + Send + 'scope) {
-        self.policy.0.lock().pending += 1;
-        let pending = Pending(&self.policy, None);
+        let pending = self.policy.0.expect_one();
         self.start(move || pending.complete(task()));
     }
 
@@ -112,7 +65,7 @@ impl<'scope, T: Send> Tasks<'scope, '_, Completions<T>> {
     /// result has been taken, which a task that calls this cannot live to see.
     pub fn next(&self) -> Option<T> {
         scheduler::spend_budget();
-        let next = self.policy.next(&Wait::on(BlockerKind::Scope));
+        let next = self.policy.0.next(&Wait::on(BlockerKind::Scope));
         next.expect("there is no deadline")
     }
 
@@ -121,12 +74,12 @@ impl<'scope, T: Send> Tasks<'scope, '_, Completions<T>> {
     /// # Errors
     /// If the caller is cancelled, or its deadline passes.
     pub fn next_cancellable(&self) -> Result<Option<T>, Cancelled> {
-        cancel::twin(BlockerKind::Scope, |wait| self.policy.next(wait))
+        cancel::twin(BlockerKind::Scope, |wait| self.policy.0.next(wait))
     }
 
     /// Takes a result if one is there. This call never switches threads.
     pub fn try_next(&self) -> Option<T> {
-        self.policy.0.lock().results.pop_front()
+        self.policy.0.try_next()
     }
 
     /// Calls [`next`](Self::next) until it gives `None`.

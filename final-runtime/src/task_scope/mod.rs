@@ -6,6 +6,7 @@
 mod all;
 mod completions;
 mod first_success;
+mod results;
 mod tasks;
 
 use std::time::Duration;

@@ -1,9 +1,8 @@
 //! What a parked thread waits for, in a form that fits one atomic word.
 
 use std::panic::Location;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::ThreadId;
+use super::Owner;
 
 /// Declares the kinds, and the words for each, from one list.
 macro_rules! kinds {
@@ -79,24 +78,7 @@ impl BlockerKind {
     }
 }
 
-/// Who holds a lock, for the thread dump.
-#[derive(Default)]
-pub(crate) struct Owner(AtomicU64);
-
 impl Owner {
-    pub(crate) const fn new() -> Self {
-        Self(AtomicU64::new(0))
-    }
-
-    #[inline]
-    pub(crate) fn set(&self, owner: Option<ThreadId>) {
-        self.0.store(owner.map_or(0, |id| id.as_u64()), Relaxed);
-    }
-
-    pub(crate) fn get(&self) -> Option<ThreadId> {
-        ThreadId::from_u64(self.0.load(Relaxed))
-    }
-
     /// The only way to make a `Mutex` blocker. The dump follows the address, so the
     /// wait must end before the borrow does.
     pub(crate) fn blocker(&self) -> Blocker {

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{RecordRef, Runnable, ThreadId};
+use super::{Permit, RecordRef, Runnable, ThreadId, references};
 use crate::cancel::{self, Flag};
 use crate::future::ForeignWaker;
 
@@ -33,7 +32,7 @@ enum Kind {
 pub(super) struct OsRecord {
     id: ThreadId,
     thread: std::thread::Thread,
-    user_permit: AtomicBool,
+    user_permit: Permit,
     cancelled: Flag,
     /// What to wake in place of the thread; see [`Thread::standing_in_for`].
     task: Option<ForeignWaker>,
@@ -45,7 +44,7 @@ impl OsRecord {
             task,
             id,
             thread: std::thread::current(),
-            user_permit: AtomicBool::new(false),
+            user_permit: Permit::default(),
             cancelled: Flag::default(),
         })
     }
@@ -99,8 +98,7 @@ impl Thread {
     /// once. Unparks do not add up. This call never switches threads.
     #[inline]
     pub fn unpark(&self) {
-        // A swap, so that `park` sees the writes of every unpark that it consumes.
-        self.user_permit().swap(true, Ordering::Release);
+        self.user_permit().give();
         self.begin_wake().wake();
     }
 
@@ -141,16 +139,12 @@ impl Thread {
     pub(crate) fn has_other_handles(&self) -> bool {
         match &self.0 {
             Kind::Virtual(_) => true,
-            Kind::Os(record) => {
-                let handles = Arc::strong_count(record);
-                // Dropping a handle releases, so this sees a `cancel` made through it.
-                std::sync::atomic::fence(Ordering::Acquire);
-                handles > 2
-            }
+            // If not, this has acquired any `cancel` that was made through them.
+            Kind::Os(record) => references::has_more_than(2, record),
         }
     }
 
-    pub(super) fn user_permit(&self) -> &AtomicBool {
+    pub(super) fn user_permit(&self) -> &Permit {
         match &self.0 {
             Kind::Virtual(record) => &record.user_permit,
             Kind::Os(record) => &record.user_permit,

@@ -1,6 +1,5 @@
 //! The public ways for a thread to pause.
 
-use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
 
 use super::{BlockerKind, GaveUp, Wait, current, is_virtual};
@@ -56,12 +55,7 @@ fn park_as(wait: Wait) {
 
 #[inline(always)]
 fn take_permit(wait: &Wait) -> Result<(), GaveUp> {
-    let me = current();
-    while !me.user_permit().swap(false, Acquire) {
-        wait.check()?;
-        wait.park();
-    }
-    Ok(())
+    current().user_permit().take(wait)
 }
 
 /// Pauses the calling thread for `duration` or more, like [`std::thread::sleep`].

@@ -3,14 +3,13 @@
 use std::cell::UnsafeCell;
 use std::fmt;
 use std::panic::Location;
-use std::ptr::NonNull;
-use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use super::home::Home;
 use super::references::References;
 use super::state::State;
-use super::{Blocker, ThreadId, context};
+use super::{Blocker, Permit, ThreadId, context};
 use crate::cancel::Flag;
 use crate::continuation::Continuation;
 use crate::scheduler::{Carrier, SchedulerId};
@@ -100,15 +99,14 @@ pub(crate) struct Record {
     pub(crate) state: State,
     /// The permit of the public `park`. It is apart from the one in `state` so
     /// that a lock or a sleep neither consumes it nor leaves it set.
-    pub(super) user_permit: AtomicBool,
+    pub(super) user_permit: Permit,
     pub(crate) cancelled: Flag,
     /// Whether it is inside a future's poll, where it is never made to yield.
     pub(crate) is_polling: AtomicBool,
     /// Only the thread itself uses this.
     has_children: AtomicBool,
     /// The carrier that started it. Only a migrating thread ever runs on another.
-    /// It is an `Arc`, set once.
-    pub(super) home: AtomicPtr<Carrier>,
+    pub(super) home: Home<Carrier>,
     /// The latest wait, for diagnostics.
     blocker: AtomicU64,
     blocked_at: AtomicU64,
@@ -147,11 +145,11 @@ impl Record {
             birth,
             references: References::new(2),
             state: State::default(),
-            user_permit: AtomicBool::new(false),
+            user_permit: Permit::default(),
             cancelled: Flag::default(),
             is_polling: AtomicBool::new(false),
             has_children: AtomicBool::new(false),
-            home: AtomicPtr::default(),
+            home: Home::new(),
             blocker: AtomicU64::new(0),
             blocked_at: AtomicU64::new(0),
             carried: UnsafeCell::default(),
@@ -161,8 +159,7 @@ impl Record {
 
     #[inline]
     pub(crate) fn home(&self) -> Option<&Carrier> {
-        // SAFETY: once set, it is an `Arc` that lives as long as the record.
-        unsafe { self.home.load(Acquire).as_ref() }
+        self.home.get()
     }
 
     /// Says whether this is its first.
@@ -197,16 +194,6 @@ impl Record {
     pub(crate) fn latest_wait(&self) -> (Blocker, Stamp) {
         let blocker = Blocker::from_bits(self.blocker.load(Relaxed));
         (blocker, Stamp(self.blocked_at.load(Relaxed)))
-    }
-}
-
-impl Drop for Record {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(home) = NonNull::new(*self.home.get_mut()) {
-            // SAFETY: `Runnable::bind` made it with `into_raw`.
-            drop(unsafe { Arc::from_raw(home.as_ptr()) });
-        }
     }
 }
 

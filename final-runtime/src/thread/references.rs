@@ -4,12 +4,13 @@
 //! word whatever its closure, and so that its memory can be recycled.
 //!
 //! **Orderings.** Giving up a reference releases all that was done through it, and whoever
-//! gives up the last acquires that before freeing anything.
+//! gives up the last acquires that before freeing anything. So does a holder that finds
+//! itself alone.
 //!
 //! Loom models: `references`.
 
 use crate::shim::Ordering::{Acquire, Relaxed, Release};
-use crate::shim::{AtomicU32, fence};
+use crate::shim::{Arc, AtomicU32, fence};
 
 pub(crate) struct References(AtomicU32);
 
@@ -38,4 +39,12 @@ impl References {
         }
         was_last
     }
+}
+
+/// Whether an OS thread's record, which is in a plain `Arc`, has more references than the
+/// caller's `own`. If not, the caller sees all that was done through the others.
+pub(crate) fn has_more_than<T>(own: usize, record: &Arc<T>) -> bool {
+    let count = Arc::strong_count(record);
+    fence(Acquire);
+    count > own
 }

@@ -2,7 +2,6 @@
 
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Release;
 
 use super::record::Carried;
 use super::state::{AfterUnpark, Parking};
@@ -92,7 +91,7 @@ impl Runnable {
     #[inline(always)]
     pub(crate) unsafe fn bind(&mut self, footing: Footing, home: Arc<Carrier>) {
         assert!(self.0.home().is_none(), "a thread starts once");
-        self.0.home.store(Arc::into_raw(home).cast_mut(), Release);
+        self.0.home.set(home);
         // SAFETY: the thread's own reference outlives its body, so this need not count.
         let record = ManuallyDrop::new(unsafe { std::ptr::read(self.record()) });
         // SAFETY: the assertion lets only one continuation be made, `abandon`

@@ -97,12 +97,3 @@ fn an_unpark_ends_a_pinned_wait() {
         }
     });
 }
-
-#[test]
-fn a_joiner_and_a_thief_do_not_both_claim_a_thread() {
-    check(4, || {
-        let state = Rc::new(State::default());
-        let thief = share(&state, State::claim);
-        assert_ne!(state.claim(), thief.join());
-    });
-}

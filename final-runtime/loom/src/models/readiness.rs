@@ -4,45 +4,49 @@ use std::task::{Wake, Waker};
 
 use super::{check, share, start_timer};
 use crate::future::ForeignWaker;
-use crate::readiness::Readiness;
 use crate::shim::Lock;
+use crate::sources::Interests;
 use crate::thread::{self, GaveUp, Wait};
 
 #[derive(Default)]
-struct Socket {
-    readiness: Readiness,
+pub(super) struct Socket {
+    pub(super) interests: Arc<Interests>,
     /// The kernel's side: bytes to read, and whether the stream has ended.
     kernel: Lock<(usize, bool)>,
 }
 
 impl Socket {
-    fn arrive(&self, bytes: usize, ends: bool) {
+    /// Changes the kernel's side, and tells nobody.
+    pub(super) fn fill(&self, bytes: usize, ends: bool) {
         let mut kernel = self.kernel.lock();
         *kernel = (kernel.0 + bytes, ends);
-        drop(kernel);
-        if let Some(waker) = self.readiness.notify(ends) {
+    }
+
+    fn arrive(&self, bytes: usize, ends: bool) {
+        self.fill(bytes, ends);
+        if let Some(waker) = self.interests.read.notify(ends) {
             waker.wake();
         }
     }
 
     /// Follows `Source::retry`, for a read with room for `room` bytes.
-    fn read(&self, room: usize, wait: Wait) -> Result<usize, GaveUp> {
+    pub(super) fn read(&self, room: usize, wait: Wait) -> Result<usize, GaveUp> {
         let mut has_waited = false;
         loop {
-            let snapshot = self.readiness.snapshot();
-            if has_waited || !self.readiness.is_drained(snapshot) {
+            let snapshot = self.interests.read.snapshot();
+            if has_waited || !self.interests.read.is_drained(snapshot) {
                 let mut kernel = self.kernel.lock();
                 let read = kernel.0.min(room);
                 kernel.0 -= read;
                 if read > 0 || kernel.1 {
                     drop(kernel);
                     if 0 < read && read < room {
-                        self.readiness.note_drained(snapshot);
+                        self.interests.read.note_drained(snapshot);
                     }
                     return Ok(read);
                 }
             }
-            self.readiness.wait(snapshot, &wait)?;
+            self.interests.read.wait(snapshot, &wait)?;
             has_waited = true;
         }
     }
@@ -99,12 +103,13 @@ fn a_waker_that_is_left_as_an_event_comes_is_woken() {
         let waker = Waker::from(Arc::new(Task(thread::current())));
         // Follows `Watch::poll`.
         loop {
-            let snapshot = socket.readiness.snapshot();
+            let snapshot = socket.interests.read.snapshot();
             if socket.kernel.lock().0 > 0 {
                 break;
             }
             if socket
-                .readiness
+                .interests
+                .read
                 .set_waker(snapshot, ForeignWaker::new(&waker))
             {
                 Wait::FOREVER.park();

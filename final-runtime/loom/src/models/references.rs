@@ -1,7 +1,10 @@
 use std::rc::Rc;
 
 use super::{Data, check, share};
-use crate::references::References;
+use crate::flag::{Flag, Listeners};
+use crate::home::Home;
+use crate::references::{References, has_more_than};
+use crate::shim::Arc;
 
 #[test]
 fn one_holder_frees_a_record_after_all_the_others_have_used_it() {
@@ -15,5 +18,30 @@ fn one_holder_frees_a_record_after_all_the_others_have_used_it() {
         };
         let other = share(&shared, move |shared| finish(shared, 0));
         assert_eq!(finish(&shared, 1).xor(other.join()), Some(2));
+    });
+}
+
+#[test]
+fn a_thread_that_has_the_only_handle_sees_a_cancel_made_through_another() {
+    check(4, || {
+        let [mine, theirs] = Arc::pair(Flag::default());
+        loom::thread::spawn(move || {
+            drop(Listeners::<()>::new().raise(theirs.get()));
+            theirs.release();
+        });
+        assert!(has_more_than(1, &mine) || mine.get().is_raised());
+    });
+}
+
+#[test]
+fn whoever_finds_a_threads_home_finds_it_built() {
+    check(4, || {
+        let home = Rc::new(Home::<Data>::new());
+        let reader = share(&home, |home| home.get().map(Data::get));
+        #[expect(clippy::arc_with_non_send_sync, reason = "loom has one OS thread")]
+        let carrier = std::sync::Arc::new(Data::default());
+        carrier.add(1);
+        home.set(carrier);
+        assert_eq!(reader.join().unwrap_or(1), 1);
     });
 }
