@@ -36,7 +36,11 @@ mod behaviour {
 
     #[test]
     fn the_other_work_may_sleep() {
-        let nap = || vt::sleep(Duration::from_millis(1));
+        let nap = || {
+            vt::sleep(Duration::from_millis(1));
+            // On a busy machine a sleep can be over before it parks. This is sure to park.
+            vt::spawn(|| ()).join().unwrap();
+        };
         assert_eq!(ask(|reply| reply(5), nap), 5);
     }
 

@@ -5,6 +5,8 @@ use vt::state::State;
 
 use super::exercise::Clock;
 
+support::steering!(vt);
+
 /// A clock, and a log of who woke when.
 #[derive(Clone, Default)]
 struct World {
@@ -42,20 +44,8 @@ impl World {
     }
 }
 
-/// Checks the story outside `run`, which would wait for any sleeper left behind.
 fn check(story: fn(&World) -> Vec<String>, expected: &[&str]) {
-    let (sender, receiver) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        vt::run(move || {
-            let told = std::panic::catch_unwind(|| story(&World::default()));
-            sender.send(told).unwrap();
-        });
-    });
-    let told = receiver.recv().unwrap();
-    assert_eq!(
-        told.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        expected
-    );
+    assert_eq!(run(move || story(&World::default())), expected);
 }
 
 mod behaviour {

@@ -98,15 +98,19 @@ impl World {
     }
 }
 
-struct RealClock(Instant);
+/// Real time that passes only in parks, so that no timeout is over before its wait begins.
+#[derive(Default)]
+struct RealClock(Cell<Duration>);
 
 impl Clock for RealClock {
     fn now(&self) -> Duration {
-        self.0.elapsed()
+        self.0.get()
     }
 
     fn park_timeout(&self, timeout: Duration) {
+        let start = Instant::now();
         vt::park_timeout(timeout);
+        self.0.set(self.0.get() + start.elapsed());
     }
 }
 
@@ -217,8 +221,7 @@ mod edge {
             let [patient, hasty] = [HOUR, Duration::from_millis(5)].map(|timeout| {
                 let shared = Arc::clone(&shared);
                 vt::spawn(move || {
-                    let (clock, read) =
-                        (RealClock(Instant::now()), || (&shared.1).read(&mut [0; 8]));
+                    let (clock, read) = (RealClock::default(), || (&shared.1).read(&mut [0; 8]));
                     let retry = || shared.0.retry_for(&clock, timeout, read);
                     support::waiting("a reader", "the socket", retry).map_err(|error| error.kind())
                 })

@@ -6,38 +6,7 @@ use ch07_locks::{self as vt, JoinHandle};
 
 use super::exercise::Barrier;
 
-/// Starts a thread, and lets it run until it has parked or finished.
-fn start<T: Send + 'static>(
-    name: &str,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> JoinHandle<T> {
-    let handle = vt::spawn_named(name, work);
-    let thread = handle.thread().clone();
-    support::track(name, move || thread.state());
-    settle(&handle);
-    handle
-}
-
-/// Lets a thread run until it has parked or finished, and says which.
-fn settle<T>(handle: &JoinHandle<T>) -> State {
-    loop {
-        match handle.thread().state() {
-            state @ (State::Parked | State::Finished) => return state,
-            _ => vt::yield_now(),
-        }
-    }
-}
-
-/// Runs `root` on one carrier. A failure is passed on at once, even if it leaves threads parked.
-fn run(root: impl FnOnce() + Send + 'static) {
-    let (done, outcome) = std::sync::mpsc::channel();
-    let root = std::panic::AssertUnwindSafe(root);
-    std::thread::spawn(|| vt::run(move || done.send(std::panic::catch_unwind(root))));
-    outcome
-        .recv()
-        .unwrap()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-}
+support::steering!(vt);
 
 fn arrive(name: &str, barrier: &Arc<Barrier>) -> JoinHandle<bool> {
     let barrier = barrier.clone();

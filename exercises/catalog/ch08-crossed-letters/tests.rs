@@ -5,20 +5,7 @@ use ch08_pinning::{self as vt, Reason, Recording};
 
 use super::exercise::send_letter;
 
-/// Really waits: the thread is unparked only once it is seen to be parked or pinned.
-/// Says which it was.
-fn wait_once() -> State {
-    let (thread, (sender, receiver)) = (vt::current(), vt::oneshot::channel());
-    std::thread::spawn(move || {
-        loop {
-            match thread.state() {
-                state @ (State::Parked | State::Pinned) => return sender.send(state),
-                _ => std::thread::sleep(Duration::from_micros(100)),
-            }
-        }
-    });
-    receiver.receive()
-}
+support::steering!(vt);
 
 mod behaviour {
     use super::*;

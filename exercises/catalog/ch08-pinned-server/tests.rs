@@ -11,53 +11,7 @@ use ch08_pinning::{self as vt, BlockingQueue, JoinHandle, Recording};
 use super::exercise::Shop;
 use super::given::Suppliers;
 
-/// Starts a thread, and lets it run until it has parked or finished.
-fn start<T: Send + 'static>(
-    name: &str,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> JoinHandle<T> {
-    let handle = vt::spawn_named(name, work);
-    let thread = handle.thread().clone();
-    support::track(name, move || thread.state());
-    settle(&handle);
-    handle
-}
-
-/// Lets a thread run until it has parked or finished, and says which.
-fn settle<T>(handle: &JoinHandle<T>) -> State {
-    loop {
-        match handle.thread().state() {
-            state @ (State::Parked | State::Finished) => return state,
-            _ => vt::yield_now(),
-        }
-    }
-}
-
-/// Runs `root` on one carrier. A failure is passed on at once, even if it leaves threads parked.
-fn run(root: impl FnOnce() + Send + 'static) {
-    let (done, outcome) = std::sync::mpsc::channel();
-    let root = std::panic::AssertUnwindSafe(root);
-    std::thread::spawn(|| vt::run(move || done.send(std::panic::catch_unwind(root))));
-    outcome
-        .recv()
-        .unwrap()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-}
-
-/// Really waits: the thread is unparked only once it is seen to be parked or pinned.
-/// Says which it was.
-fn wait_once() -> State {
-    let (thread, (sender, receiver)) = (vt::current(), vt::oneshot::channel());
-    std::thread::spawn(move || {
-        loop {
-            match thread.state() {
-                state @ (State::Parked | State::Pinned) => return sender.send(state),
-                _ => std::thread::sleep(Duration::from_micros(100)),
-            }
-        }
-    });
-    receiver.receive()
-}
+support::steering!(vt);
 
 /// Waits, and fails if that held up the carrier.
 fn must_park(what: &str) {

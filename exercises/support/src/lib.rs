@@ -18,6 +18,7 @@ pub mod grader;
 pub mod plain;
 #[doc(hidden)]
 pub mod record;
+mod steering;
 mod waits;
 
 pub use grader::skip;
