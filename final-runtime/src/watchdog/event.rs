@@ -18,7 +18,11 @@ use crate::thread::{self, Thread};
 /// let runtime = vt::Runtime::builder()
 ///     .on_pinned(move |event| drop(events.send(event.clone())))
 ///     .build()?;
-/// runtime.run(|| std::thread::sleep(Duration::from_millis(500)));
+/// runtime.run(|| {
+///     while vt::metrics().pinned_events == 0 {
+///         std::thread::sleep(Duration::from_millis(50));
+///     }
+/// });
 /// assert!(received.recv().unwrap().duration >= Duration::from_millis(20));
 /// # Ok::<(), std::io::Error>(())
 /// ```

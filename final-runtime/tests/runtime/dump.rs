@@ -33,7 +33,7 @@ fn park_in_the_cellar() {
 
 #[test]
 fn a_dump_says_what_each_thread_waits_for_and_where() {
-    run_on(1, || {
+    run_with(unwatched(1), || {
         let lock = Arc::new(Mutex::new(()));
         let (wanted, guard) = (lock.clone(), lock.lock());
         let ((sender, receiver), (client, server)) = (mpsc::channel::<()>(), connected_pair());
@@ -64,10 +64,7 @@ fn a_dump_says_what_each_thread_waits_for_and_where() {
                 .starts_with("fd ")
         );
         let mine = dump.threads.iter().find(|thread| thread.id == me).unwrap();
-        assert!(matches!(
-            mine.state,
-            ThreadState::Running | ThreadState::Pinned
-        ));
+        assert_eq!(mine.state, ThreadState::Running);
         assert_eq!(
             (find(&dump, "new").state, find(&dump, "new").carrier),
             (ThreadState::New, None)
@@ -189,28 +186,21 @@ fn a_dump_answers_when_every_carrier_is_pinned() {
             .spawn_on(runtime.handle(), park_in_the_cellar)
             .unwrap();
         wait_until(|| runtime.metrics().parked_threads == 1);
-        let (first, second) = (release.clone(), release.clone());
-        spawn("in the OS")
-            .spawn_on(runtime.handle(), move || first.hold_carrier())
+        let in_the_os = stick_a_carrier(&runtime, &release);
+        let in_pin = spawn("in pin")
+            .spawn_on(runtime.handle(), || vt::pin(vt::park))
             .unwrap();
-        spawn("in pin")
-            .spawn_on(runtime.handle(), move || vt::pin(|| second.wait()))
-            .unwrap();
-        wait_until(|| {
-            runtime
-                .metrics()
-                .carriers
-                .iter()
-                .all(|carrier| carrier.is_stuck)
-        });
+        wait_until(|| find(&runtime.dump(), "in pin").waiting.is_some());
         parked.thread().unpark();
         let late = spawn("late").spawn_on(runtime.handle(), || ()).unwrap();
 
         let dump = runtime.dump();
-        let states = ["in the OS", "in pin", "parked", "late"].map(|name| find(&dump, name).state);
+        let threads = [&in_the_os, &in_pin, &parked, &late].map(|handle| handle.thread().id());
+        let states = threads.map(|id| dump.threads.iter().find(|it| it.id == id).unwrap().state);
         use ThreadState::*;
         assert_eq!(states, [Pinned, Pinned, Ready, New]);
         release.raise();
+        in_pin.thread().unpark();
         late.join().unwrap();
     });
 }
@@ -218,7 +208,7 @@ fn a_dump_answers_when_every_carrier_is_pinned() {
 #[test]
 fn a_name_stays_text_in_both_forms() {
     const NAME: &str = "\"},{\"id\":0}]\\\n\u{0}\u{1b}[2J名前\u{2028}";
-    let dump = run_on(1, || named(NAME, vt::dump).join().unwrap());
+    let dump = run_with(unwatched(1), || named(NAME, vt::dump).join().unwrap());
     let json: Value = serde_json::from_str(&dump.to_json()).unwrap();
     let threads = json["threads"].as_array().unwrap();
     assert_eq!(threads.len(), 2);

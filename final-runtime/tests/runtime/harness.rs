@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use vt::diagnostics::{ThreadInfo, ThreadState};
 use vt::net::{TcpListener, TcpStream};
 
 use crate::every_kind::{self, vt};
@@ -35,6 +36,25 @@ pub(crate) fn carriers(count: usize) -> vt::RuntimeBuilder {
     vt::Runtime::builder()
         .parallelism(count)
         .max_carriers(count)
+}
+
+/// As [`carriers`], for a test that would be upset if the watchdog called one stuck. On a
+/// busy machine, a page fault can be enough for that.
+pub(crate) fn unwatched(count: usize) -> vt::RuntimeBuilder {
+    carriers(count).pinned_threshold(AGES)
+}
+
+/// Returns once the watchdog has found a new thread holding a carrier, which it does until
+/// `release` is raised.
+pub(crate) fn stick_a_carrier(runtime: &vt::Runtime, release: &Flag) -> vt::JoinHandle<()> {
+    let release = release.clone();
+    let holder = runtime.spawn(move || release.hold_carrier());
+    // A carrier's `is_stuck` may be left over from the thread before.
+    let is_found = |thread: &ThreadInfo| {
+        thread.id == holder.thread().id() && thread.state == ThreadState::Pinned
+    };
+    wait_until(|| runtime.dump().threads.iter().any(is_found));
+    holder
 }
 
 /// Runs `test` as a virtual thread on a new runtime.

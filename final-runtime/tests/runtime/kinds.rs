@@ -127,9 +127,7 @@ fn a_migrating_reader_does_not_depend_on_a_spare_that_has_exited() {
     with_deadline(|| {
         let runtime = quiet(1).max_carriers(2).build().unwrap();
         let ((mut client, mut server), release) = (connected_pair(), Flag::default());
-        let held = release.clone();
-        runtime.spawn(move || held.hold_carrier());
-        wait_until(|| runtime.metrics().carriers[0].is_stuck);
+        stick_a_carrier(&runtime, &release);
         let reader = runtime.run(|| Migrating.spawn(move || server.read(&mut [0; 8]).unwrap()));
         wait_until(|| runtime.metrics().parked_threads == 1);
         release.raise();
@@ -407,9 +405,7 @@ fn no_wait_of_a_migrating_thread_is_held_up_by_its_stuck_carrier() {
         ];
         let waiters = runtime.run(|| waits.map(|wait| Migrating.spawn(wait)));
         wait_until(|| runtime.metrics().parked_threads == waiters.len());
-        let held = release.clone();
-        runtime.spawn(move || held.hold_carrier());
-        wait_until(|| runtime.metrics().carriers[0].is_stuck);
+        stick_a_carrier(&runtime, &release);
 
         first.write_all(b"x").unwrap();
         second.write_all(b"x").unwrap();

@@ -76,7 +76,8 @@ fn a_joiner_does_not_run_another_runtimes_thread() {
 #[test]
 #[cfg(target_os = "linux")]
 fn dropped_runtimes_leave_no_threads_descriptors_or_stacks() {
-    in_process(&[], || {
+    // glibc keeps 64 MiB of addresses for each thread that there ever was at once.
+    in_process(&[("MALLOC_ARENA_MAX", "1")], || {
         let use_a_runtime = || {
             carriers(3).stack_size(64 << 20).build().unwrap().run(|| {
                 let (client, server) = connected_pair();

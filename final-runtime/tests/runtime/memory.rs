@@ -1,37 +1,47 @@
 //! What threads cost, and that it comes back.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::hint::black_box;
 
 use final_runtime as vt;
-use vt::sync::mpsc;
+use vt::sync::{Barrier, mpsc};
 
 use crate::harness::*;
-use crate::overflow::recurse;
 
+/// Leaves out the program's own code, which is paged in whenever it is first run.
 fn resident_mib() -> usize {
-    process_status("VmRSS") >> 10
+    process_status("RssAnon") >> 10
+}
+
+/// Calls `bottom` from under 100 KiB of stack, all of it touched.
+#[inline(never)]
+fn in_the_depths<T>(bottom: impl FnOnce() -> T) -> T {
+    let mut frame = [1u8; 100 << 10];
+    black_box(&mut frame);
+    let result = bottom();
+    black_box(&frame);
+    result
 }
 
 #[test]
 fn memory_comes_back_after_a_burst_and_from_below_parked_frames() {
     in_process(&[], || {
-        static PARKED: AtomicUsize = AtomicUsize::new(0);
+        static ALL: Barrier = Barrier::new(2001);
         let baseline = resident_mib();
         let visit_the_depths = |stays: bool| {
             let live = [0x5Au8; 6000];
-            recurse(100);
-            PARKED.fetch_add(1, SeqCst);
-            wait_until(|| stays || PARKED.load(SeqCst) == 2000);
+            // Nothing can be given back until the peak has been measured.
+            in_the_depths(|| (ALL.wait(), ALL.wait()));
             if stays {
                 vt::park();
             }
-            assert_eq!(std::hint::black_box(&live), &[0x5A; 6000]);
-            process_status("VmHWM") >> 10
+            assert_eq!(black_box(&live), &[0x5A; 6000]);
         };
         let spawn = |stays| (0..1000).map(move |_| vt::spawn(move || visit_the_depths(stays)));
-        let parked: Vec<_> = spawn(true).collect();
-        let peaks = join_all(spawn(false));
-        assert!(peaks.iter().any(|&peak| peak > baseline + 150));
+        let [parked, ending] = [true, false].map(|stays| Vec::from_iter(spawn(stays)));
+        ALL.wait();
+        assert!(resident_mib() > baseline + 150);
+        ALL.wait();
+        join_all(ending);
 
         wait_until(|| resident_mib() < baseline + 40);
         parked.iter().for_each(|thread| thread.thread().unpark());

@@ -159,7 +159,7 @@ fn a_blocked_carrier_does_not_hold_up_timers_or_sockets_elsewhere() {
 
 #[test]
 fn long_lived_threads_are_spread_over_the_carriers() {
-    let homes = run_on(4, || {
+    let homes = run_with(unwatched(4), || {
         let (arrive, arrived) = mpsc::channel();
         let mut threads = Vec::new();
         // One at a time, as an acceptor would, so that there is never a backlog to steal.

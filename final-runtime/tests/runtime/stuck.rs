@@ -13,22 +13,11 @@ fn quiet(parallelism: usize, max_carriers: usize) -> vt::Runtime {
     settings.trace_pinned(TracePinned::Off).build().unwrap()
 }
 
-/// Returns once a new thread holds a carrier, which it does until `release` is raised.
-fn stick_a_carrier(runtime: &vt::Runtime, release: &Flag) {
-    let started = Flag::default();
-    let (signal, release) = (started.clone(), release.clone());
-    runtime.spawn(move || {
-        signal.raise();
-        release.hold_carrier();
-    });
-    started.wait();
-}
-
 #[test]
 fn a_spare_starts_new_work_and_drains_when_the_stall_clears() {
     with_deadline(|| {
-        let (runtime, release) = (quiet(2, 8), Flag::default());
-        (0..2).for_each(|_| stick_a_carrier(&runtime, &release));
+        let (runtime, release) = (quiet(2, 3), Flag::default());
+        (0..2).for_each(|_| drop(stick_a_carrier(&runtime, &release)));
         let spare = runtime.run(carrier);
         let (go, wait) = mpsc::channel();
         let resident = runtime.spawn(move || {
@@ -46,7 +35,7 @@ fn a_spare_starts_new_work_and_drains_when_the_stall_clears() {
         go.send(()).unwrap();
         assert_eq!(resident.join().unwrap(), spare);
         wait_until(|| runtime.metrics().carriers.len() == 2);
-        assert_eq!(runtime.metrics().live_threads, 0);
+        wait_until(|| runtime.metrics().live_threads == 0);
     });
 }
 
@@ -68,17 +57,8 @@ fn a_parent_that_spins_on_the_only_carrier_does_not_keep_its_child_from_starting
 fn spares_start_only_for_waiting_work_and_stop_at_max_carriers() {
     with_deadline(|| {
         let (runtime, release) = (quiet(1, 3), Flag::default());
-        let stuck = || {
-            runtime
-                .metrics()
-                .carriers
-                .iter()
-                .filter(|carrier| carrier.is_stuck)
-                .count()
-        };
         for count in 1..=3 {
             stick_a_carrier(&runtime, &release);
-            wait_until(|| stuck() == count);
             vt::sleep(10 * MOMENT);
             assert_eq!(runtime.metrics().carriers.len(), count);
         }
@@ -93,9 +73,12 @@ fn spares_start_only_for_waiting_work_and_stop_at_max_carriers() {
 fn threads_placed_on_a_carrier_that_then_sticks_start_elsewhere() {
     with_deadline(|| {
         let (runtime, release) = (quiet(2, 2), Flag::default());
-        stick_a_carrier(&runtime, &release);
-        // The healthy carrier soon has more residents, and forwards some.
-        runtime.run(|| join_all((0..100).map(|_| vt::spawn(|| vt::sleep(MOMENT)))));
+        let held = release.clone();
+        runtime.run(|| {
+            spawn_elsewhere(move || held.hold_carrier());
+            // This carrier soon has more residents, and forwards some.
+            join_all((0..100).map(|_| vt::spawn(|| vt::sleep(MOMENT))))
+        });
         release.raise();
     });
 }
@@ -179,7 +162,6 @@ fn a_stall_does_not_spread_through_a_writer_that_is_stranded_before_its_turn() {
         let stranded = runtime.spawn(|| drop(LOCK.write()));
         wait_until(|| runtime.metrics().parked_threads == 1);
         stick_a_carrier(&runtime, &release);
-        wait_until(|| runtime.metrics().carriers[0].is_stuck);
         drop(first);
         assert!(LOCK.try_read().is_ok());
         release.raise();

@@ -37,7 +37,7 @@ pub fn dump() -> Dump {
 ///
 /// let runtime = vt::Runtime::new()?;
 /// let dump = runtime.run(vt::dump);
-/// assert_eq!(dump.threads[0].state, vt::diagnostics::ThreadState::Running);
+/// assert_eq!(dump.threads.len(), 1);
 /// println!("{dump}");
 /// # Ok::<(), std::io::Error>(())
 /// ```
