@@ -1,7 +1,6 @@
 //! A static file server in the style that the book teaches: plain blocking
 //! code, one virtual thread for each connection.
 
-use std::fs;
 use std::io::{self, Read, Write};
 use std::net::Ipv4Addr;
 use std::path::{Component, Path, PathBuf};
@@ -9,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use final_runtime::net::{TcpListener, TcpStream};
-use final_runtime::{blocking, sleep, spawn};
+use final_runtime::{fs, sleep, spawn};
 use percent_encoding::percent_decode_str;
 
 /// Cookies are shared by every port of a host, so heads can be large.
@@ -115,9 +114,7 @@ fn read_request(stream: &mut TcpStream) -> io::Result<Option<Request>> {
 }
 
 fn fetch(site: &Path, target: &str) -> Response {
-    // A file read cannot park, so it goes to the compensator pool.
-    let found =
-        locate(site, target).and_then(|file| Some((blocking(|| fs::read(&file)).ok()?, file)));
+    let found = locate(site, target).and_then(|file| Some((fs::read(&file).ok()?, file)));
     let Some((body, file)) = found else {
         return Response::error("404 Not Found");
     };

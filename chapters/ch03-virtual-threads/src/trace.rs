@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-// ANCHOR: event
 /// Something that happens to a thread. Later chapters record the later ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -43,9 +42,7 @@ pub enum Event {
     /// Free text.
     Note,
 }
-// ANCHOR_END: event
 
-// ANCHOR: entry
 /// One line of a trace. It displays as JSON.
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -60,9 +57,7 @@ pub struct Entry {
     /// Anything more there is to say.
     pub detail: String,
 }
-// ANCHOR_END: entry
 
-// ANCHOR: record
 static RECORDING: AtomicBool = AtomicBool::new(false);
 static LOG: Mutex<Option<(Instant, Vec<Entry>)>> = Mutex::new(None);
 
@@ -81,9 +76,7 @@ pub fn record(thread: &str, event: Event, detail: &str) {
         });
     }
 }
-// ANCHOR_END: record
 
-// ANCHOR: capture
 /// Records the whole process while `scene` runs. Recordings take turns, and so must
 /// not be nested.
 pub fn capture(scene: impl FnOnce()) -> Vec<Entry> {
@@ -103,9 +96,7 @@ pub fn capture(scene: impl FnOnce()) -> Vec<Entry> {
 pub fn print(scene: impl FnOnce()) {
     capture(scene).iter().for_each(|entry| println!("{entry}"));
 }
-// ANCHOR_END: capture
 
-// ANCHOR: json
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let event = match self.event {
@@ -120,5 +111,4 @@ impl fmt::Display for Entry {
         write!(f, r#""event":{event},"detail":{detail}}}"#)
     }
 }
-// ANCHOR_END: json
 // ANCHOR_END: recorder

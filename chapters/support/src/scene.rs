@@ -8,6 +8,8 @@ use std::process::{Command, ExitCode};
 pub enum Output {
     /// The same text on every run.
     Exact,
+    /// The same text unless the machine stalls, since it shows the effect of a delay.
+    Timed,
     /// Text that depends on the machine or on timing.
     Varies,
     /// Measurements, as CSV with a header.

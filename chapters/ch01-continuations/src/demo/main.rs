@@ -100,7 +100,6 @@ fn deep() {
 }
 // ANCHOR_END: deep
 
-// ANCHOR: switch_cost
 /// There and back again: between two stacks, then between two OS threads.
 fn switch_cost() {
     let mut continuation = Continuation::new(|| {
@@ -122,4 +121,3 @@ fn switch_cost() {
     println!("continuation,{stacks:.1}");
     println!("os_thread,{threads:.1}");
 }
-// ANCHOR_END: switch_cost

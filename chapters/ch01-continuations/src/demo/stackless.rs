@@ -64,7 +64,6 @@ async fn walk(name: &str, low: u32, high: u32, depth: u32) {
 }
 // ANCHOR_END: async_walk
 
-// ANCHOR: poll
 async fn pause() {
     let mut answers = [Poll::Pending, Poll::Ready(())].into_iter();
     poll_fn(|_| answers.next().expect("polled after it was ready")).await;
@@ -77,4 +76,3 @@ pub(crate) fn by_compiler() {
         walks.retain_mut(|walk| walk.as_mut().poll(&mut context).is_pending());
     }
 }
-// ANCHOR_END: poll

@@ -137,7 +137,6 @@ fn sleepers() {
 }
 // ANCHOR_END: sleepers
 
-// ANCHOR: sleeper_cost
 fn sleeper_cost() {
     let count = most_threads();
     vt::run(move || {
@@ -153,7 +152,6 @@ fn sleeper_cost() {
         parked.iter().for_each(|handle| handle.thread().unpark());
     });
 }
-// ANCHOR_END: sleeper_cost
 
 // ANCHOR: story
 fn story() {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use ch04_poller as vt;
-use chapter_support::Output::{Csv, Exact, OnRequest, Trace};
+use chapter_support::Output::{Csv, Exact, OnRequest, Timed, Trace};
 use chapter_support::{compute_for, nanos_per_call, play, room_for_connections};
 use vt::net::{TcpListener, TcpStream};
 use vt::trace::{self, Event};
@@ -14,8 +14,8 @@ use vt::trace::{self, Event};
 fn main() -> ExitCode {
     play(&[
         ("stall", Exact, stall),
-        ("would-block", Exact, would_block),
-        ("no-stall", Exact, no_stall),
+        ("would-block", Timed, would_block),
+        ("no-stall", Timed, no_stall),
         ("echo", Exact, || vt::run(return_match).unwrap()),
         ("crowd", Csv, || vt::run(crowd).unwrap()),
         ("serve", OnRequest, || vt::run(serve).unwrap()),
@@ -124,7 +124,6 @@ fn return_match() -> io::Result<()> {
 }
 // ANCHOR_END: echo
 
-// ANCHOR: crowd
 /// Times one client's round trips, while all the others say nothing.
 fn crowd() -> io::Result<()> {
     let most = room_for_connections(5_000);
@@ -145,9 +144,7 @@ fn crowd() -> io::Result<()> {
     }
     Ok(())
 }
-// ANCHOR_END: crowd
 
-// ANCHOR: serve
 fn serve() -> io::Result<()> {
     room_for_connections(5_000);
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -155,7 +152,6 @@ fn serve() -> io::Result<()> {
     println!("try `nc 127.0.0.1 {port}`; Ctrl-C stops the server");
     echo_server(&listener, usize::MAX)
 }
-// ANCHOR_END: serve
 
 // ANCHOR: story
 fn story() {

@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use ch05_compensator as vt;
-use chapter_support::Output::{Csv, Exact, Trace, Varies};
+use chapter_support::Output::{Csv, Exact, Timed, Trace, Varies};
 use chapter_support::{compute_for, nanos_per_call, play};
 use tempfile::TempDir;
 use vt::spare::{self, Task};
@@ -17,9 +17,9 @@ fn main() -> ExitCode {
     play(&[
         ("stall", Exact, || read_beside_a_neighbour(std::fs::read)),
         ("epoll", Varies, epoll),
-        ("offload", Exact, || read_beside_a_neighbour(vt::fs::read)),
+        ("offload", Timed, || read_beside_a_neighbour(vt::fs::read)),
         ("dns", Exact, dns),
-        ("spare", Exact, spare),
+        ("spare", Timed, spare),
         ("file-sizes", Csv, file_sizes),
         ("trace-before", Trace, || story(std::fs::read)),
         ("trace", Trace, || story(vt::fs::read)),

@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use ch07_locks as vt;
-use chapter_support::Output::{Exact, Trace};
+use chapter_support::Output::{Exact, Timed, Trace};
 use chapter_support::{give_up_after, play};
 use vt::BlockingQueue;
 use vt::trace::{self, Event};
 
 fn main() -> ExitCode {
     play(&[
-        ("deadlock", Exact, deadlock),
-        ("mutex", Exact, mutex),
+        ("deadlock", Timed, deadlock),
+        ("mutex", Timed, mutex),
         ("barging", Exact, barging),
         ("pipeline", Exact, pipeline),
         ("back-pressure", Exact, back_pressure),
@@ -137,7 +137,6 @@ fn back_pressure() {
 }
 // ANCHOR_END: back_pressure
 
-// ANCHOR: story
 fn story() {
     let lock = Arc::new(vt::Mutex::new(()));
     for name in ["a", "b"] {
@@ -150,4 +149,3 @@ fn story() {
         });
     }
 }
-// ANCHOR_END: story

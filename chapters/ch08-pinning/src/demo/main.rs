@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use ch08_pinning as vt;
-use chapter_support::Output::{Csv, Exact, Trace, Varies};
+use chapter_support::Output::{Csv, Exact, Timed, Trace, Varies};
 use chapter_support::play;
 use vt::trace::{self, Event};
 use vt::{Monitor, Recording, Watchdog};
@@ -15,12 +15,12 @@ use vt::{Monitor, Recording, Watchdog};
 fn main() -> ExitCode {
     play(&[
         ("collapse", Exact, || in_flight(with_monitor)),
-        ("find", Exact, find),
+        ("find", Timed, find),
         ("backtrace", Varies, backtrace),
-        ("cure", Exact, || in_flight(with_mutex)),
+        ("cure", Timed, || in_flight(with_mutex)),
         ("throughput", Csv, throughput),
-        ("native", Exact, native),
-        ("watchdog", Exact, watchdog),
+        ("native", Timed, native),
+        ("watchdog", Timed, watchdog),
         ("trace-before", Trace, || story(with_monitor)),
         ("trace", Trace, || story(with_mutex)),
     ])
@@ -95,7 +95,6 @@ fn find() {
 }
 // ANCHOR_END: find
 
-// ANCHOR: backtrace
 /// Only a build with debug information has the files and lines.
 fn backtrace() {
     let events = pinned_events(|| serve(1, with_monitor, Duration::from_millis(300)));
@@ -107,9 +106,7 @@ fn backtrace() {
         println!("{line}");
     }
 }
-// ANCHOR_END: backtrace
 
-// ANCHOR: throughput
 fn throughput() {
     println!("requests,pinned_per_second,parking_per_second");
     for count in [1, 2, 4, 8, 16, 32, 64, 128] {
@@ -121,7 +118,6 @@ fn throughput() {
         println!("{count},{pinned:.0},{parking:.0}");
     }
 }
-// ANCHOR_END: throughput
 
 // ANCHOR: native
 fn native() {
@@ -159,7 +155,6 @@ fn watchdog() {
 }
 // ANCHOR_END: watchdog
 
-// ANCHOR: story
 fn story(request: Request) {
     let root = move || {
         for name in ["a", "b", "c"] {
@@ -171,4 +166,3 @@ fn story(request: Request) {
     };
     trace::print(|| vt::run_on(2, root));
 }
-// ANCHOR_END: story

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use ch09_context as vt;
-use chapter_support::Output::{Csv, Exact, Trace};
+use chapter_support::Output::{Csv, Exact, Timed, Trace};
 use chapter_support::{play, resident_bytes};
 use vt::{ScopedValue, ThreadLocal, trace};
 
@@ -19,8 +19,8 @@ fn main() -> ExitCode {
         ("cache", Exact, cache),
         ("cache-memory", Csv, cache_memory),
         ("scoped", Exact, || vt::run(scoped)),
-        ("orphan", Exact, || vt::run(orphan)),
-        ("siblings", Exact, || vt::run(siblings)),
+        ("orphan", Timed, || vt::run(orphan)),
+        ("siblings", Timed, || vt::run(siblings)),
         ("trace", Trace, || trace::print(|| _ = vt::run(story))),
     ])
 }
@@ -74,7 +74,6 @@ fn use_pooled_buffer() {
 }
 // ANCHOR_END: caches
 
-// ANCHOR: cache
 /// Starts `count` threads, and returns when each has used a buffer and parked.
 fn crowd(count: usize, use_buffer: fn()) -> Vec<vt::JoinHandle<()>> {
     let request = move || {
@@ -101,9 +100,7 @@ fn cache() {
         );
     }
 }
-// ANCHOR_END: cache
 
-// ANCHOR: cache_memory
 fn cache_memory() {
     vt::run(|| {
         // All stay alive to the end, so that no crowd reuses another's memory.
@@ -123,7 +120,6 @@ fn cache_memory() {
         alive.iter().for_each(|handle| handle.thread().unpark());
     });
 }
-// ANCHOR_END: cache_memory
 
 type Failure = Box<dyn Error + Send + Sync>;
 

@@ -28,7 +28,6 @@ fn stress() {
 }
 // ANCHOR_END: stress
 
-// ANCHOR: check
 fn check(version: Version) {
     match with_loom::check(version) {
         (runs, None) => println!("{version:?}: none of {runs} runs loses the wake-up"),
@@ -38,15 +37,12 @@ fn check(version: Version) {
         }
     }
 }
-// ANCHOR_END: check
 
-// ANCHOR: models
 fn all_models() {
     for (name, model) in models::ALL {
         println!("{name:<32} holds in all {:>5} runs", explore(model));
     }
 }
-// ANCHOR_END: models
 
 /// How the number of runs grows with the number of preemptions allowed.
 fn bounds() {
