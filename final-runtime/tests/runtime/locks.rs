@@ -33,7 +33,7 @@ fn a_mutex_excludes_virtual_and_os_threads_alike() {
 
 #[test]
 fn a_waiter_is_not_starved_by_a_thread_that_keeps_relocking() {
-    let relocks = run_on(1, || {
+    let relocks = run_with(unwatched(1), || {
         let served = Mutex::new(false);
         let mut guard = served.lock().unwrap();
         let mut relocks = 0;
@@ -109,7 +109,7 @@ fn a_bounded_queue_on_two_condvars_delivers_everything() {
 
 #[test]
 fn a_notification_that_races_a_timeout_reaches_someone() {
-    run_on(2, || {
+    run_with(unwatched(2), || {
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..200 {
             let (waiting, signal) = (Mutex::new(0), Condvar::new());

@@ -33,7 +33,8 @@ fn threads_are_counted_by_state() {
 
 #[test]
 fn steals_are_counted() {
-    run_on(2, || {
+    // A watchdog would move the child out of a stuck carrier's queue, and that is no steal.
+    run_with(unwatched(2), || {
         let before = vt::metrics().steals;
         spawn_elsewhere(|| ());
         assert!(vt::metrics().steals > before);
@@ -100,8 +101,17 @@ fn a_recording_has_mounts_parks_steals_and_pins() {
         let recording = Recording::start(runtime.handle()).unwrap();
         assert!(Recording::start(runtime.handle()).is_err());
         let work = move || {
-            spawn_elsewhere(vt::yield_now).join().unwrap();
-            vt::sleep(MOMENT);
+            // The watchdog may move a child before it is stolen, and a sleep may be over
+            // before it has parked.
+            let steals = vt::metrics().steals;
+            while vt::metrics().steals == steals {
+                spawn_elsewhere(|| ()).join().unwrap();
+            }
+            vt::yield_now();
+            let parks = vt::metrics().parks;
+            while vt::metrics().parks == parks {
+                vt::sleep(MOMENT);
+            }
             while !seen.is_raised() {
                 std::thread::sleep(20 * MOMENT);
                 vt::yield_now();

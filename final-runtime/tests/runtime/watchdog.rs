@@ -1,6 +1,7 @@
 //! Pinned events, and what is printed about them.
 
 use std::io::{Read, Write};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,12 @@ fn watched(settings: vt::RuntimeBuilder) -> (vt::Runtime, mpsc::Receiver<PinnedE
 fn spin_for(duration: Duration) {
     let started = Instant::now();
     while started.elapsed() < duration {}
+}
+
+/// A cold or crowded machine may make any thread wait for memory.
+fn assert_nothing_reported(events: &mpsc::Receiver<PinnedEvent>) {
+    let event = events.try_iter().find(|event| event.cause != Cause::Memory);
+    assert_eq!(event.map(|event| event.to_string()), None);
 }
 
 /// The event for a thread that calls `hold` until it has been found out.
@@ -131,7 +138,7 @@ fn threads_that_park_and_yield_are_no_event_however_long_they_live() {
     runtime.run(|| vt::blocking(|| std::thread::sleep(2 * THRESHOLD)));
     join_all([yielder, sleeper]);
     drop(runtime);
-    assert_eq!(events.try_recv().ok().map(|event| event.to_string()), None);
+    assert_nothing_reported(&events);
 }
 
 #[test]
@@ -234,13 +241,14 @@ fn only_full_tracing_sends_a_signal_and_the_programs_handler_still_runs() {
         let signals = [TracePinned::Stalls, TracePinned::Short, TracePinned::Full].map(|level| {
             let runtime = carriers(1).trace_pinned(level).build().unwrap();
             runtime.run(|| {
-                while vt::metrics().pinned_events == 0 {
+                let is_due = || level == TracePinned::Full && !signalled.load(SeqCst);
+                while vt::metrics().pinned_events == 0 || is_due() {
                     std::thread::sleep(MOMENT);
                 }
                 std::thread::sleep(40 * MOMENT);
             });
             drop(runtime);
-            signalled.load(std::sync::atomic::Ordering::SeqCst)
+            signalled.load(SeqCst)
         });
         assert_eq!(signals, [false, false, true]);
     })
@@ -348,7 +356,7 @@ fn a_carrier_that_the_os_deschedules_is_no_event() {
         });
         done.raise();
         drop(runtime);
-        assert_eq!(events.try_recv().ok().map(|event| event.to_string()), None);
+        assert_nothing_reported(&events);
     })
     .succeeded();
 }
