@@ -80,5 +80,5 @@ mod sources;
 mod state;
 #[path = "../../src/scheduler/vigil.rs"]
 mod vigil;
-#[path = "../../src/wait_queue.rs"]
+#[path = "../../src/wait_queue/mod.rs"]
 mod wait_queue;

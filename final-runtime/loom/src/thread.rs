@@ -64,6 +64,10 @@ pub(crate) fn current_id() -> ThreadId {
     current().id()
 }
 
+pub(crate) use current as borrow_own_handle;
+
+pub(crate) fn return_own_handle(_: Thread) {}
+
 /// Starts a thread whose handle is known at once.
 pub(crate) fn spawn<T: 'static>(
     body: impl FnOnce() -> T + 'static,

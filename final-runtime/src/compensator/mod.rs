@@ -3,6 +3,7 @@
 //! A poller cannot say when a file, a name lookup or a C library is ready. Such a
 //! call runs on a pool thread while its virtual thread parks.
 
+mod linger;
 mod loan;
 mod pool;
 
@@ -35,6 +36,10 @@ impl Staff<Job> for Arc<Core> {
             job.0.run();
             job.0.finish();
         }
+    }
+
+    fn rest(&self, likely: impl Fn() -> bool, park: impl FnOnce()) {
+        linger::unless_summoned_soon(likely, park);
     }
 }
 

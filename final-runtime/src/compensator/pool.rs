@@ -15,6 +15,7 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::shim::{Lock, LockGuard};
@@ -26,12 +27,18 @@ pub(crate) trait Staff<J> {
     /// Starts an OS thread that calls [`Pool::work`].
     fn start_worker(&self) -> io::Result<()>;
     fn run(&self, job: J);
+    /// Calls `park` for an idle worker, unless a summons is `likely` to have come first.
+    fn rest(&self, _likely: impl Fn() -> bool, park: impl FnOnce()) {
+        park();
+    }
 }
 
 pub(crate) struct Pool<J> {
     max_workers: usize,
     keep_alive: Duration,
     state: Lock<State<J>>,
+    /// How many idle workers have been summoned. It is a hint, and orders nothing.
+    summonses: AtomicUsize,
 }
 
 struct State<J> {
@@ -47,6 +54,7 @@ impl<J> Pool<J> {
         Self {
             max_workers,
             keep_alive,
+            summonses: AtomicUsize::new(0),
             state: Lock::new(State {
                 jobs: VecDeque::new(),
                 workers: 0,
@@ -67,8 +75,15 @@ impl<J> Pool<J> {
         };
         state.jobs.push_back(job);
         drop(state);
-        sleeper.into_iter().for_each(Thread::wake);
+        self.wake(sleeper);
         Ok(())
+    }
+
+    fn wake(&self, summoned: Option<Thread>) {
+        if let Some(worker) = summoned {
+            self.summonses.fetch_add(1, Relaxed);
+            worker.wake();
+        }
     }
 
     /// Returns the worker to wake, if it is one that was idle.
@@ -97,11 +112,11 @@ impl<J> Pool<J> {
                 // If the OS refuses a thread, the jobs wait for this worker.
                 let next = (!state.jobs.is_empty()).then(|| self.summon(&mut state, staff));
                 drop(state);
-                next.into_iter().flatten().flatten().for_each(Thread::wake);
+                self.wake(next.and_then(Result::ok).flatten());
                 staff.run(job);
                 state = self.state.lock();
             }
-            summoned = self.wait_for_summons(state);
+            summoned = self.wait_for_summons(state, staff);
         }
     }
 
@@ -109,9 +124,11 @@ impl<J> Pool<J> {
     fn wait_for_summons<'a>(
         &'a self,
         mut state: LockGuard<'a, State<J>>,
+        staff: &impl Staff<J>,
     ) -> Option<LockGuard<'a, State<J>>> {
         let wait = Wait::on(BlockerKind::Park).at_most(Some(self.keep_alive));
         let ticket = state.idle.join();
+        let mut summonses = Some(self.summonses.load(Relaxed));
         while state.idle.contains(ticket) {
             if state.closed || wait.check().is_err() {
                 state.idle.leave(ticket);
@@ -119,7 +136,12 @@ impl<J> Pool<J> {
                 return None;
             }
             drop(state);
-            wait.park();
+            match summonses.take() {
+                Some(before) => {
+                    staff.rest(|| self.summonses.load(Relaxed) != before, || wait.park())
+                }
+                None => wait.park(),
+            }
             state = self.state.lock();
         }
         Some(state)

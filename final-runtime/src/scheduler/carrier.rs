@@ -137,6 +137,7 @@ impl Carrier {
         self.activity.residents.for_each(visit);
     }
 
+    #[inline]
     pub(crate) fn is_stuck(&self) -> bool {
         self.stuck_in.load(Relaxed) != 0
     }

@@ -3,7 +3,7 @@
 //! Only the carrier writes them, so each costs a plain store. Readers take them as
 //! hints, and nothing is ordered by them.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::Carrier;
@@ -31,9 +31,9 @@ impl Gauge {
 
 #[derive(Default)]
 pub(super) struct Gauges {
-    /// A count of mounts in the high half. In the low half, one more than the mounted
-    /// thread's slot, or zero.
-    mount: Gauge,
+    /// The carrier also [paces](super::pace) itself by this.
+    pub(super) mounts: Gauge,
+    mounted: MountedSlot,
     pub(super) chains_set_aside: Gauge,
     pub(super) parks: Gauge,
     pub(super) steals: Gauge,
@@ -46,23 +46,33 @@ pub(super) struct Gauges {
     longest_delay_nanos: Gauge,
 }
 
-const SLOT_BITS: u64 = u32::MAX as u64;
+/// The mounted thread's slot among the residents.
+struct MountedSlot(AtomicU32);
 
-/// One unbroken stay of a thread on a carrier.
+const NO_SLOT: u32 = u32::MAX;
+
+impl Default for MountedSlot {
+    fn default() -> Self {
+        Self(AtomicU32::new(NO_SLOT))
+    }
+}
+
+/// One unbroken stay of a thread on a carrier: `mounts` in the high half, and `mounted` in
+/// the low. A reader that catches the two out of step sees a stay that ends at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Mount(pub(crate) u64);
 
 impl Gauges {
     #[inline]
     pub(super) fn note_mount(&self, slot: u32) {
-        self.mount
-            .set((self.mount.get() | SLOT_BITS).wrapping_add(2 + u64::from(slot)));
+        self.mounted.0.store(slot, Relaxed);
+        self.mounts.add(1);
     }
 
     /// Needed only when the thread has ended, or no other mount follows at once.
     #[inline]
     pub(super) fn note_unmount(&self) {
-        self.mount.set(self.mount.get() & !SLOT_BITS);
+        self.mounted.0.store(NO_SLOT, Relaxed);
     }
 
     pub(super) fn note_delay(&self, delay: Duration) {
@@ -105,19 +115,20 @@ impl Totals {
 
 impl Carrier {
     pub(crate) fn mount(&self) -> Option<Mount> {
-        let mount = self.activity.gauges.mount.get();
-        (mount & SLOT_BITS != 0).then_some(Mount(mount))
+        let slot = self.activity.gauges.mounted.0.load(Relaxed);
+        (slot != NO_SLOT).then(|| Mount(self.mounts() << 32 | u64::from(slot)))
     }
 
-    /// Changes whenever a thread is mounted. It wraps.
-    pub(crate) fn mounts(&self) -> u32 {
-        (self.activity.gauges.mount.get() >> 32) as u32
+    /// How many times it has mounted a thread.
+    #[inline]
+    pub(crate) fn mounts(&self) -> u64 {
+        self.activity.gauges.mounts.get()
     }
 
     /// The thread of `mount`, if that mount has not ended.
     pub(crate) fn mounted(&self, mount: Mount) -> Option<RecordRef> {
         let residents = self.activity.residents.lock();
-        let record = residents.get((mount.0 & SLOT_BITS) as usize - 1);
+        let record = residents.get(mount.0 as u32 as usize);
         record.filter(|_| self.mount() == Some(mount)).cloned()
     }
 

@@ -29,6 +29,8 @@ pub(super) struct Local {
     pub(super) only_child: Cell<Option<RecordRef>>,
     pub(super) note: Note,
     pub(super) budget: Budget,
+    /// As the recorder said when work last came in from outside, or a slice began.
+    pub(super) is_recording: Cell<bool>,
 }
 
 thread_local! {
@@ -63,6 +65,7 @@ impl Local {
             only_child: Cell::new(None),
             note: Note::default(),
             budget: Budget::default(),
+            is_recording: Cell::new(false),
         }
     }
 
@@ -84,9 +87,14 @@ impl Local {
         LOCAL.set(ptr::null());
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_ready(&self, thread: Runnable) {
         self.ready.borrow_mut().push_back(thread);
+    }
+
+    #[inline]
+    pub(super) fn ask_recorder(&self) {
+        self.is_recording.set(self.scheduler.recorder.is_on());
     }
 
     /// A deque cannot give up an entry from the middle, so those of claimed threads

@@ -1,7 +1,7 @@
 //! How a thread tells its carrier why it is suspending.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Mount;
 use super::local::with_local;
@@ -31,56 +31,16 @@ pub(super) enum Reason {
     Lend,
 }
 
-/// A [`Pause`] in pieces, so that each switch writes and reads only those that it needs.
-pub(super) struct Note {
-    /// A `Reason`, or zero while the thread runs on. A signal handler reads it.
-    reason: AtomicU8,
-    /// As [`Blocker::to_bits`] gives it.
-    pub(super) blocker: Cell<u64>,
-    pub(super) deadline: Cell<Option<Instant>>,
-    pub(super) child: Cell<Option<Runnable>>,
-}
+/// A [`Reason`] in the low bits, and above them what the thread waits for, as
+/// [`Blocker::to_bits`] gives it. Zero if the thread did not pause.
+#[derive(Clone, Copy)]
+pub(super) struct Headline(pub(super) u64);
 
-impl Default for Note {
-    fn default() -> Self {
-        Self {
-            reason: AtomicU8::new(0),
-            blocker: Cell::new(0),
-            deadline: Cell::new(None),
-            child: Cell::new(None),
-        }
-    }
-}
-
-impl Note {
-    #[inline(always)]
-    fn write(&self, pause: Pause) {
-        let reason = match pause {
-            Pause::Yield => Reason::Yield,
-            Pause::Overran => Reason::Overran,
-            Pause::Park { blocker, deadline } => {
-                self.blocker.set(blocker.to_bits());
-                deadline.map_or(Reason::Park, |deadline| {
-                    self.deadline.set(Some(deadline));
-                    Reason::ParkUntil
-                })
-            }
-            Pause::Lend(child) => {
-                let blocker = Blocker::new(BlockerKind::Lend, child.record().birth.id.as_u64());
-                self.blocker.set(blocker.to_bits());
-                self.child.set(Some(child));
-                Reason::Lend
-            }
-        };
-        self.reason.store(reason as u8, Relaxed);
-    }
-
+impl Headline {
     /// Gives `None` if the thread did not pause, which after a mount means that it ended.
     #[inline(always)]
-    pub(super) fn take_reason(&self) -> Option<Reason> {
-        let reason = self.reason.load(Relaxed);
-        self.reason.store(0, Relaxed);
-        match reason {
+    pub(super) fn reason(self) -> Option<Reason> {
+        match self.0 & 0b111 {
             1 => Some(Reason::Yield),
             2 => Some(Reason::Overran),
             3 => Some(Reason::Park),
@@ -91,7 +51,45 @@ impl Note {
     }
 }
 
-// ANCHOR: pause
+/// A [`Pause`] in pieces, so that each switch writes and reads only those that it needs.
+#[derive(Default)]
+pub(super) struct Note {
+    /// A [`Headline`]. A signal handler reads it.
+    headline: AtomicU64,
+    pub(super) deadline: Cell<Option<Instant>>,
+    pub(super) child: Cell<Option<Runnable>>,
+}
+
+impl Note {
+    #[inline(always)]
+    fn write(&self, pause: Pause) {
+        let (reason, blocker) = match pause {
+            Pause::Yield => (Reason::Yield, 0),
+            Pause::Overran => (Reason::Overran, 0),
+            Pause::Park { blocker, deadline } => {
+                let reason = deadline.map_or(Reason::Park, |deadline| {
+                    self.deadline.set(Some(deadline));
+                    Reason::ParkUntil
+                });
+                (reason, blocker.to_bits())
+            }
+            Pause::Lend(child) => {
+                let blocker = Blocker::new(BlockerKind::Lend, child.record().birth.id.as_u64());
+                self.child.set(Some(child));
+                (Reason::Lend, blocker.to_bits())
+            }
+        };
+        self.headline.store(blocker | reason as u64, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn take_headline(&self) -> Headline {
+        let headline = self.headline.load(Relaxed);
+        self.headline.store(0, Relaxed);
+        Headline(headline)
+    }
+}
+
 /// Unmounts the calling thread. Returns `false` at once if it is pinned or is not a
 /// virtual thread.
 #[inline(always)]
@@ -105,7 +103,7 @@ pub(crate) fn pause(why: Pause) -> bool {
     ) {
         return true;
     }
-    with_local(|local| local.note.take_reason());
+    with_local(|local| local.note.take_headline());
     false
 }
 // ANCHOR_END: pause
@@ -116,6 +114,6 @@ pub(crate) fn settled_mount() -> Option<Mount> {
         local
             .carrier
             .mount()
-            .filter(|_| local.note.reason.load(Relaxed) == 0)
+            .filter(|_| local.note.headline.load(Relaxed) == 0)
     })?
 }

@@ -9,10 +9,14 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::{Carrier, Role};
+use crate::thread::Birth;
 
 /// A place in the source whose threads ended without a pause this many times in a
 /// row is taken to spawn short work. That is cheapest at home, and can be stolen.
 const SHORT_STREAK: u8 = 8;
+
+/// Below this many residents, every thread is placed for balance alone.
+const CROWDED: usize = 4;
 
 const SITES: usize = 32;
 
@@ -21,6 +25,13 @@ pub(super) struct Placement {
     sites: [Site; SITES],
     /// Whether the last thread was forwarded.
     forwarding: bool,
+    last: Option<Spawn>,
+}
+
+#[derive(Clone, Copy)]
+struct Spawn {
+    id: u64,
+    place: &'static Location<'static>,
 }
 
 /// What the threads from one place in the source have done on their first runs.
@@ -37,6 +48,7 @@ impl Placement {
         Self {
             sites: [Site::default(); SITES],
             forwarding: false,
+            last: None,
         }
     }
 
@@ -74,20 +86,38 @@ impl Placement {
     #[inline]
     pub(super) fn choose<'a>(
         &mut self,
-        site: &'static Location<'static>,
+        birth: &Birth,
         here: &Carrier,
         peers: &'a [Arc<Carrier>],
     ) -> Option<&'a Arc<Carrier>> {
-        let site = *self.site(site);
+        let site = *self.site(birth.spawned_at);
         if site.short_streak >= SHORT_STREAK {
             return None;
         }
         let (least, peer) = least_loaded(peers)?;
         // The threads that wait there are probably like this one.
         let least = least + usize::from(site.brings_partner) * peer.forwarded.len();
-        self.forwarding = should_forward(here.load(), least, here.stealer.len(), self.forwarding);
+        let (load, backlog) = (here.load(), here.stealer.len());
+        let spawn = Spawn {
+            id: birth.id.as_u64(),
+            place: birth.spawned_at,
+        };
+        let last = self.last.replace(spawn);
+        if load.min(least) < CROWDED || !last.is_some_and(|last| are_teammates(last, spawn)) {
+            self.forwarding = should_forward(load, least, backlog, self.forwarding);
+        }
         self.forwarding.then_some(peer)
     }
+}
+
+/// Threads that are spawned one straight after the other by the next few lines, such as a
+/// connection's reader and its writer, usually work together.
+fn are_teammates(first: Spawn, second: Spawn) -> bool {
+    const NEARBY_LINES: u32 = 50;
+    let lines_later = second.place.line().wrapping_sub(first.place.line());
+    second.id == first.id + 1
+        && (1..=NEARBY_LINES).contains(&lines_later)
+        && second.place.file() == first.place.file()
 }
 
 fn least_loaded(peers: &[Arc<Carrier>]) -> Option<(usize, &Arc<Carrier>)> {
@@ -116,7 +146,7 @@ pub(super) fn has_room_for_a_partner(here: &Carrier, peers: &[Arc<Carrier>]) -> 
 /// time to make up for a wider margin.
 fn should_forward(here: usize, there: usize, backlog: usize, forwarding: bool) -> bool {
     let least = here.min(there);
-    let margin = (least / 4).min(16 + least / 64).max(backlog / 4);
+    let margin = (least / 32).min(16 + least / 64).max(backlog / 4);
     match forwarding {
         true => here + margin > there,
         false => here > there + margin,
@@ -125,7 +155,7 @@ fn should_forward(here: usize, there: usize, backlog: usize, forwarding: bool) -
 
 #[cfg(test)]
 mod tests {
-    use super::should_forward;
+    use super::{Location, Spawn, are_teammates, should_forward};
 
     /// Whether each of `threads` threads spawned on one of two carriers is forwarded.
     fn place(threads: usize) -> Vec<bool> {
@@ -143,6 +173,17 @@ mod tests {
         let forwarded = |threads| place(threads).into_iter().filter(|&away| away).count();
         assert_eq!([2, 4, 6, 8].map(forwarded), [1, 2, 3, 4]);
         assert!(forwarded(10_000).abs_diff(5_000) <= 50);
+    }
+
+    #[test]
+    fn each_pass_of_a_loop_makes_one_team() {
+        let reader = Location::caller();
+        let writer = Location::caller();
+        let spawn = |id, place| Spawn { id, place };
+        assert!(are_teammates(spawn(1, reader), spawn(2, writer)));
+        assert!(!are_teammates(spawn(2, writer), spawn(3, reader)));
+        assert!(!are_teammates(spawn(1, reader), spawn(2, reader)));
+        assert!(!are_teammates(spawn(1, reader), spawn(4, writer)));
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use super::Carrier;
+use super::local::{Local, with_local};
 use crate::shim::Lock;
 use crate::thread::{Blocker, RecordRef};
 
@@ -61,7 +62,9 @@ impl Recorder {
             events: Vec::new(),
             dropped: 0,
         });
-        !self.is_on.swap(true, Relaxed)
+        let was_on = self.is_on.swap(true, Relaxed);
+        with_local(Local::ask_recorder);
+        !was_on
     }
 
     pub(crate) fn stop(&self) -> Option<Recorded> {

@@ -88,7 +88,7 @@ impl<'a> Search<'a> {
                 && !record.state.is_claimed()
                 && let Some(peer) =
                     self.placement
-                        .choose(record.birth.spawned_at, &self.local.carrier, &self.peers)
+                        .choose(&record.birth, &self.local.carrier, &self.peers)
             {
                 let forwarded = true;
                 peer.forwarded.push(Entry::New { record, forwarded });

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::agenda::{Agenda, Turn};
+use super::gauges::Gauges;
 use super::housekeeping::Housekeeping;
 use super::local::Local;
 use super::pace::Pace;
@@ -18,6 +19,8 @@ use crate::thread::{BlockerKind, Runnable};
 /// What only the loop itself uses.
 pub(super) struct Shift<'a> {
     pub(super) local: &'a Local,
+    /// The carrier's, which every mount uses.
+    pub(super) gauges: &'a Gauges,
     pub(super) stacks: StackCache,
     pub(super) freezer: Freezer,
     /// Residents that have yielded. The woken ones are in [`Local`].
@@ -27,15 +30,14 @@ pub(super) struct Shift<'a> {
     pub(super) search: Search<'a>,
     housekeeping: Housekeeping,
     /// The count of mounts when housekeeping was last told of any.
-    mounts_noted: u32,
+    mounts_noted: u64,
     timed: Option<Timed>,
 }
 
 /// To sample the scheduling delay, the last thread in a queue is timed.
 struct Timed {
-    /// How many were ahead of it, and the count of mounts then.
-    ahead: u32,
-    mounts: u32,
+    /// The count of mounts at which it will be next.
+    is_next_at: u64,
     since: Instant,
 }
 
@@ -43,6 +45,7 @@ impl<'a> Shift<'a> {
     pub(super) fn new(local: &'a Local) -> Self {
         Self {
             local,
+            gauges: &local.carrier.activity.gauges,
             stacks: StackCache::new(Arc::clone(&local.scheduler.stacks)),
             freezer: Freezer::default(),
             yielded: VecDeque::new(),
@@ -82,6 +85,7 @@ impl<'a> Shift<'a> {
                 Turn::Yielded => return Some((pop(&mut self.yielded), Origin::Resident)),
                 Turn::Start => match self.search.next_new() {
                     Some((thread, origin)) => {
+                        self.local.ask_recorder();
                         if origin == Origin::Resident {
                             self.agenda.limit_starts(self.local.deque.len());
                         }
@@ -101,22 +105,18 @@ impl<'a> Shift<'a> {
     fn sample_delay(&mut self, now: Instant) {
         let Some(timed) = &self.timed else { return };
         let carrier = &self.local.carrier;
-        match timed
-            .ahead
-            .saturating_sub(carrier.mounts().wrapping_sub(timed.mounts))
-        {
-            0 => {
-                carrier.activity.gauges.note_delay(now - timed.since);
-                self.timed = None;
-            }
-            ahead => self.pace.read_clock_within(ahead),
+        if carrier.mounts() < timed.is_next_at {
+            return self.pace.read_clock_by(timed.is_next_at);
         }
+        self.gauges.note_delay(now - timed.since);
+        self.timed = None;
     }
 
     #[inline]
     fn begin_round(&mut self) -> usize {
         let mut ready = self.local.ready.borrow_mut();
         self.local.carrier.inbox.collect(&mut ready);
+        self.local.ask_recorder();
         self.agenda.begin_round(ready.len(), self.yielded.len());
         ready.len() + self.yielded.len()
     }
@@ -127,7 +127,7 @@ impl<'a> Shift<'a> {
         let Local {
             carrier, scheduler, ..
         } = self.local;
-        carrier.activity.gauges.note_unmount();
+        self.gauges.note_unmount();
         // Collecting the mail may have swallowed the knock for a forwarded thread.
         if !carrier.forwarded.is_empty() {
             return Some(());
@@ -156,7 +156,7 @@ impl<'a> Shift<'a> {
         match has_polled {
             true => self.begin_slice(),
             // A carrier that keeps finding work just in time must poll all the same.
-            false => self.poll_if_due(),
+            false => self.look_up(now),
         }
         self.begin_round();
         Some(())
@@ -164,7 +164,7 @@ impl<'a> Shift<'a> {
 
     #[inline]
     fn poll_if_due(&mut self) {
-        if let Some(now) = self.pace.tick() {
+        if let Some(now) = self.pace.tick(self.gauges.mounts.get()) {
             self.look_up(now);
         }
     }
@@ -173,7 +173,7 @@ impl<'a> Shift<'a> {
     fn look_up(&mut self, now: Instant) {
         self.sample_delay(now);
         if self.pace.slice_is_over(now) {
-            self.local.carrier.activity.gauges.note_unmount();
+            self.gauges.note_unmount();
             self.agenda.end_slice();
             self.publish_chains();
             self.local.carrier.activity.poller.lock().poll_now();
@@ -183,8 +183,7 @@ impl<'a> Shift<'a> {
 
     #[inline]
     fn publish_chains(&self) {
-        let gauges = &self.local.carrier.activity.gauges;
-        gauges
+        self.gauges
             .chains_set_aside
             .set(self.agenda.chains_set_aside() as u64);
     }
@@ -198,6 +197,7 @@ impl<'a> Shift<'a> {
         self.local.carrier.fire_timers(now.into());
         self.housekeeping
             .tidy(self.local, &mut self.stacks, &mut self.freezer, now);
+        self.local.ask_recorder();
         self.search.begin_slice();
         self.pace.begin_slice(now);
 
@@ -206,10 +206,8 @@ impl<'a> Shift<'a> {
             woken => woken,
         };
         if self.timed.is_none() && waiting > 0 {
-            let (ahead, mounts) = (waiting as u32 - 1, self.local.carrier.mounts());
             self.timed = Some(Timed {
-                ahead,
-                mounts,
+                is_next_at: self.local.carrier.mounts() + waiting as u64 - 1,
                 since: now,
             });
             self.sample_delay(now);
@@ -229,7 +227,7 @@ fn pop(queue: &mut VecDeque<Runnable>) -> Runnable {
     let thread = queue.pop_front().expect("counted for this round");
     // With many threads, each is out of the cache by its turn. The record says where the
     // stack is, so it is fetched first.
-    if queue.len() > 32 {
+    if queue.len() > 128 {
         queue[4].record().prefetch();
         queue[1]
             .carried()

@@ -56,6 +56,7 @@ impl<'a> Simulation<'a> {
         // A joiner runs its child only on a carrier that takes new threads.
         let residents = &local.carrier.activity.residents;
         residents.set_accepting(self.random.bool());
+        local.ask_recorder();
         self.shift.carry(thread, origin);
         local.carrier.activity.gauges.note_unmount();
 

@@ -7,7 +7,7 @@ use crate::stamp::Stamp;
 
 /// Sleeping and waking take several microseconds each. A carrier that has been given
 /// work this soon after running out looks for that long before it sleeps.
-pub(super) const SPIN: Duration = Duration::from_micros(50);
+pub(crate) const SPIN: Duration = Duration::from_micros(50);
 
 /// A spinning carrier leaves the others' deques alone for this long at a time. Each
 /// look costs their owners a cache miss, and a joiner often wants its child itself.
@@ -23,20 +23,20 @@ const WORTH_STEALING: Duration = Duration::from_micros(2);
 /// Keeps a carrier from spinning when its work comes from sockets and timers, or when it
 /// is using the core that its waker needs.
 #[derive(Default)]
-pub(super) struct SpinHistory {
-    pub(super) would_have_paid: bool,
+pub(crate) struct SpinHistory {
+    pub(crate) would_have_paid: bool,
     failures: u32,
     skips_left: u32,
 }
 
 impl SpinHistory {
-    pub(super) fn should_try(&mut self) -> bool {
+    pub(crate) fn should_try(&mut self) -> bool {
         let skip = self.skips_left > 0;
         self.skips_left = self.skips_left.saturating_sub(1);
         self.would_have_paid && !skip
     }
 
-    pub(super) fn record(&mut self, found: bool) {
+    pub(crate) fn record(&mut self, found: bool) {
         self.failures = if found { 0 } else { 8.min(self.failures + 1) };
         self.skips_left = (1 << self.failures) - 1;
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::pause::Reason;
+use super::pause::{Headline, Reason};
 use super::shift::Shift;
 use super::{Happening, Unmount, schedule};
 use crate::continuation::{Footing, Progress};
@@ -29,65 +29,65 @@ pub(super) enum Origin {
 impl Shift<'_> {
     /// Runs `thread`, and any thread that it lends the carrier to, up to a pause.
     #[inline(always)]
-    pub(super) fn carry(&mut self, mut thread: Runnable, mut origin: Origin) {
-        loop {
-            if origin != Origin::Resident {
-                let Some(started) = self.start(thread) else {
-                    return;
-                };
-                thread = started;
-            }
-            let pause = match self.local.scheduler.recorder.is_on() {
-                true => self.mount_and_record(&mut thread, origin),
-                false => self.mount_any(&mut thread, origin),
+    pub(super) fn carry(&mut self, thread: Runnable, origin: Origin) {
+        let mut next = Some((thread, origin));
+        // With its origin known, a resident's turn compiles to much less.
+        if let Some((thread, _)) = next.take_if(|_| origin == Origin::Resident) {
+            next = self.give_turn(thread, Origin::Resident);
+        }
+        while let Some((thread, origin)) = next {
+            let Some(thread) = self.start(thread) else {
+                return;
             };
-            let only_child = self.local.only_child.take();
-            if let Origin::Queue { forwarded } = origin {
-                self.search.placement.learn(
-                    thread.record().birth.spawned_at,
-                    pause.is_none(),
-                    only_child.is_some(),
-                );
-                if forwarded && pause.is_none() {
-                    self.search.release_forwarded();
-                }
-            }
-            match pause {
-                None => return self.finish(thread),
-                Some(Reason::Yield) => return self.put_back(thread),
-                Some(Reason::Overran) => {
-                    self.pace.read_clock_within(1);
-                    return self.put_back(thread);
-                }
-                Some(reason @ (Reason::Park | Reason::ParkUntil)) => {
-                    if reason == Reason::ParkUntil {
-                        self.set_timer(&mut thread);
-                    }
-                    self.park(thread);
-                    // One partner at most, or a line of them could keep the carrier.
-                    let child = only_child.filter(|_| origin != Origin::Partner);
-                    let Some(partner) = child.and_then(|child| self.search.claim_partner(child))
-                    else {
-                        return;
-                    };
-                    (thread, origin) = (partner, Origin::Partner);
-                }
-                Some(Reason::Lend) => {
-                    let child = self
-                        .local
-                        .note
-                        .child
-                        .take()
-                        .expect("written with the reason");
-                    thread
-                        .record()
-                        .note_wait_bits(self.local.note.blocker.get());
-                    self.agenda
-                        .push_lender(std::mem::replace(&mut thread, child));
-                    origin = Origin::Lender;
-                }
+            next = self.give_turn(thread, origin);
+        }
+    }
+
+    /// Mounts a thread once. Gives the new thread that is to run straight after it, if any.
+    #[inline(always)]
+    fn give_turn(&mut self, mut thread: Runnable, origin: Origin) -> Option<(Runnable, Origin)> {
+        let is_plain =
+            !self.local.is_recording.get() && thread.record().birth.kind != Kind::Compact;
+        let headline = match is_plain {
+            true => self.mount(&mut thread),
+            false => self.mount_unusual(&mut thread, origin),
+        };
+        let (local, pause) = (self.local, headline.reason());
+        let only_child = local.only_child.take();
+        if let Origin::Queue { forwarded } = origin {
+            self.search.placement.learn(
+                thread.record().birth.spawned_at,
+                pause.is_none(),
+                only_child.is_some(),
+            );
+            if forwarded && pause.is_none() {
+                self.search.release_forwarded();
             }
         }
+        match pause {
+            None => self.finish(thread),
+            Some(Reason::Yield) => self.put_back(thread),
+            Some(Reason::Overran) => {
+                self.pace.read_clock_by(0);
+                self.put_back(thread);
+            }
+            Some(reason @ (Reason::Park | Reason::ParkUntil)) => {
+                if reason == Reason::ParkUntil {
+                    self.set_timer(&mut thread);
+                }
+                self.park(thread, headline);
+                // One partner at most, or a line of them could keep the carrier.
+                let child = only_child.filter(|_| origin != Origin::Partner)?;
+                return Some((self.search.claim_partner(child)?, Origin::Partner));
+            }
+            Some(Reason::Lend) => {
+                let child = local.note.child.take().expect("written with the reason");
+                thread.record().note_wait_bits(headline.0);
+                self.agenda.push_lender(thread);
+                return Some((child, Origin::Lender));
+            }
+        }
+        None
     }
 
     /// Makes a new thread a resident, or fails it if there is no stack for it.
@@ -123,17 +123,31 @@ impl Shift<'_> {
         }
     }
 
-    #[inline(always)]
-    fn mount_any(&mut self, thread: &mut Runnable, origin: Origin) -> Option<Reason> {
-        match thread.record().birth.kind {
+    #[cold]
+    #[inline(never)]
+    fn mount_unusual(&mut self, thread: &mut Runnable, origin: Origin) -> Headline {
+        let from = self.local.is_recording.get().then(Instant::now);
+        let headline = match thread.record().birth.kind {
             Kind::Compact => self.mount_compact(thread, origin != Origin::Resident),
             Kind::Resident | Kind::Migrating => self.mount(thread),
+        };
+        if from.is_some() {
+            let what = || Happening::Mount {
+                thread: thread.record().clone(),
+                ended_by: match headline.reason() {
+                    None => Unmount::End,
+                    Some(Reason::Yield | Reason::Overran) => Unmount::Yield,
+                    Some(_) => Unmount::Park(Blocker::from_bits(headline.0)),
+                },
+            };
+            let recorder = &self.local.scheduler.recorder;
+            recorder.note(&self.local.carrier, from, what);
         }
+        headline
     }
 
     /// Runs a compact thread. A new one was started on a vacant stack.
-    #[inline(never)]
-    fn mount_compact(&mut self, thread: &mut Runnable, is_new: bool) -> Option<Reason> {
+    fn mount_compact(&mut self, thread: &mut Runnable, is_new: bool) -> Headline {
         let slot = thread.carried().slot;
         if !is_new {
             self.freezer.thaw(
@@ -141,59 +155,47 @@ impl Shift<'_> {
                 thread.carried().continuation.as_ref().expect("started"),
             );
         }
-        let gauges = &self.local.carrier.activity.gauges;
+        let gauges = &self.gauges;
         gauges.bytes_frozen.set(self.freezer.bytes_frozen);
         gauges.bytes_thawed.set(self.freezer.bytes_thawed);
 
-        let pause = self.mount(thread);
-        match (&pause, &thread.carried().continuation) {
+        let headline = self.mount(thread);
+        match (headline.reason(), &thread.carried().continuation) {
             (Some(_), Some(continuation)) => self.freezer.note_suspended(slot, continuation),
             _ => self.freezer.note_ended(slot),
         }
-        pause
+        headline
     }
 
-    /// Says why the thread has suspended, or gives `None` if it has ended.
+    /// Runs the thread until it suspends or ends.
     #[inline(always)]
-    fn mount(&mut self, thread: &mut Runnable) -> Option<Reason> {
+    fn mount(&mut self, thread: &mut Runnable) -> Headline {
         let local = self.local;
-        let activity = &local.carrier.activity;
         let carried = thread.carried();
         if std::mem::take(&mut carried.has_timer) {
-            activity.timers.lock().cancel(carried.slot);
+            local.carrier.activity.timers.lock().cancel(carried.slot);
         }
         carried.spans.enter_all();
         local.budget.reset();
 
-        activity.gauges.note_mount(carried.slot);
+        self.gauges.note_mount(carried.slot);
         // SAFETY: `start` made this carrier the thread's home, and unless it migrates
         // its `Runnable` is queued only here. A compact one comes through `mount_compact`.
         let progress = unsafe { thread.run() };
 
-        let pause = local.note.take_reason();
-        debug_assert_eq!(pause.is_some(), progress == Progress::Suspended);
+        let headline = self.local.note.take_headline();
+        debug_assert_eq!(headline.reason().is_some(), progress == Progress::Suspended);
         thread.carried().spans.exit_all();
-        pause
+        headline
     }
 
-    #[cold]
-    #[inline(never)]
-    fn mount_and_record(&mut self, thread: &mut Runnable, origin: Origin) -> Option<Reason> {
-        let from = Some(Instant::now());
-        let pause = self.mount_any(thread, origin);
-        let what = || Happening::Mount {
-            thread: thread.record().clone(),
-            ended_by: match pause {
-                None => Unmount::End,
-                Some(Reason::Yield | Reason::Overran) => Unmount::Yield,
-                Some(_) => Unmount::Park(Blocker::from_bits(self.local.note.blocker.get())),
-            },
-        };
-        self.local
-            .scheduler
-            .recorder
-            .note(&self.local.carrier, from, what);
-        pause
+    #[inline(always)]
+    fn park(&self, thread: Runnable, headline: Headline) {
+        thread.record().note_wait_bits(headline.0);
+        if let Some(woken_meanwhile) = thread.park() {
+            schedule(woken_meanwhile);
+        }
+        self.gauges.parks.add(1);
     }
 
     #[inline]
@@ -207,22 +209,10 @@ impl Shift<'_> {
     }
 
     // ANCHOR: park
-    #[inline(always)]
-    fn park(&mut self, thread: Runnable) {
-        self.local.carrier.activity.gauges.parks.add(1);
-        thread
-            .record()
-            .note_wait_bits(self.local.note.blocker.get());
-        if let Some(woken_meanwhile) = thread.park() {
-            schedule(woken_meanwhile);
-        }
-    }
-    // ANCHOR_END: park
-
     #[inline]
     fn finish(&mut self, mut thread: Runnable) {
         let slot = thread.carried().slot;
-        self.local.carrier.activity.gauges.note_unmount();
+        self.gauges.note_unmount();
         thread.finish(|footing| {
             if let Footing::Own(stack) = footing {
                 self.stacks.give(stack);

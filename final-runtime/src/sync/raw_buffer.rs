@@ -1,9 +1,8 @@
 //! The buffered channel protocol: a queue of messages and two lines of waiters.
 //!
-//! Every operation locks the state, makes its attempt, and on unlocking calls the
-//! next waiter of each line that could now get on. A waiter tries for itself when it
-//! runs. One that gives up, or a select that takes another arm, passes its call on in
-//! the same way.
+//! A send calls the next receiver, and a receive the next sender. A waiter tries for
+//! itself when it runs. Whether it then gets on, gives up, or is a select that takes another
+//! arm, on leaving it calls the next of its own line if there is something left for that one.
 //!
 //! **Orderings.** Everything is under one lock.
 //!
@@ -53,45 +52,34 @@ impl<T> Buffer<T> {
 
     #[inline]
     pub(super) fn try_send(&self, message: T) -> Sent<T> {
-        let mut state = self.0.lock();
-        if !state.sender_can_go() {
-            return Err((WOULD_WAIT, message));
+        let state = self.0.lock();
+        match state.sender_can_go() {
+            true => put(state, message),
+            false => Err((WOULD_WAIT, message)),
         }
-        let outcome = state.put(message);
-        unlock(state);
-        outcome
     }
 
     #[inline(always)]
     pub(super) fn send(&self, message: T, wait: &Wait) -> Sent<T> {
-        let (mut state, waited) =
-            self.wait_until(State::sender_can_go, |s| &mut s.waiting_to_send, wait);
-        let outcome = match waited {
-            Ok(()) => state.put(message),
+        match self.wait_until(State::sender_can_go, |s| &mut s.waiting_to_send, wait) {
+            Ok(state) => put(state, message),
             Err(gave_up) => Err((Failure::GaveUp(gave_up), message)),
-        };
-        unlock(state);
-        outcome
+        }
     }
 
     #[inline]
     pub(super) fn try_recv(&self) -> Result<T, Failure> {
-        let mut state = self.0.lock();
-        if !state.receiver_can_go() {
-            return Err(WOULD_WAIT);
+        let state = self.0.lock();
+        match state.receiver_can_go() {
+            true => take(state),
+            false => Err(WOULD_WAIT),
         }
-        let outcome = state.take();
-        unlock(state);
-        outcome
     }
 
     #[inline(always)]
     pub(super) fn recv(&self, wait: &Wait) -> Result<T, Failure> {
-        let (mut state, waited) =
-            self.wait_until(State::receiver_can_go, |s| &mut s.waiting_to_receive, wait);
-        let outcome = waited.map_err(Failure::GaveUp).and_then(|()| state.take());
-        unlock(state);
-        outcome
+        let waited = self.wait_until(State::receiver_can_go, |s| &mut s.waiting_to_receive, wait);
+        take(waited.map_err(Failure::GaveUp)?)
     }
 
     /// Waits in `line` until `can_go`, and returns with the state locked.
@@ -101,26 +89,27 @@ impl<T> Buffer<T> {
         can_go: impl Fn(&State<T>) -> bool,
         line: impl Fn(&mut State<T>) -> &mut WaitQueue,
         wait: &Wait,
-    ) -> (LockGuard<'_, State<T>>, Result<(), GaveUp>) {
+    ) -> Result<LockGuard<'_, State<T>>, GaveUp> {
         let mut state = self.0.lock();
         if can_go(&state) {
-            return (state, Ok(()));
+            return Ok(state);
         }
         let ticket = line(&mut state).join();
-        let outcome = loop {
+        loop {
             if let Err(gave_up) = wait.check() {
-                break Err(gave_up);
+                // It has just seen that there is nothing to pass on.
+                line(&mut state).leave(ticket);
+                return Err(gave_up);
             }
-            unlock(state);
+            drop(state);
             wait.park();
             state = self.0.lock();
             line(&mut state).answer_call();
             if can_go(&state) {
-                break Ok(());
+                line(&mut state).leave(ticket);
+                return Ok(state);
             }
-        };
-        line(&mut state).leave(ticket);
-        (state, outcome)
+        }
     }
 
     pub(super) fn enrol_sender(&self) -> Option<Ticket> {
@@ -193,54 +182,62 @@ impl<T> State<T> {
     fn has_receiver_to_call(&self) -> bool {
         self.waiting_to_receive.has_uncalled() && self.receiver_can_go()
     }
-
-    /// Follows `sender_can_go`.
-    #[inline]
-    fn put(&mut self, message: T) -> Sent<T> {
-        if self.receivers == 0 {
-            return Err((Failure::Disconnected, message));
-        }
-        self.messages.push_back(message);
-        Ok(())
-    }
-
-    /// Follows `receiver_can_go`.
-    #[inline]
-    fn take(&mut self) -> Result<T, Failure> {
-        let message = self.messages.pop_front().ok_or(Failure::Disconnected)?;
-        if self.messages.is_empty() && self.messages.capacity() > KEPT_ROOM {
-            self.messages.shrink_to(KEPT_ROOM);
-        }
-        Ok(message)
-    }
 }
 
-/// Unlocks, and wakes whoever could now get on.
+/// Follows `sender_can_go`.
 #[inline(always)]
-fn unlock<T>(state: LockGuard<'_, State<T>>) {
-    if state.has_receiver_to_call() || state.has_sender_to_call() {
-        unlock_and_call(state);
+fn put<T>(mut state: LockGuard<'_, State<T>>, message: T) -> Sent<T> {
+    if state.receivers == 0 {
+        unlock(state);
+        return Err((Failure::Disconnected, message));
     }
+    state.messages.push_back(message);
+    match state.has_sender_to_call() {
+        true => unlock(state),
+        false => unlock_and_call(state, |state| &mut state.waiting_to_receive),
+    }
+    Ok(())
 }
 
-fn unlock_and_call<T>(mut state: LockGuard<'_, State<T>>) {
-    let line = match (state.has_receiver_to_call(), state.has_sender_to_call()) {
-        (true, true) => return unlock_and_call_both(state),
-        (true, false) => &mut state.waiting_to_receive,
-        (false, _) => &mut state.waiting_to_send,
+/// Follows `receiver_can_go`.
+#[inline(always)]
+fn take<T>(mut state: LockGuard<'_, State<T>>) -> Result<T, Failure> {
+    let Some(message) = state.messages.pop_front() else {
+        unlock(state);
+        return Err(Failure::Disconnected);
     };
-    if let Some(called) = line.call_next() {
+    if state.messages.capacity() > KEPT_ROOM && state.messages.is_empty() {
+        state.messages.shrink_to(KEPT_ROOM);
+    }
+    match state.has_receiver_to_call() {
+        true => unlock(state),
+        false => unlock_and_call(state, |state| &mut state.waiting_to_send),
+    }
+    Ok(message)
+}
+
+/// The usual end of an operation, which has made way for the first of `line` and nobody else.
+#[inline(always)]
+fn unlock_and_call<T>(
+    mut state: LockGuard<'_, State<T>>,
+    line: impl Fn(&mut State<T>) -> &mut WaitQueue,
+) {
+    if let Some(called) = line(&mut state).call_next() {
         drop(state);
         called.wake();
     }
 }
 
-#[cold]
-fn unlock_and_call_both<T>(mut state: LockGuard<'_, State<T>>) {
-    let called = [
-        state.waiting_to_receive.call_next(),
-        state.waiting_to_send.call_next(),
-    ];
+/// Unlocks, and wakes whoever could now get on.
+#[inline(never)]
+fn unlock<T>(mut state: LockGuard<'_, State<T>>) {
+    let receiver = state
+        .receiver_can_go()
+        .then(|| state.waiting_to_receive.call_next());
+    let sender = state
+        .sender_can_go()
+        .then(|| state.waiting_to_send.call_next());
     drop(state);
-    called.into_iter().flatten().for_each(Wakeup::wake);
+    let called = receiver.into_iter().chain(sender).flatten();
+    called.for_each(Wakeup::wake);
 }

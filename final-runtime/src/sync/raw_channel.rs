@@ -8,6 +8,8 @@ use super::raw_select::Choice;
 use crate::thread::{GaveUp, Wait};
 use crate::wait_queue::Ticket;
 
+/// It has its cache lines to itself, since its neighbours may be in use on other carriers.
+#[repr(align(128))]
 pub(crate) enum RawChannel<T> {
     Buffer(Buffer<T>),
     Rendezvous(Rendezvous<T>),

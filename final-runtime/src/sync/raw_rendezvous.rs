@@ -174,7 +174,11 @@ impl<T> Rendezvous<T> {
 
 impl<T> State<T> {
     fn withdraw_receiver(&mut self, ticket: Ticket) -> Option<T> {
-        (!self.receivers.line.leave(ticket)).then(|| self.collect(ticket))
+        self.receivers
+            .line
+            .take(ticket)
+            .is_none()
+            .then(|| self.collect(ticket))
     }
 
     /// Receivers tend to run in the order that they were woken, so the search is short.

@@ -121,15 +121,17 @@ impl Blocker {
         Self::new(kind, address as u64)
     }
 
-    /// User addresses fit 56 bits on every supported target.
+    /// User addresses fit 56 bits on every supported target. The lowest three bits are
+    /// the caller's to use.
     #[inline]
     pub(crate) fn to_bits(self) -> u64 {
-        self.target << 8 | self.kind as u64
+        const { assert!(BlockerKind::ALL.len() <= 32) };
+        self.target << 8 | (self.kind as u64) << 3
     }
 
     pub(crate) fn from_bits(bits: u64) -> Self {
         Self {
-            kind: BlockerKind::ALL[usize::from(bits as u8)],
+            kind: BlockerKind::ALL[usize::from(bits as u8 >> 3)],
             target: bits >> 8,
         }
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::{Permit, RecordRef, Runnable, ThreadId, references};
 use crate::cancel::{self, Flag};
 use crate::future::ForeignWaker;
+use crate::scheduler::Carrier;
 
 /// A handle to a thread, like [`std::thread::Thread`]. The thread may be virtual
 /// or an OS thread.
@@ -186,11 +187,15 @@ impl Thread {
     /// has its carrier stuck.
     #[inline]
     pub(crate) fn is_stranded(&self) -> bool {
+        #[cold]
+        #[inline(never)]
+        fn strands(home: &Carrier, record: &RecordRef) -> bool {
+            home.strands(record.birth.id) && record.birth.kind != super::Kind::Migrating
+        }
+        // The id can share a cache line with another carrier's data, so it is read last.
         self.record().is_some_and(|record| {
-            record
-                .home()
-                .is_some_and(|home| home.strands(record.birth.id))
-                && record.birth.kind != super::Kind::Migrating
+            let stuck = record.home().filter(|home| home.is_stuck());
+            stuck.is_some_and(|home| strands(home, record))
         })
     }
 

@@ -19,6 +19,7 @@ mod record_ref;
 pub(crate) mod recycling;
 mod references;
 mod runnable;
+mod spare_handle;
 mod state;
 mod wait;
 
@@ -38,4 +39,5 @@ pub(crate) use permit::Permit;
 pub(crate) use record::{Birth, Kind, Options, Record, Task, describe};
 pub(crate) use record_ref::RecordRef;
 pub(crate) use runnable::Runnable;
+pub(crate) use spare_handle::{borrow_own_handle, return_own_handle};
 pub(crate) use wait::{GaveUp, Wait, wake_os_threads_in_line};

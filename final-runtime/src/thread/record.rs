@@ -105,6 +105,8 @@ pub(crate) struct Record {
     pub(crate) is_polling: AtomicBool,
     /// Only the thread itself uses this.
     has_children: AtomicBool,
+    /// See [`super::spare_handle`].
+    pub(super) has_spare_handle: AtomicBool,
     /// The carrier that started it. Only a migrating thread ever runs on another.
     pub(super) home: Home<Carrier>,
     /// The latest wait, for diagnostics.
@@ -150,6 +152,7 @@ impl Record {
             is_polling: AtomicBool::new(false),
             has_children: AtomicBool::new(false),
             home: Home::new(),
+            has_spare_handle: AtomicBool::new(false),
             blocker: AtomicU64::new(0),
             blocked_at: AtomicU64::new(0),
             carried: UnsafeCell::default(),

@@ -45,6 +45,22 @@ impl Shelf {
         self.room.set(self.room.get() + layout.size());
         Some(block)
     }
+
+    /// Threads tend to run in the order of their spawning. Were their records evenly spaced,
+    /// the processor would fetch ahead, and keep taking those of another carrier's threads.
+    #[inline(never)]
+    fn restock(&self, layout: Layout) -> Link {
+        const ORDER: [usize; 8] = [3, 0, 6, 1, 5, 7, 2, 4];
+        if self.list_for(layout).is_none() || self.room.get() < ORDER.len() * layout.size() {
+            return None;
+        }
+        let blocks = ORDER.map(|_| fresh(layout));
+        for index in ORDER {
+            // SAFETY: each block is new, has this layout, and comes once in `ORDER`.
+            unsafe { free(blocks[index], layout) };
+        }
+        self.pop(layout)
+    }
 }
 
 // These are not inlined, so that no caller keeps the shelf's address over a switch.
@@ -52,11 +68,15 @@ impl Shelf {
 /// `layout` is a record's, so its size is a multiple of its alignment, and not zero.
 #[inline(never)]
 pub(super) fn allocate(layout: Layout) -> NonNull<u8> {
-    SHELF.with(|shelf| shelf.pop(layout)).unwrap_or_else(|| {
-        // SAFETY: the size is not zero.
-        NonNull::new(unsafe { alloc::alloc(layout) })
-            .unwrap_or_else(|| alloc::handle_alloc_error(layout))
-    })
+    SHELF
+        .with(|shelf| shelf.pop(layout).or_else(|| shelf.restock(layout)))
+        .unwrap_or_else(|| fresh(layout))
+}
+
+fn fresh(layout: Layout) -> NonNull<u8> {
+    // SAFETY: a record's size is not zero.
+    NonNull::new(unsafe { alloc::alloc(layout) })
+        .unwrap_or_else(|| alloc::handle_alloc_error(layout))
 }
 
 /// # Safety

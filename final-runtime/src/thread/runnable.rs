@@ -134,6 +134,7 @@ impl Runnable {
     /// runs before any joiner does.
     #[inline(always)]
     pub(crate) fn finish(mut self, retire: impl FnOnce(Footing)) {
+        drop(self.0.take_spare());
         let continuation = self.carried().continuation.take();
         retire(continuation.expect("a bound thread").into_footing());
         // SAFETY: `into_footing` has checked that `run` returned, and this consumes

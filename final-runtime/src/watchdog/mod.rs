@@ -61,10 +61,7 @@ pub(crate) fn watch(core: &Arc<Core>) {
         watchdog.look(&carriers, now);
         watchdog.manage_spares(&carriers);
 
-        let count = carriers
-            .iter()
-            .map(|carrier| u64::from(carrier.mounts()))
-            .sum();
+        let count = carriers.iter().map(|carrier| carrier.mounts()).sum();
         if std::mem::replace(&mut mounts, count) != count {
             last_mount = now;
         } else if now - last_mount > LULL && watchdog.suspects.is_empty() {

@@ -136,3 +136,18 @@ fn a_recording_has_mounts_parks_steals_and_pins() {
     assert!(of("pin").any(|pin| pin["name"] == NAME && pin["dur"].as_f64() >= Some(20e3)));
     assert_eq!(trace["droppedEvents"], 0);
 }
+
+#[test]
+fn a_recording_that_a_virtual_thread_starts_has_the_very_next_mount() {
+    let runtime = carriers(1).build().unwrap();
+    let handle = runtime.handle().clone();
+    let recording = runtime.run(move || {
+        let recording = Recording::start(&handle).unwrap();
+        let child = vt::Builder::new().name("the very next".into()).spawn(|| ());
+        child.unwrap().join().unwrap();
+        recording
+    });
+    let mut trace = Vec::new();
+    recording.finish(&mut trace).unwrap();
+    assert!(String::from_utf8(trace).unwrap().contains("the very next"));
+}

@@ -19,9 +19,12 @@
 //!
 //! Loom models: `mutex`, `condvar`, `channel`, `readiness`, `compensator`.
 
-use std::collections::VecDeque;
+mod crowd;
+#[cfg(all(test, not(loom)))]
+mod tests;
 
 use crate::thread::{self, Thread, Wakeup};
+use crowd::Crowd;
 
 /// A waiter's place in line. Tickets rise from the front to the back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,9 +32,10 @@ pub(crate) struct Ticket(u64);
 
 /// A waiter is a thread, unless it has to bring more with it.
 pub(crate) struct WaitQueue<W = Thread> {
-    /// A waiter that leaves from the middle leaves a gap. Neither end is a gap.
-    entries: VecDeque<(Ticket, Option<W>)>,
-    gaps: u32,
+    /// Most lines never hold more than one waiter, and those allocate nothing.
+    first: Option<(Ticket, W)>,
+    /// Empty if there is no first.
+    behind: Option<Box<Crowd<W>>>,
     /// Whether a waiter was called, and none has come to look since.
     call_is_out: bool,
     issued: u64,
@@ -46,8 +50,8 @@ impl<W> Default for WaitQueue<W> {
 impl<W> WaitQueue<W> {
     pub(crate) const fn new() -> Self {
         Self {
-            entries: VecDeque::new(),
-            gaps: 0,
+            first: None,
+            behind: None,
             call_is_out: false,
             issued: 0,
         }
@@ -55,11 +59,11 @@ impl<W> WaitQueue<W> {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.first.is_none()
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.entries.len() - self.gaps as usize
+        usize::from(self.first.is_some()) + self.behind.as_ref().map_or(0, |crowd| crowd.len())
     }
 
     /// Puts a waiter at the back. It has just found nothing to take, so
@@ -69,79 +73,55 @@ impl<W> WaitQueue<W> {
         self.call_is_out = false;
         self.issued += 1;
         let ticket = Ticket(self.issued);
-        self.entries.push_back((ticket, Some(waiter)));
+        match self.first {
+            None => self.first = Some((ticket, waiter)),
+            Some(_) => self.join_the_crowd(ticket, waiter),
+        }
         ticket
     }
 
-    #[inline]
-    fn position(&self, ticket: Ticket) -> Option<usize> {
-        let front = self.entries.front()?.0;
-        if ticket <= front {
-            return (ticket == front).then_some(0);
-        }
-        let index = self.entries.binary_search_by_key(&ticket, |entry| entry.0);
-        index.ok().filter(|&index| self.entries[index].1.is_some())
+    #[inline(never)]
+    fn join_the_crowd(&mut self, ticket: Ticket, waiter: W) {
+        self.behind.get_or_insert_default().push(ticket, waiter);
+    }
+
+    #[inline(always)]
+    fn is_first(&self, ticket: Ticket) -> bool {
+        self.first.as_ref().is_some_and(|first| first.0 == ticket)
     }
 
     #[inline]
     pub(crate) fn contains(&self, ticket: Ticket) -> bool {
-        self.position(ticket).is_some()
-    }
-
-    /// Leaves the line. Returns `false` if the waiter had been notified.
-    #[inline(always)]
-    pub(crate) fn leave(&mut self, ticket: Ticket) -> bool {
-        self.take(ticket).is_some()
+        self.is_first(ticket)
+            || self
+                .behind
+                .as_ref()
+                .is_some_and(|crowd| crowd.contains(ticket))
     }
 
     /// Takes a waiter out of the line, if it is still there.
     #[inline(always)]
     pub(crate) fn take(&mut self, ticket: Ticket) -> Option<W> {
-        // A waiter usually leaves from the front.
-        if self.gaps == 0 && self.entries.front()?.0 == ticket {
-            return self.entries.pop_front()?.1;
+        match self.is_first(ticket) {
+            true => self.take_first(),
+            false => self.behind.as_mut()?.take(ticket),
         }
-        self.take_from_within(ticket)
     }
 
-    #[inline(never)]
-    fn take_from_within(&mut self, ticket: Ticket) -> Option<W> {
-        self.remove(self.position(ticket)?)
+    #[inline(always)]
+    fn take_first(&mut self) -> Option<W> {
+        let (_, waiter) = self.first.take()?;
+        if let Some(crowd) = &mut self.behind {
+            self.first = crowd.pop_front();
+        }
+        Some(waiter)
     }
 
     /// The waiters, from the front.
     #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Ticket, &W)> {
-        let entries = self.entries.iter();
-        entries.filter_map(|(ticket, waiter)| Some((*ticket, waiter.as_ref()?)))
-    }
-
-    #[inline]
-    fn remove(&mut self, index: usize) -> Option<W> {
-        let waiter = match index {
-            0 => self.entries.pop_front()?.1,
-            _ => {
-                self.gaps += 1;
-                self.entries[index].1.take()
-            }
-        };
-        if self.gaps > 0 {
-            self.close_gaps();
-        }
-        waiter
-    }
-
-    fn close_gaps(&mut self) {
-        let is_gap = |entry: &mut (Ticket, Option<W>)| entry.1.is_none();
-        while self.entries.pop_front_if(is_gap).is_some()
-            || self.entries.pop_back_if(is_gap).is_some()
-        {
-            self.gaps -= 1;
-        }
-        if self.gaps as usize > self.len() {
-            self.entries.retain_mut(|entry| !is_gap(entry));
-            self.gaps = 0;
-        }
+        let first = self.first.iter().map(|(ticket, waiter)| (*ticket, waiter));
+        first.chain(self.behind.iter().flat_map(|crowd| crowd.iter()))
     }
 }
 
@@ -149,20 +129,27 @@ impl WaitQueue {
     /// Puts the calling thread at the back.
     #[inline(always)]
     pub(crate) fn join(&mut self) -> Ticket {
-        self.join_as(thread::current())
+        self.join_as(thread::borrow_own_handle())
+    }
+
+    /// Leaves the line. Returns `false` if the waiter had been notified.
+    #[inline(always)]
+    pub(crate) fn leave(&mut self, ticket: Ticket) -> bool {
+        self.take(ticket).map(thread::return_own_handle).is_some()
     }
 
     /// Removes the waiter that has waited longest, for the caller to wake.
     #[inline]
     #[must_use]
     pub(crate) fn notify_oldest(&mut self) -> Option<Thread> {
-        self.remove(0)
+        self.take_first()
     }
 
     /// Removes the waiter that came last, for the caller to wake.
     #[must_use]
     pub(crate) fn notify_newest(&mut self) -> Option<Thread> {
-        self.remove(self.entries.len().checked_sub(1)?)
+        let last = self.behind.as_mut().and_then(|crowd| crowd.pop_back());
+        last.or_else(|| self.take_first())
     }
 
     /// Removes and wakes every waiter.
@@ -180,14 +167,17 @@ impl WaitQueue {
     /// then wakes the others, and they look for themselves.
     #[inline(always)]
     pub(crate) fn next_in_line(&self) -> Option<(Ticket, &Thread)> {
-        let mut waiters = self.iter();
-        let first = waiters.next()?;
-        if !first.1.is_stranded() {
-            return Some(first);
+        match &self.first {
+            Some((ticket, first)) if !first.is_stranded() => Some((*ticket, first)),
+            Some(_) => self.next_past_the_stranded(),
+            None => None,
         }
-        waiters
-            .find(|waiter| !waiter.1.is_stranded())
-            .or(Some(first))
+    }
+
+    #[cold]
+    fn next_past_the_stranded(&self) -> Option<(Ticket, &Thread)> {
+        let able = self.iter().find(|waiter| !waiter.1.is_stranded());
+        able.or_else(|| self.iter().next())
     }
 
     /// Whether [`Self::call_next`] would give anyone.
@@ -200,10 +190,20 @@ impl WaitQueue {
     #[inline(always)]
     #[must_use]
     pub(crate) fn call_next(&mut self) -> Option<Wakeup> {
-        if !self.has_uncalled() {
-            return None;
+        match &self.first {
+            Some(_) if self.call_is_out => None,
+            Some((_, first)) if !first.is_stranded() => {
+                self.call_is_out = true;
+                Some(first.begin_wake())
+            }
+            Some(_) => self.call_past_the_stranded(),
+            None => None,
         }
-        let (_, next) = self.next_in_line()?;
+    }
+
+    #[cold]
+    fn call_past_the_stranded(&mut self) -> Option<Wakeup> {
+        let (_, next) = self.next_past_the_stranded()?;
         let (can_come, wakeup) = (!next.is_stranded(), next.begin_wake());
         self.call_is_out = can_come;
         Some(wakeup)

@@ -1,0 +1,31 @@
+//! A worker that keeps being summoned just after it has gone to sleep waits a little first.
+//!
+//! A thread that makes one short call after another, such as small writes to a file, would
+//! otherwise spend most of its time on waking the worker.
+
+use std::cell::RefCell;
+use std::time::Instant;
+
+use crate::scheduler::{SPIN, SpinHistory};
+
+thread_local! {
+    static HISTORY: RefCell<SpinHistory> = RefCell::default();
+}
+
+pub(super) fn unless_summoned_soon(is_summoned: impl Fn() -> bool, park: impl FnOnce()) {
+    HISTORY.with_borrow_mut(|history| {
+        let began = Instant::now();
+        if history.should_try() {
+            while !is_summoned() && began.elapsed() < SPIN {
+                std::hint::spin_loop();
+            }
+            let found = is_summoned();
+            history.record(found);
+            if found {
+                return;
+            }
+        }
+        park();
+        history.would_have_paid = began.elapsed() < 2 * SPIN;
+    });
+}
