@@ -45,6 +45,19 @@ pub(crate) fn spawn(criterion: &mut Criterion) {
             2 * tree(n) - 1
         });
     }
+    let runtime = vt::Runtime::builder().parallelism(2).build().unwrap();
+    for batch in [1, 1000] {
+        let name = format!("spawn/from an OS thread, batches of {batch}, on 2");
+        criterion.bench_function(&name, |bencher| {
+            bencher.iter(|| {
+                let children = Vec::from_iter((0..batch).map(|value| runtime.spawn(move || value)));
+                children
+                    .into_iter()
+                    .map(|child| child.join().unwrap())
+                    .sum::<u64>()
+            });
+        });
+    }
 }
 
 fn tree(leaves: u64) -> u64 {

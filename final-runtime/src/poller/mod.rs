@@ -7,6 +7,7 @@
 mod backoff;
 mod mode;
 mod readiness;
+mod registrations;
 mod source;
 mod sources;
 mod standby;

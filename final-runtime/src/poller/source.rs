@@ -1,21 +1,19 @@
 //! The retry loop behind every socket call: try, register, park, try again.
 
 use std::io::{self, ErrorKind, Read};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::panic::Location;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
-
-use mio::{Interest, Token};
 
 use super::mode::Mode;
 use super::readiness::{Readiness, Snapshot};
+use super::registrations::Registrations;
 use super::{Interests, Registry, with_backoff};
 use crate::cancel;
 use crate::compensator::try_blocking;
 use crate::continuation::between_switches;
 use crate::scheduler::{self, Quantum};
-use crate::shim::Lock;
 use crate::sys::fd::{self, Direction};
 use crate::thread::{Blocker, BlockerKind, GaveUp, Wait};
 
@@ -27,18 +25,6 @@ pub(crate) struct Source<T: AsFd> {
     interests: Arc<Interests>,
     /// Shared with the clones.
     mode: Arc<Mode>,
-}
-
-/// One for each carrier on which a call has had to wait.
-struct Registrations {
-    fd: RawFd,
-    list: Lock<Vec<Registration>>,
-}
-
-struct Registration {
-    registry: Weak<Registry>,
-    token: Token,
-    interest: Interest,
 }
 
 /// How long a call is willing to wait.
@@ -69,10 +55,7 @@ impl<T: AsFd> Source<T> {
 
     fn with_mode(io: T, mode: Arc<Mode>) -> Self {
         Self {
-            registrations: Registrations {
-                fd: io.as_fd().as_raw_fd(),
-                list: Lock::default(),
-            },
+            registrations: Registrations::new(io.as_fd().as_raw_fd()),
             io,
             interests: Arc::default(),
             mode,
@@ -209,31 +192,17 @@ impl<T: AsFd> Source<T> {
     /// Makes sure that the caller's carrier watches the descriptor. Returns `false`
     /// if the caller cannot give that carrier up, or has none.
     fn register_here(&self, direction: Direction) -> io::Result<bool> {
-        let register = |registry: &Arc<Registry>| self.register(registry, interest(direction));
+        let register = |registry: &Arc<Registry>| self.register(registry, direction);
         Ok(scheduler::with_poller(register).transpose()?.is_some())
     }
 
-    pub(super) fn register(&self, registry: &Arc<Registry>, interest: Interest) -> io::Result<()> {
-        let fd = self.io.as_fd().as_raw_fd();
-        let mut registrations = self.registrations.list.lock();
-        let is_here = |known: &&mut Registration| known.registry.as_ptr() == Arc::as_ptr(registry);
-        match registrations.iter_mut().find(is_here) {
-            Some(known) if known.interest | interest == known.interest => {}
-            Some(known) => {
-                registry.change(fd, known.token, known.interest | interest)?;
-                known.interest |= interest;
-            }
-            None => {
-                registrations.retain(|known| known.registry.strong_count() > 0);
-                registrations.reserve_exact(1);
-                registrations.push(Registration {
-                    token: registry.add(fd, interest, Arc::clone(&self.interests))?,
-                    registry: Arc::downgrade(registry),
-                    interest,
-                });
-            }
-        }
-        Ok(())
+    pub(super) fn register(
+        &self,
+        registry: &Arc<Registry>,
+        direction: Direction,
+    ) -> io::Result<()> {
+        self.registrations
+            .ensure(registry, direction, &self.interests)
     }
 }
 
@@ -353,27 +322,6 @@ pub(crate) fn wait_until_ready(
         }
         if let Err(gave_up) = source.wait(direction, snapshot, wait)? {
             return Err(gave_up.into_error(fd::would_block()));
-        }
-    }
-}
-
-pub(super) fn interest(direction: Direction) -> Interest {
-    match direction {
-        // Linux cuts a read short at urgent data, so the poller must hear of it.
-        #[cfg(target_os = "linux")]
-        Direction::Read => Interest::READABLE | Interest::PRIORITY,
-        #[cfg(not(target_os = "linux"))]
-        Direction::Read => Interest::READABLE,
-        Direction::Write => Interest::WRITABLE,
-    }
-}
-
-impl Drop for Registrations {
-    fn drop(&mut self) {
-        for known in self.list.lock().drain(..) {
-            if let Some(registry) = known.registry.upgrade() {
-                registry.remove(self.fd, known.token);
-            }
         }
     }
 }

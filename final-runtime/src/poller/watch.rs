@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::readiness::{Readiness, Snapshot};
-use super::source::interest;
+
 use super::{Registry, Source, standby};
 use crate::future::{self, ForeignWaker};
 use crate::scheduler;
@@ -102,7 +102,7 @@ impl<T: AsFd> Watchable for Source<T> {
     }
 
     fn register(&self, registry: &Arc<Registry>, direction: Direction) -> io::Result<()> {
-        self.register(registry, interest(direction))
+        self.register(registry, direction)
     }
 }
 
