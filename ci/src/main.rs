@@ -1,5 +1,6 @@
 //! `cargo ci` runs the project's checks; `cargo ci STEP...` runs the steps named.
 
+mod mutants;
 mod steps;
 
 use std::path::Path;

@@ -38,6 +38,11 @@ pub(crate) const STEPS: &[Step] = &[
         run: loom,
     },
     Step {
+        name: "mutants",
+        about: "loom catches each fault that is planted in those protocols",
+        run: crate::mutants::run,
+    },
+    Step {
         name: "exercises",
         about: "starters and wrong answers fail, solutions pass and are tidy",
         run: exercises,

@@ -4,6 +4,9 @@
 //! reach the world through three modules, and this crate has its own version of each:
 //! `shim`, where the atomics and locks are loom's; `thread`, where parking blocks a loom
 //! thread; and `sys`, where the kernel is a few variables.
+//!
+//! `cargo ci mutants` checks the models in turn, with the faults in `mutants/`. Each file
+//! that is named below must have one.
 
 #![cfg(test)]
 // The models use only as much of each protocol's interface as they check.

@@ -8,8 +8,7 @@
 //! **Orderings.** The change of owner is one step under a read-write lock, and so is each
 //! change of a setting. Whatever relies on the descriptor being ours holds that lock for
 //! reading, across one call that cannot block. So does a copy, or an old one could
-//! overwrite a new setting. `handed_out` releases the kernel's settings to those who
-//! take no lock.
+//! overwrite a new setting. Those who take no lock go by `handed_out`.
 //!
 //! Loom models: `mode`.
 

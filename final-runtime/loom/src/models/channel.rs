@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
 use super::{check, share, start_timer};
-use crate::raw_channel::{Failure, RawChannel};
+use crate::raw_channel::{Failure, RawChannel, Sent};
 use crate::thread::{self, Wait};
 
 fn two_senders_deliver(capacity: usize) {
@@ -56,5 +56,57 @@ fn a_sender_that_times_out_passes_its_call_on() {
         }
         let sent = 2 + u32::from(hasty.join().is_ok());
         assert_eq!(sum + channel.try_recv().unwrap_or(0), sent);
+    });
+}
+
+#[test]
+fn a_sender_that_waits_for_room_hears_of_a_receive_and_of_a_disconnection() {
+    check(3, || {
+        let channel = Rc::new(RawChannel::new(Some(1)));
+        channel.try_send(0).unwrap();
+        let sender = share(&channel, |channel| channel.send(1, &Wait::FOREVER));
+        assert_eq!(channel.recv(&Wait::FOREVER), Ok(0));
+        assert_eq!(sender.join(), Ok(()));
+
+        let sender = share(&channel, |channel| channel.send(2, &Wait::FOREVER));
+        channel.drop_receiver();
+        assert_eq!(sender.join(), Err((Failure::Disconnected, 2)));
+    });
+}
+
+#[test]
+fn one_call_reaches_two_receivers_in_turn() {
+    fn both_get(outcome: Result<u32, Failure>, provide: fn(&RawChannel<u32>)) {
+        let channel = Rc::new(RawChannel::new(None));
+        let receivers = [(); 2].map(|()| share(&channel, |channel| channel.recv(&Wait::FOREVER)));
+        provide(&channel);
+        assert_eq!(receivers.map(|receiver| receiver.join()), [outcome; 2]);
+    }
+    check(2, || {
+        both_get(Ok(7), |channel| {
+            (0..2).for_each(|_| channel.try_send(7).unwrap())
+        })
+    });
+    check(2, || {
+        both_get(Err(Failure::Disconnected), RawChannel::drop_sender)
+    });
+}
+
+#[test]
+fn one_call_reaches_two_senders_in_turn() {
+    fn both_get(outcome: Sent<u32>, make_way: fn(&RawChannel<u32>)) {
+        let channel = Rc::new(RawChannel::new(Some(2)));
+        (0..2).for_each(|_| channel.try_send(0).unwrap());
+        let senders = [(); 2].map(|()| share(&channel, |channel| channel.send(7, &Wait::FOREVER)));
+        make_way(&channel);
+        assert_eq!(senders.map(|sender| sender.join()), [outcome; 2]);
+    }
+    check(2, || {
+        both_get(Ok(()), |channel| {
+            (0..2).for_each(|_| assert_eq!(channel.try_recv(), Ok(0)))
+        })
+    });
+    check(2, || {
+        both_get(Err((Failure::Disconnected, 7)), RawChannel::drop_receiver)
     });
 }

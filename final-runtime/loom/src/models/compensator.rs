@@ -31,6 +31,12 @@ impl Staff<Job> for Rc<Runtime> {
     fn run(&self, job: Job) {
         job();
     }
+
+    fn rest(&self, likely: impl Fn() -> bool, park: impl FnOnce()) {
+        if !likely() {
+            park();
+        }
+    }
 }
 
 fn runtime(max_workers: usize, os_threads: usize) -> Rc<Runtime> {
@@ -55,6 +61,16 @@ fn run_jobs(runtime: &Rc<Runtime>, jobs: usize) {
     while done.load(Relaxed) < jobs {
         Wait::FOREVER.park();
     }
+}
+
+#[test]
+fn a_worker_that_is_going_idle_takes_the_next_job() {
+    check(3, || {
+        let runtime = runtime(1, 1);
+        run_jobs(&runtime, 1);
+        run_jobs(&runtime, 1);
+        runtime.pool.close();
+    });
 }
 
 #[test]

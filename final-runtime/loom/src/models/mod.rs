@@ -31,15 +31,20 @@ mod vigil;
 
 use std::rc::Rc;
 
-use crate::shim::UnsafeCell;
+use crate::shim::{UnsafeCell, WITNESSING};
 use crate::thread::{self, Thread};
 
-/// Runs `model` in every order that has at most `preemptions`, or as many as
-/// `LOOM_MAX_PREEMPTIONS` says.
+/// Runs `model` in the orders that have at most `preemptions`, or as many as
+/// `LOOM_MAX_PREEMPTIONS` says. A second search adds those that loom passes over (see
+/// [`Witnessed`](crate::shim::Witnessed)). That is much slower, so it has one fewer.
 fn check(preemptions: usize, model: fn()) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(preemptions);
-    builder.check(model);
+    for witnessing in [false, true] {
+        WITNESSING.set(witnessing);
+        let mut builder = loom::model::Builder::new();
+        let bound = preemptions - usize::from(witnessing);
+        builder.preemption_bound.get_or_insert(bound);
+        builder.check(model);
+    }
 }
 
 /// Starts a thread that shares `shared`. Loom's threads are all on one OS thread.

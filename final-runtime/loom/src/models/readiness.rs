@@ -66,6 +66,19 @@ fn skipped_attempts_miss_neither_bytes_nor_the_end() {
 }
 
 #[test]
+fn a_short_read_does_not_hide_the_bytes_that_come_next() {
+    check(3, || {
+        let socket = Rc::new(Socket::default());
+        socket.arrive(1, false);
+        share(&socket, |socket| socket.arrive(1, false));
+        let mut read = 0;
+        while read < 2 {
+            read += socket.read(8, Wait::FOREVER).unwrap();
+        }
+    });
+}
+
+#[test]
 fn one_event_wakes_every_reader() {
     check(3, || {
         let socket = Rc::new(Socket::default());

@@ -96,3 +96,27 @@ fn an_evicted_writer_starts_again_and_still_writes_alone() {
         assert_eq!(lock.read(), 2);
     });
 }
+
+#[test]
+fn a_writer_enters_only_after_a_read_that_it_waited_for() {
+    check(4, || {
+        let lock = Guarded::new();
+        assert!(lock.0.try_read());
+        let writer = share(&lock, |lock| lock.write(Wait::FOREVER));
+        assert_eq!(lock.look(), 0);
+        lock.0.unlock_read();
+        assert!(writer.join());
+    });
+}
+
+#[test]
+fn a_reader_that_queued_at_the_gate_excludes_the_next_writer() {
+    check(3, || {
+        let lock = Guarded::new();
+        assert!(lock.0.try_write());
+        let reader = share(&lock, Guarded::read);
+        lock.0.unlock_write();
+        lock.write(Wait::FOREVER);
+        assert!(reader.join() <= 1);
+    });
+}

@@ -52,3 +52,24 @@ fn a_timeout_that_races_a_release_leaves_the_permit_to_the_next() {
         assert_eq!(semaphore.permits(), 0);
     });
 }
+
+#[test]
+fn a_waiter_that_gives_up_calls_the_one_whose_carrier_has_recovered() {
+    check(2, || {
+        let semaphore = Rc::new(RawSemaphore::default());
+        let first = share(&semaphore, |semaphore| acquire(semaphore, Wait::FOREVER));
+        first.thread.set_stranded(true);
+        loom::thread::yield_now();
+        let hasty = share(&semaphore, |semaphore| {
+            if acquire(semaphore, Wait::TIMED) {
+                semaphore.release(1);
+            }
+        });
+        loom::thread::yield_now();
+        semaphore.release(1);
+        first.thread.set_stranded(false);
+        hasty.thread.time_out();
+        hasty.join();
+        assert!(first.join());
+    });
+}
