@@ -90,6 +90,7 @@ impl Note {
     }
 }
 
+// ANCHOR: pause
 /// Unmounts the calling thread. Returns `false` at once if it is pinned or is not a
 /// virtual thread.
 #[inline(always)]

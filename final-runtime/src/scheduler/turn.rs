@@ -189,6 +189,7 @@ impl Shift<'_> {
         headline
     }
 
+    // ANCHOR: park
     #[inline(always)]
     fn park(&self, thread: Runnable, headline: Headline) {
         thread.record().note_wait_bits(headline.0);
@@ -197,6 +198,7 @@ impl Shift<'_> {
         }
         self.gauges.parks.add(1);
     }
+    // ANCHOR_END: park
 
     #[inline]
     fn set_timer(&self, thread: &mut Runnable) {
@@ -208,7 +210,6 @@ impl Shift<'_> {
         carried.has_timer = true;
     }
 
-    // ANCHOR: park
     #[inline]
     fn finish(&mut self, mut thread: Runnable) {
         let slot = thread.carried().slot;
