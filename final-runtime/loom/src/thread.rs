@@ -6,6 +6,7 @@
 //! own protocol.
 
 use std::cell::OnceCell;
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -127,6 +128,15 @@ impl Owner {
 pub(crate) enum GaveUp {
     TimedOut,
     Cancelled,
+}
+
+impl GaveUp {
+    pub(crate) fn into_error(self, timed_out: io::Error) -> io::Error {
+        match self {
+            Self::TimedOut => timed_out,
+            Self::Cancelled => io::Error::other("cancelled"),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -14,6 +14,8 @@
 //!
 //! Loom models: `readiness`.
 
+use std::io::{self, ErrorKind};
+
 use crate::future::ForeignWaker;
 use crate::shim::Ordering::{Acquire, Relaxed, Release};
 use crate::shim::{AtomicBool, AtomicU64, Lock};
@@ -50,16 +52,52 @@ impl Readiness {
         Snapshot(self.events.load(Acquire))
     }
 
+    /// Repeats `attempt` until it gives something other than `WouldBlock`, or `wait` gives
+    /// up. `drains` says whether a result shows that nothing is left for now.
+    // ANCHOR: retry
+    #[inline(always)]
+    pub(crate) fn retry<R>(
+        &self,
+        mut attempt: impl FnMut() -> io::Result<R>,
+        drains: impl Fn(&R) -> bool,
+        mut wait: impl FnMut(Snapshot) -> io::Result<Result<(), GaveUp>>,
+    ) -> io::Result<R> {
+        let mut last_wait: Option<Result<(), GaveUp>> = None;
+        loop {
+            let snapshot = self.snapshot();
+            if last_wait.is_some() || !self.is_drained(snapshot) {
+                match attempt() {
+                    Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                        if let Some(Err(gave_up)) = last_wait {
+                            return Err(gave_up.into_error(error));
+                        }
+                    }
+                    result => {
+                        if result.as_ref().is_ok_and(&drains) {
+                            self.note_drained(snapshot);
+                        }
+                        return result;
+                    }
+                }
+            }
+            // After giving up there is one last attempt, since the poller may be
+            // behind. It also supplies the operating system's own error.
+            last_wait = Some(wait(snapshot)?);
+        }
+    }
+    // ANCHOR_END: retry
+
     /// Notes that the attempt after `snapshot` succeeded and left nothing behind.
     #[inline]
-    pub(crate) fn note_drained(&self, snapshot: Snapshot) {
+    fn note_drained(&self, snapshot: Snapshot) {
         self.drained_before.store(snapshot.0 + 1, Relaxed);
     }
 
     /// Whether an attempt may be skipped, because anything that it could find is
     /// still to be announced. This saves a system call on each request.
     #[inline]
-    pub(crate) fn is_drained(&self, snapshot: Snapshot) -> bool {
+    fn is_drained(&self, snapshot: Snapshot) -> bool {
         self.drained_before.load(Relaxed) == snapshot.0 + 1 && !self.unusual.load(Relaxed)
     }
 

@@ -1,6 +1,6 @@
-//! The retry loop behind every socket call: try, register, park, try again.
+//! What is behind every socket call: try, register, park, try again.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::panic::Location;
 use std::sync::Arc;
@@ -129,32 +129,16 @@ impl<T: AsFd> Source<T> {
         }
         cancel::spend_budget_within(patience.quantum)?;
 
-        let readiness = self.readiness(patience.direction);
         let mut wait = None;
-        let mut gave_up: Option<GaveUp> = None;
-        loop {
-            let snapshot = readiness.snapshot();
-            if wait.is_some() || !readiness.is_drained(snapshot) {
-                match between_switches(|| attempt(&self.io)) {
-                    Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                    Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                        if let Some(gave_up) = gave_up {
-                            return Err(gave_up.into_error(error));
-                        }
-                    }
-                    result => {
-                        if result.as_ref().is_ok_and(&drains) {
-                            readiness.note_drained(snapshot);
-                        }
-                        return result;
-                    }
-                }
-            }
-            let wait = wait.get_or_insert_with(|| self.wait_for(patience));
-            // After giving up there is one last attempt, since the poller may be
-            // behind. It also supplies the operating system's own error.
-            gave_up = self.wait(patience.direction, snapshot, wait)?.err();
-        }
+        self.readiness(patience.direction).retry(
+            || between_switches(|| attempt(&self.io)),
+            drains,
+            #[inline(always)]
+            |snapshot| {
+                let wait = wait.get_or_insert_with(|| self.wait_for(patience));
+                self.wait(patience.direction, snapshot, wait)
+            },
+        )
     }
     // ANCHOR_END: retry
 

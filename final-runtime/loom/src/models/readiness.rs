@@ -1,3 +1,4 @@
+use std::io::ErrorKind;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
@@ -6,7 +7,7 @@ use super::{check, share, start_timer};
 use crate::future::ForeignWaker;
 use crate::shim::Lock;
 use crate::sources::Interests;
-use crate::thread::{self, GaveUp, Wait};
+use crate::thread::{self, Wait};
 
 #[derive(Default)]
 pub(super) struct Socket {
@@ -29,26 +30,20 @@ impl Socket {
         }
     }
 
-    /// Follows `Source::retry`, for a read with room for `room` bytes.
-    pub(super) fn read(&self, room: usize, wait: Wait) -> Result<usize, GaveUp> {
-        let mut has_waited = false;
-        loop {
-            let snapshot = self.interests.read.snapshot();
-            if has_waited || !self.interests.read.is_drained(snapshot) {
-                let mut kernel = self.kernel.lock();
-                let read = kernel.0.min(room);
-                kernel.0 -= read;
-                if read > 0 || kernel.1 {
-                    drop(kernel);
-                    if 0 < read && read < room {
-                        self.interests.read.note_drained(snapshot);
-                    }
-                    return Ok(read);
-                }
+    /// A read with room for `room` bytes.
+    pub(super) fn read(&self, room: usize, wait: Wait) -> Result<usize, ErrorKind> {
+        let attempt = || match &mut *self.kernel.lock() {
+            (0, false) => Err(ErrorKind::WouldBlock.into()),
+            (bytes, _) => {
+                let read = room.min(*bytes);
+                *bytes -= read;
+                Ok(read)
             }
-            self.interests.read.wait(snapshot, &wait)?;
-            has_waited = true;
-        }
+        };
+        let is_short = |&read: &usize| 0 < read && read < room;
+        let readiness = &self.interests.read;
+        let outcome = readiness.retry(attempt, is_short, |at| Ok(readiness.wait(at, &wait)));
+        outcome.map_err(|error| error.kind())
     }
 }
 
@@ -98,6 +93,17 @@ fn a_timeout_that_races_an_event_loses_nothing() {
             .read(8, Wait::TIMED)
             .or_else(|_| socket.read(8, Wait::FOREVER));
         assert_eq!(read, Ok(1));
+    });
+}
+
+#[test]
+fn a_read_that_times_out_finds_bytes_that_the_poller_has_yet_to_announce() {
+    check(3, || {
+        let socket = Rc::new(Socket::default());
+        let reader = share(&socket, |socket| socket.read(8, Wait::TIMED));
+        socket.fill(1, false);
+        reader.thread.time_out();
+        assert_eq!(reader.join(), Ok(1));
     });
 }
 
