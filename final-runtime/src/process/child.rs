@@ -86,13 +86,13 @@ impl Child {
         })
     }
 
-    /// Runs a wait that takes the last handle. A cancelled one leaves no process behind.
+    /// Runs a wait that takes the last handle. One that fails leaves no process behind.
     pub(super) fn see_out<T>(
         mut self,
         wait: impl FnOnce(&mut Self) -> io::Result<T>,
     ) -> io::Result<T> {
-        wait(&mut self).inspect_err(|error| {
-            if cancel::is_cancelled(error) && self.kill().is_ok() {
+        wait(&mut self).inspect_err(|_| {
+            if self.kill().is_ok() {
                 let _ = cancel::shield(|| self.wait());
             }
         })

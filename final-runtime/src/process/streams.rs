@@ -8,8 +8,10 @@ use std::time::Duration;
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 
+use crate::cancel;
+use crate::continuation::between_switches;
 use crate::forward::{into_stdio, opaque_debug, reads, stands_in_for, writes};
-use crate::poller::Source;
+use crate::poller::{Source, wait_on, with_backoff};
 use crate::sys::fd::{self, Direction};
 
 /// The pipe to a child's standard input. Dropping it ends that input.
@@ -64,13 +66,14 @@ pub(super) fn read_both(
     stderr: Option<ChildStderr>,
 ) -> io::Result<[Vec<u8>; 2]> {
     let mut pipes = [stdout.map(|pipe| pipe.0), stderr.map(|pipe| pipe.0)];
-    let (mut poll, either) = watch(&pipes)?;
+    // The child is running already, so a lack of descriptors must not lose its output.
+    let mut watcher = watch(&pipes).ok();
     let mut events = Events::with_capacity(pipes.len());
 
     let mut outputs = [Vec::new(), Vec::new()];
-    while pipes.iter().any(Option::is_some) {
-        let read_some = |_: &_| {
-            poll.poll(&mut events, Some(Duration::ZERO))?;
+    while let Some(pipe) = pipes.iter().flatten().next() {
+        let wait = wait_on(pipe.get().as_fd(), Direction::Read).cancellable();
+        let mut read_some = || {
             let mut outcome = Err(fd::would_block());
             for (pipe, output) in pipes.iter_mut().zip(&mut outputs) {
                 if read_what_is_there(pipe, output)? {
@@ -79,7 +82,16 @@ pub(super) fn read_both(
             }
             outcome
         };
-        either.retry(either.patience(Direction::Read), read_some, |()| false)?;
+        if let Some((poll, either)) = &mut watcher {
+            let attempt = |_: &_| {
+                poll.poll(&mut events, Some(Duration::ZERO))?;
+                read_some()
+            };
+            either.retry(either.patience(Direction::Read), attempt, |()| false)?;
+        } else {
+            cancel::spend_budget()?;
+            with_backoff(&wait, || between_switches(&mut read_some))?;
+        }
     }
     Ok(outputs)
 }
