@@ -39,6 +39,8 @@ impl Label {
 #[derive(Default)]
 struct Ledger {
     unjoined_panics: usize,
+    /// Why the first thread that got no stack did not.
+    failed_start: Option<Box<str>>,
     /// Threads that may not have started, for the scope's owner to run itself.
     unstarted: Vec<RecordRef>,
     bequest: Bequest,
@@ -93,6 +95,22 @@ impl Children {
 
     pub(super) fn note_panic(&self) {
         self.ledger.lock().unjoined_panics += 1;
+    }
+
+    pub(super) fn note_failed_start(&self, reason: &str) {
+        let failed_start = &mut self.ledger.lock().failed_start;
+        failed_start.get_or_insert_with(|| reason.into());
+    }
+
+    /// Panics with `message`, and with the reason if a thread got no stack.
+    #[cold]
+    #[track_caller]
+    pub(super) fn fail(&self, message: &'static str) -> ! {
+        let failed_start = self.ledger.lock().failed_start.take();
+        match failed_start {
+            Some(reason) => panic!("{message}; {reason}"),
+            None => std::panic::panic_any(message),
+        }
     }
 
     pub(super) fn note_joined<T>(&self, result: Result<T>) -> Result<T> {

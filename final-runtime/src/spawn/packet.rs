@@ -66,6 +66,9 @@ impl<F: FnOnce() -> T + Send, T: Send> Task for Packet<F, T> {
     }
 
     unsafe fn abandon(&self, reason: String) {
+        if let Some(scope) = &self.scope {
+            scope.note_failed_start(&reason);
+        }
         // SAFETY: the caller calls one of `run` and `abandon`, once.
         unsafe { self.settle(|_closure| Err(Box::new(reason))) }
     }

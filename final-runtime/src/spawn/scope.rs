@@ -51,7 +51,7 @@ where
     let (result, unjoined_panics) = scope.run(|| f(&scope));
     match result {
         Err(payload) => panic::resume_unwind(payload),
-        Ok(_) if unjoined_panics > 0 => panic!("a scoped thread panicked"),
+        Ok(_) if unjoined_panics > 0 => scope.fail("a scoped thread panicked"),
         Ok(result) => result,
     }
 }
@@ -92,6 +92,12 @@ impl<'scope> Scope<'scope, '_> {
     pub(crate) fn run<T>(&self, f: impl FnOnce() -> T) -> (std::thread::Result<T>, usize) {
         let result = panic::catch_unwind(AssertUnwindSafe(f));
         (result, self.children.wait_for_all())
+    }
+
+    /// Panics, and names the limit if one kept a thread from starting.
+    #[track_caller]
+    pub(crate) fn fail(&self, message: &'static str) -> ! {
+        self.children.fail(message)
     }
 
     /// Starts a virtual thread in this scope.

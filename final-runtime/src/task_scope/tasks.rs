@@ -57,10 +57,9 @@ impl TaskScope {
             if let Some(payload) = tasks.first_panic.lock().take() {
                 panic::resume_unwind(payload);
             }
-            assert!(
-                !tasks.lost_a_task.load(Relaxed),
-                "a task's thread could not start"
-            );
+            if tasks.lost_a_task.load(Relaxed) {
+                tasks.scope.fail("a task's thread could not start");
+            }
             let result = result.ok().flatten().expect("nothing panicked");
             conclude(result, &tasks.policy)
         };

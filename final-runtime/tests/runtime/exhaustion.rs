@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use final_runtime as vt;
 use rlimit::Resource;
+use vt::process::{Command, Stdio};
 
 use crate::harness::*;
 
@@ -32,13 +33,13 @@ fn with_mprotect_guards_the_sleepers_beyond_the_limit_fail_and_the_rest_go_on() 
         static ASLEEP: AtomicUsize = AtomicUsize::new(0);
         let sleep = || {
             ASLEEP.fetch_add(1, SeqCst);
-            vt::park();
+            vt::try_sleep(AGES).unwrap_err();
         };
         let threads: Vec<_> = (0..sleepers).map(|_| vt::spawn(sleep)).collect();
         let failed = || threads.iter().filter(|thread| thread.is_finished()).count();
         wait_until(|| ASLEEP.load(SeqCst) + failed() == sleepers);
 
-        threads.iter().for_each(|thread| thread.thread().unpark());
+        threads.iter().for_each(|thread| thread.thread().cancel());
         let failures: Vec<_> = threads.into_iter().filter_map(|t| t.join().err()).collect();
         assert_eq!(failures.len(), sleepers - ASLEEP.load(SeqCst));
         assert_eq!(!failures.is_empty(), expect_failures);
@@ -105,6 +106,43 @@ fn a_runtime_that_cannot_get_descriptors_is_an_error_and_leaves_nothing() {
         );
         wait_until(|| process_status("Threads") == threads);
         assert_eq!(carriers(2).build().unwrap().run(|| 1), 1);
+    })
+    .succeeded();
+}
+
+#[test]
+fn a_scope_whose_thread_gets_no_stack_names_the_limit() {
+    in_process(&[], || {
+        run_with(carriers(1).stack_size(1 << 30), || {
+            let plain = || vt::scope(|scope| drop(scope.spawn(|| ())));
+            let tasks = || _ = vt::TaskScope::new().all(|tasks| tasks.spawn(|| Ok::<_, ()>(())));
+            for scope in [plain, tasks] {
+                let refusal = with_address_space(256 << 10, || catch_unwind(scope));
+                assert!(message(&refusal.unwrap_err()).contains("ulimit -v"));
+            }
+        });
+    })
+    .succeeded();
+}
+
+#[test]
+fn a_childs_output_is_collected_when_there_are_no_descriptors_left() {
+    in_process(&[], || {
+        run_on(1, || {
+            let start = |script: &str| {
+                let mut shell = Command::new("sh");
+                shell.stdout(Stdio::piped()).stderr(Stdio::piped());
+                shell.args(["-c", script]).spawn().unwrap()
+            };
+            let chatty = start("head -c 200000 /dev/zero >&2; echo done");
+            let silent = start("exec sleep 1000");
+            Resource::NOFILE.set(3, 3).unwrap();
+
+            let output = chatty.wait_with_output().unwrap();
+            assert!(output.stdout == b"done\n" && output.stderr == [0; 200_000]);
+            let late = vt::timeout(MOMENT, || silent.wait_with_output());
+            assert!(vt::is_cancelled(&late.unwrap_err()));
+        });
     })
     .succeeded();
 }
