@@ -279,6 +279,31 @@ fn a_lock_stays_usable_when_its_holder_is_cancelled() {
 }
 
 #[test]
+fn a_deadline_that_races_an_unlock_leaves_the_lock_to_the_next_waiter() {
+    /// `wait` takes a lock and lets it go, unless it is cancelled first.
+    fn race<G>(hold: impl Fn() -> G, wait: impl Fn() -> bool + Sync) {
+        for round in 0..50 {
+            let guard = hold();
+            vt::scope(|scope| {
+                scope.spawn(|| vt::timeout(Duration::from_millis(1), &wait));
+                let patient = scope.spawn(&wait);
+                vt::sleep(Duration::from_micros(round * 40));
+                drop(guard);
+                assert!(patient.join().unwrap());
+            });
+        }
+    }
+    everywhere(|| {
+        let (mutex, lock) = (Mutex::new(()), vt::sync::RwLock::new(()));
+        race(|| mutex.lock(), || mutex.lock_cancellable().is_ok());
+        race(|| lock.read(), || lock.write_cancellable().is_ok());
+        race(|| lock.write(), || lock.write_cancellable().is_ok());
+        race(|| lock.write(), || lock.read_cancellable().is_ok());
+        assert!(mutex.try_lock().is_ok() && lock.try_write().is_ok());
+    });
+}
+
+#[test]
 fn deadlines_that_race_releases_lose_no_permit_or_message() {
     run_on(3, || {
         let (semaphore, (sender, receiver)) = (Semaphore::new(2), channel::bounded(0));

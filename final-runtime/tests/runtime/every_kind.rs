@@ -70,6 +70,7 @@ const LED_BY_A_RESIDENT: &[&str] = &[
     "blocking::the_pool_grows_until_every_blocked_call_has_a_thread",
     "cancellation::a_cancel_that_races_accept_returns_and_loses_no",
     "cancellation::a_compensator_keeps_no_cancellation_from_an_earlier",
+    "cancellation::a_deadline_that_races_an_unlock_leaves_the_lock_to",
     "cancellation::a_lock_stays_usable_when_its_holder_is_cancelled",
     "cancellation::a_scoped_thread_takes_the_limits_of_its_scope_not_of",
     "cancellation::a_shield_defers_both_for_itself_and_its_scopes",

@@ -260,6 +260,11 @@ pub(crate) fn wait_for_stderr(text: &str) {
 #[cfg(target_os = "linux")]
 pub(crate) fn process_status(field: &str) -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    status_field(&status, field)
+}
+
+#[cfg(target_os = "linux")]
+pub(crate) fn status_field(status: &str, field: &str) -> usize {
     let line = status
         .lines()
         .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));

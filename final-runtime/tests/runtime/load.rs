@@ -7,6 +7,7 @@ use std::time::Duration;
 use final_runtime as vt;
 use vt::sync::{Condvar, Mutex, mpsc};
 
+use crate::every_kind::Kind;
 use crate::harness::*;
 
 #[test]
@@ -76,28 +77,42 @@ fn alternating_timed_and_untimed_parks_lose_no_wake_up() {
 
 #[test]
 fn a_hundred_thousand_timed_waiters_all_return() {
-    // In waves that fit the limit of kernels without guard regions.
-    const WAVES: usize = 5;
-    const WAVE: usize = 20_000;
-    run_on(2, || {
-        for _ in 0..WAVES {
-            let (timed_out, changed) = (Mutex::new(0), Condvar::new());
-            let wait = |index: usize| {
-                let impatient = index % 2 == 1;
-                let scattered = Duration::from_micros(index as u64 * 7919 % 50_000);
-                let timeout = if impatient { scattered } else { AGES };
-                let waited = changed
-                    .wait_timeout_while(timed_out.lock().unwrap(), timeout, |n| *n < WAVE / 2);
-                let (mut count, result) = waited.unwrap();
-                assert_eq!(result.timed_out(), impatient);
-                *count += usize::from(impatient);
-                if impatient && *count == WAVE / 2 {
-                    changed.notify_all();
-                }
-            };
-            vt::scope(|scope| (0..WAVE).for_each(|index| drop(scope.spawn(move || wait(index)))));
+    const WAITERS: usize = 100_000;
+    /// Kernels without guard regions have room for few more stacks, so the rest are compact.
+    const RESIDENTS: usize = 20_000;
+
+    fn count_and_wait(count: &(Mutex<usize>, Condvar), goal: usize, step: usize) {
+        let mut so_far = count.0.lock().unwrap();
+        *so_far += step;
+        if step > 0 && *so_far == goal {
+            count.1.notify_all();
         }
+        let waited = count.1.wait_timeout_while(so_far, AGES, |n| *n < goal);
+        assert!(!waited.unwrap().1.timed_out());
+    }
+
+    // All wait at once. Then half time out, while the others wait for that.
+    fn wait(index: usize) -> usize {
+        static ARRIVED: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
+        static TIMED_OUT: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
+        count_and_wait(&ARRIVED, WAITERS, 1);
+        if index % 2 == 1 {
+            let scattered = Duration::from_micros(index as u64 * 7919 % 50_000);
+            let arrived = ARRIVED.0.lock().unwrap();
+            let waited = ARRIVED.1.wait_timeout_while(arrived, scattered, |_| true);
+            assert!(waited.unwrap().1.timed_out());
+        }
+        count_and_wait(&TIMED_OUT, WAITERS / 2, index % 2);
+        index
+    }
+
+    let returned = run_on(2, || {
+        join_all((0..WAITERS).map(|index| match index < RESIDENTS {
+            true => vt::spawn(move || wait(index)),
+            false => Kind::Compact.spawn(move || wait(index)),
+        }))
     });
+    assert!(returned.into_iter().eq(0..WAITERS));
 }
 
 #[test]

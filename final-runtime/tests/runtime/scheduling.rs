@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 use final_runtime as vt;
 use vt::sync::{Mutex, mpsc};
@@ -51,6 +52,40 @@ fn assert_shares_the_carrier(hogs: usize, hog: impl Fn() + Send + Sync + 'static
 #[test]
 fn yield_loops_do_not_starve_sockets_or_timers() {
     assert_shares_the_carrier(1000, vt::yield_now);
+}
+
+#[test]
+fn a_ready_socket_is_served_before_a_full_queue_of_yielders_has_come_round() {
+    const YIELDERS: usize = 1000;
+    run_on(1, || {
+        let (mut near, far) = vt::net::unix::UnixStream::pair().unwrap();
+        let (turns, due) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+        let done = Flag::default();
+        let take_turns = || {
+            while !done.is_raised() {
+                if turns.fetch_add(1, SeqCst) == due.load(SeqCst) {
+                    (&far).write_all(b"x").unwrap();
+                }
+                // The carrier polls by the clock. With turns of a least length, that is
+                // after a bounded number of them, however slow the machine is.
+                let began = Instant::now();
+                while began.elapsed() < Duration::from_micros(20) {}
+                vt::yield_now();
+            }
+        };
+        vt::scope(|scope| {
+            let _stop = OnDrop(|| done.raise());
+            (0..YIELDERS).for_each(|_| drop(scope.spawn(take_turns)));
+            wait_until(|| vt::metrics().carriers[0].residents > YIELDERS);
+            for round in 0..20 {
+                let written_at = turns.load(SeqCst) + YIELDERS / 2 + round * 37;
+                due.store(written_at, SeqCst);
+                near.read_exact(&mut [0]).unwrap();
+                let latency = turns.load(SeqCst) - written_at;
+                assert!(latency < YIELDERS / 4, "{latency} turns");
+            }
+        });
+    });
 }
 
 #[test]
@@ -120,10 +155,75 @@ fn a_ping_pong_pair_shares_its_carrier_with_a_third_thread() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn idle_carriers_stay_asleep_while_a_pair_and_a_third_thread_share_another() {
+    const EXCHANGES: usize = 20_000;
+
+    /// How often the carriers other than the caller's have gone to sleep.
+    fn others_sleeps() -> usize {
+        let mine = std::fs::read_to_string("/proc/thread-self/comm").unwrap();
+        let tasks = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+        let statuses = tasks.flat_map(|task| std::fs::read_to_string(task.path().join("status")));
+        let others = statuses.filter(|it| it.contains("vt-carrier-") && !it.contains(&mine));
+        let sleeps = others.map(|status| status_field(&status, "voluntary_ctxt_switches"));
+        let sleeps = Vec::from_iter(sleeps);
+        assert_eq!(sleeps.len(), 3);
+        sleeps.iter().sum()
+    }
+
+    /// Runs `f` on a thread of the caller's carrier. Those that start elsewhere wait, so
+    /// that placement soon prefers this one.
+    fn spawn_here(f: impl FnOnce() + Send + 'static) {
+        let (home, mut candidates) = (carrier(), Vec::new());
+        loop {
+            let (order, ordered) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
+            let (report, reported) = mpsc::channel();
+            vt::spawn(move || {
+                report.send(carrier()).unwrap();
+                ordered.recv().map(|f| f())
+            });
+            if reported.recv().unwrap() == home {
+                return order.send(Box::new(f)).unwrap();
+            }
+            candidates.push(order);
+        }
+    }
+
+    let test = || {
+        static THIRDS_TURNS: AtomicUsize = AtomicUsize::new(0);
+        let ((ping, pinged), (pong, ponged)) = (mpsc::sync_channel(0), mpsc::sync_channel(0));
+        spawn_here(move || pinged.iter().for_each(|()| pong.send(()).unwrap()));
+        spawn_here(|| {
+            loop {
+                THIRDS_TURNS.fetch_add(1, SeqCst);
+                vt::sleep(MOMENT / 5);
+            }
+        });
+        wait_until(|| vt::metrics().live_threads == 3);
+
+        let (sleeps, turns) = (others_sleeps(), THIRDS_TURNS.load(SeqCst));
+        let mut exchanges = 0;
+        while exchanges < EXCHANGES || THIRDS_TURNS.load(SeqCst) < turns + 200 {
+            ping.send(()).unwrap();
+            ponged.recv().unwrap();
+            exchanges += 1;
+        }
+        // Each wakes a few times to give back the stacks that it no longer needs.
+        let woken = others_sleeps() - sleeps;
+        assert!(woken < 100, "{woken} times in {exchanges} exchanges");
+    };
+    in_process(&[], move || run_on(4, test)).succeeded();
+}
+
+#[test]
 fn a_child_starts_on_another_carrier_while_its_parent_spins() {
     run_on(2, || {
         for _ in 0..20 {
-            assert_ne!(spawn_elsewhere(carrier).join().unwrap(), carrier());
+            let child = vt::spawn(carrier);
+            while !child.is_finished() {
+                std::hint::spin_loop();
+            }
+            assert_ne!(child.join().unwrap(), carrier());
         }
     });
 }

@@ -1,12 +1,15 @@
 //! `Runtime::shutdown`, and what happens without it.
 
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use final_runtime as vt;
 use vt::diagnostics::ThreadState;
-use vt::sync::{Arc, Barrier, Condvar, Mutex, OnceLock, RwLock, Semaphore, channel};
+use vt::net::unix::UnixStream;
+use vt::net::{TcpListener, UdpSocket};
+use vt::process::Command;
+use vt::sync::{Arc, Barrier, Condvar, Mutex, Once, OnceLock, RwLock, Semaphore, channel, mpsc};
 
 use crate::harness::*;
 
@@ -68,14 +71,27 @@ struct Primitives {
     semaphore: Semaphore,
     barrier: Barrier,
     once: OnceLock<()>,
+    call: Once,
+    mpsc: (mpsc::Sender<()>, Mutex<mpsc::Receiver<()>>),
+    /// Threads of another runtime, to be joined.
+    outsiders: Mutex<Vec<vt::JoinHandle<()>>>,
     inbound: (channel::Sender<()>, channel::Receiver<()>),
     outbound: (channel::Sender<()>, channel::Receiver<()>),
     drops: AtomicUsize,
 }
 
+impl Primitives {
+    fn outsider(&self) -> vt::JoinHandle<()> {
+        self.outsiders.lock().unwrap().pop().unwrap()
+    }
+}
+
 #[test]
 fn threads_parked_in_each_primitive_are_listed_and_left_whole() {
     with_deadline(|| {
+        let (sender, receiver) = mpsc::channel();
+        let outsiders = [(); 2].map(|()| vt::spawn(vt::park));
+        let parked = outsiders.each_ref().map(|it| it.thread().clone());
         let all = Arc::new(Primitives {
             mutex: Mutex::new(()),
             rwlock: RwLock::new(()),
@@ -83,12 +99,21 @@ fn threads_parked_in_each_primitive_are_listed_and_left_whole() {
             semaphore: Semaphore::new(0),
             barrier: Barrier::new(2),
             once: OnceLock::new(),
+            call: Once::new(),
+            mpsc: (sender, Mutex::new(receiver)),
+            outsiders: Mutex::new(outsiders.into()),
             inbound: channel::bounded(0),
             outbound: channel::bounded(0),
             drops: AtomicUsize::new(0),
         });
-        let waits: [fn(&Primitives); 10] = [
+        let waits: [fn(&Primitives); 16] = [
             |_| vt::park(),
+            |_| vt::park_timeout(AGES),
+            |all| drop(all.rwlock.write()),
+            |all| all.call.wait(),
+            |all| all.mpsc.1.lock().unwrap().recv().unwrap(),
+            |all| all.outsider().join().unwrap(),
+            |all| vt::block_on(all.outsider()).unwrap(),
             |all| drop(all.mutex.lock()),
             |all| drop(all.rwlock.read()),
             |all| drop(all.condvar.1.wait(all.condvar.0.lock().unwrap())),
@@ -127,7 +152,10 @@ fn threads_parked_in_each_primitive_are_listed_and_left_whole() {
         );
 
         drop(held);
-        threads[0].thread().unpark();
+        threads[..2].iter().for_each(|it| it.thread().unpark());
+        parked.iter().for_each(vt::Thread::unpark);
+        all.call.call_once(|| ());
+        all.mpsc.0.send(()).unwrap();
         all.condvar.1.notify_one();
         all.semaphore.add_permits(1);
         all.barrier.wait();
@@ -136,6 +164,43 @@ fn threads_parked_in_each_primitive_are_listed_and_left_whole() {
         (0..2).for_each(|_| all.inbound.0.send(()).unwrap());
         join_all(threads);
         assert_eq!(all.drops.load(SeqCst), waits.len());
+    });
+}
+
+#[test]
+fn a_shutdown_ends_each_wait_for_io_and_lists_a_sleeper_with_its_scope() {
+    static DROPS: AtomicUsize = AtomicUsize::new(0);
+    with_deadline(|| {
+        let waits: [fn() -> io::Result<()>; 7] = [
+            || TcpListener::bind("127.0.0.1:0")?.accept().map(drop),
+            || connected_pair().0.read_exact(&mut [0]),
+            || UdpSocket::bind("127.0.0.1:0")?.recv(&mut [0]).map(drop),
+            || UnixStream::pair()?.0.write_all(&vec![0; 16 << 20]),
+            || vt::io::pipe()?.0.read_exact(&mut [0]),
+            || Command::new("sleep").arg("1000").status().map(drop),
+            || vt::TaskScope::new().all(|tasks| _ = tasks.spawn(|| Ok(vt::try_sleep(AGES)?))),
+        ];
+        let runtime = carriers(2).build().unwrap();
+        let threads = waits.map(|wait| {
+            runtime.spawn(move || {
+                let _counted = OnDrop(|| _ = DROPS.fetch_add(1, SeqCst));
+                wait()
+            })
+        });
+        runtime.spawn(|| {
+            let _counted = OnDrop(|| _ = DROPS.fetch_add(1, SeqCst));
+            vt::scope(|scope| drop(scope.spawn(|| vt::sleep(AGES))));
+        });
+        wait_for_waiters(&runtime, waits.len() + 3);
+
+        let handle = runtime.handle().clone();
+        let outcome = runtime.shutdown(MOMENT);
+        let errors = join_all(threads).into_iter().map(Result::unwrap_err);
+        assert_eq!(errors.filter(vt::is_cancelled).count(), waits.len());
+        let survivors = handle.dump().threads;
+        let is_listed = |id| outcome.stragglers.threads.iter().any(|it| it.id == id);
+        assert!(survivors.len() == 2 && survivors.iter().all(|it| is_listed(it.id)));
+        assert_eq!(DROPS.load(SeqCst), waits.len());
     });
 }
 

@@ -125,6 +125,27 @@ fn an_event_names_the_thread_and_counts_those_that_it_strands() {
 }
 
 #[test]
+fn the_watchdog_names_each_thread_when_every_carrier_is_pinned() {
+    with_deadline(|| {
+        let (runtime, events) = watched(carriers(3).trace_pinned(TracePinned::Off));
+        let (release, names) = (Flag::default(), ["one", "three", "two"]);
+        for name in names {
+            let (builder, held) = (vt::Builder::new().name(name.into()), release.clone());
+            let culprit = builder.spawn_on(runtime.handle(), move || held.hold_carrier());
+            culprit.unwrap();
+        }
+        let mut events = names.map(|_| events.recv().unwrap());
+        assert!(runtime.metrics().carriers.iter().all(|it| it.is_stuck));
+        release.raise();
+        events.sort_by(|a, b| a.thread.name().cmp(&b.thread.name()));
+        assert_eq!(
+            events.each_ref().map(|it| it.thread.name()),
+            names.map(Some)
+        );
+    });
+}
+
+#[test]
 fn threads_that_park_and_yield_are_no_event_however_long_they_live() {
     const THRESHOLD: Duration = Duration::from_secs(1);
     let (runtime, events) = watched(carriers(1).pinned_threshold(THRESHOLD));
@@ -282,25 +303,34 @@ fn capturing_backtraces_does_not_disturb_threads_that_allocate_unwind_and_switch
     .succeeded();
 }
 
-#[test]
-fn the_watchdog_survives_a_thread_that_pins_holding_the_stderr_lock() {
-    in_process(&[], || {
-        // The handler waits for that lock, for ever.
-        let settings = vt::Runtime::builder()
-            .parallelism(1)
-            .on_pinned(|event| eprintln!("{event}"));
-        let runtime = settings.build().unwrap();
+/// A thread pins while it holds the result of `lock`, which the handler then waits for.
+fn assert_watchdog_survives<G: 'static>(lock: fn() -> G) {
+    in_process(&[], move || {
+        let settings = vt::Runtime::builder().parallelism(1);
+        let runtime = settings.on_pinned(move |_| drop(lock())).build().unwrap();
         runtime.spawn(|| Flag::default().wait());
-        runtime.spawn(|| {
-            let _stderr = std::io::stderr().lock();
+        runtime.spawn(move || {
+            let _held = lock();
             Flag::default().hold_carrier();
         });
         wait_for_stderr("pinned");
+
         runtime.spawn(|| Flag::default().hold_carrier());
         wait_until(|| runtime.metrics().pinned_events >= 2);
         assert_eq!(runtime.run(|| 1), 1);
     })
     .succeeded();
+}
+
+#[test]
+fn the_watchdog_survives_a_thread_that_pins_holding_the_stderr_lock() {
+    assert_watchdog_survives(|| std::io::stderr().lock());
+}
+
+#[test]
+fn the_watchdog_survives_a_thread_that_pins_holding_the_loggers_lock() {
+    static LOGGER: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    assert_watchdog_survives(|| LOGGER.lock());
 }
 
 #[test]

@@ -93,6 +93,18 @@ fn curl_is_answered_and_its_connection_is_kept_alive() {
 }
 
 #[test]
+fn both_sides_of_a_handshake_fit_the_default_stack_in_a_debug_build() {
+    let site = Site::new();
+    let service = site.serve(&NO_HURRY);
+    let runtime = final_runtime::Runtime::new().unwrap();
+    let service = runtime.run(move || {
+        assert!(!site.client(&service).conn.is_handshaking());
+        service
+    });
+    service.stop();
+}
+
+#[test]
 fn bad_requests_are_refused_and_the_service_goes_on() {
     let site = Site::new();
     let service = site.serve(&NO_HURRY);
