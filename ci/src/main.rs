@@ -2,6 +2,7 @@
 
 mod mutants;
 mod steps;
+mod stress;
 
 use std::path::Path;
 use std::time::Instant;

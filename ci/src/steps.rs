@@ -43,6 +43,11 @@ pub(crate) const STEPS: &[Step] = &[
         run: crate::mutants::run,
     },
     Step {
+        name: "stress",
+        about: "a random mix of the library's operations, with and without faults",
+        run: crate::stress::run,
+    },
+    Step {
         name: "exercises",
         about: "starters and wrong answers fail, solutions pass and are tidy",
         run: exercises,

@@ -1,0 +1,83 @@
+//! `cargo stress`: a seeded random mix of everything that the library does.
+//!
+//! A run is a series of **rounds**. Each starts a runtime, plays many **scenes** on it at
+//! once, shuts it down, and checks that nothing is left. A scene is a small program that
+//! checks its own outcome. Its threads are **actors**, each of a random kind and with a
+//! random choice of calls. A **fault** makes the OS refuse something meanwhile.
+//!
+//! The default runtime takes part in every round, and so shows what only age brings.
+
+mod actor;
+mod fault;
+mod ledger;
+mod options;
+mod panics;
+mod resources;
+mod round;
+mod scenes;
+mod verdict;
+
+use std::time::{Duration, Instant};
+
+use options::Options;
+use resources::{Baseline, MemoryLog};
+use round::Round;
+
+/// A run goes on past its time until its fault has been felt, but not for ever.
+const ROUNDS_TO_FEEL_A_FAULT: u64 = 100;
+
+const REPORT_INTERVAL: Duration = Duration::from_secs(60);
+
+fn main() {
+    let options = Options::from_command_line();
+    println!("stress: {options}");
+    // SAFETY: no other thread has started.
+    unsafe { set_environment(&options) };
+    options.fault.prepare();
+    verdict::judge_panics(options);
+    let baseline = Baseline::take();
+
+    let began = Instant::now();
+    verdict::supervise(options, move |begin_round| {
+        let (mut memory, mut reports) = (MemoryLog::default(), 1);
+        for played in 1.. {
+            let number = options.round.unwrap_or(played);
+            begin_round(number);
+            Round::new(options.seed, number).play(options.fault);
+            baseline.wait_for_return();
+            ledger::audit();
+            let resident = memory.sample();
+
+            let is_over = began.elapsed() >= options.duration && options.fault.was_felt();
+            if is_over || began.elapsed() >= REPORT_INTERVAL * reports {
+                reports += 1;
+                let (seconds, totals) = (began.elapsed().as_secs(), &ledger::TOTALS);
+                println!("{seconds} s, {played} rounds: {totals}; at rest {resident}, {baseline}");
+            }
+            if is_over {
+                break;
+            }
+            assert!(
+                options.fault.was_felt() || played < ROUNDS_TO_FEEL_A_FAULT,
+                "the fault has had no effect"
+            );
+        }
+        memory.assert_flat(options.duration);
+    });
+}
+
+/// # Safety
+/// The process has one thread.
+unsafe fn set_environment(options: &Options) {
+    let carriers = round::carriers(options.seed, 0).to_string();
+    let stack = options.fault.os_thread_stack().to_string();
+    for (name, value) in [
+        ("VT_PARALLELISM", carriers.as_str()),
+        // Scenes stall their carriers on purpose.
+        ("VT_TRACE_PINNED", "off"),
+        ("RUST_MIN_STACK", &stack),
+    ] {
+        // SAFETY: there is no other thread to read the environment.
+        unsafe { std::env::set_var(name, value) };
+    }
+}

@@ -1,0 +1,77 @@
+//! Files and child processes.
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use final_runtime as vt;
+use vt::fs::{self, File};
+use vt::os::unix::fs::FileExt;
+use vt::process::{Command, Stdio};
+
+use crate::actor::Actor;
+use crate::ledger::{self, Token};
+
+fn new_path(actor: &Actor) -> PathBuf {
+    actor.stage.folder.join(Token::new().id().to_string())
+}
+
+/// A file is written, moved and read through buffers on the stack, past its deadline.
+pub(super) fn whole_file(actor: &mut Actor) -> io::Result<()> {
+    let (bytes, draft, path) = (actor.noise(32 << 10), new_path(actor), new_path(actor));
+    let (mut buffer, mut read) = ([0; 4096], Vec::new());
+    actor.briefly(|| {
+        let mut file = File::create_new(&draft)?;
+        for piece in bytes.chunks(buffer.len()) {
+            buffer[..piece.len()].copy_from_slice(piece);
+            file.write_all(&buffer[..piece.len()])?;
+        }
+        fs::rename(&draft, &path)?;
+        assert_eq!(fs::metadata(&path)?.len(), bytes.len() as u64);
+        let mut file = File::open(&path)?;
+        while let len @ 1.. = file.read(&mut buffer)? {
+            read.extend(&buffer[..len]);
+        }
+        fs::remove_file(&path)
+    })?;
+    ledger::compare(&bytes, &read);
+    Ok(())
+}
+
+/// Threads that each opened a file count in it, under its lock.
+pub(super) fn shared_file(actor: &mut Actor) -> io::Result<()> {
+    fn increment(actor: &mut Actor, path: &PathBuf) -> io::Result<()> {
+        let (file, mut count) = (File::options().read(true).write(true).open(path)?, [0]);
+        file.lock()?;
+        file.read_exact_at(&mut count, 0)?;
+        actor.dawdle();
+        file.write_all_at(&[count[0] + 1], 0)?;
+        file.unlock()
+    }
+
+    let path = Arc::new(new_path(actor));
+    fs::write(&*path, [0])?;
+    let outcomes = actor.crowd(3, &path, |actor, path, _| increment(actor, path))?;
+    outcomes.into_iter().collect::<io::Result<()>>()?;
+    ledger::compare(&[3], &fs::read(&*path)?);
+    Ok(())
+}
+
+/// A child's output arrives whole, or a child that would not end is killed at a deadline.
+pub(super) fn child_process(actor: &mut Actor) -> io::Result<()> {
+    if actor.random.u8(..4) == 0 {
+        let mut sleep = Command::new("sleep");
+        sleep
+            .arg("1000")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let error = actor.briefly(|| sleep.status()).unwrap_err();
+        return vt::is_cancelled(&error).then_some(()).ok_or(error);
+    }
+    let (bytes, path) = (actor.noise(256 << 10), new_path(actor));
+    fs::write(&path, &bytes)?;
+    let output = Command::new("cat").arg(&path).output()?;
+    assert!(output.status.success(), "{output:?}");
+    ledger::compare(&bytes, &output.stdout);
+    Ok(())
+}
