@@ -26,9 +26,8 @@ fn spin_for(duration: Duration) {
     while started.elapsed() < duration {}
 }
 
-/// A cold or crowded machine may make any thread wait for memory.
 fn assert_nothing_reported(events: &mpsc::Receiver<PinnedEvent>) {
-    let event = events.try_iter().find(|event| event.cause != Cause::Memory);
+    let event = events.try_recv().ok();
     assert_eq!(event.map(|event| event.to_string()), None);
 }
 
