@@ -203,13 +203,13 @@ macro_rules! reads {
     )*};
 }
 
-/// `Write` for each of the types.
+/// `Write` for each of the types. `$write` is the `Source`'s method for a plain write.
 macro_rules! writes {
-    ($($ours:ty),*) => {$(
+    ($write:ident: $($ours:ty),*) => {$(
         impl std::io::Write for $ours {
             #[inline]
             fn write(&mut self, buf: &[u8]) -> std::io::Result<usize> {
-                self.0.call($crate::sys::fd::Direction::Write, |mut io| io.write(buf))
+                self.0.$write(buf)
             }
 
             fn write_vectored(&mut self, bufs: &[std::io::IoSlice<'_>]) -> std::io::Result<usize> {

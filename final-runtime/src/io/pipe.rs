@@ -52,7 +52,7 @@ stands_in_for!(PipeReader, io::PipeReader);
 stands_in_for!(PipeWriter, io::PipeWriter);
 into_stdio!(PipeReader, PipeWriter);
 reads!(read: PipeReader, &PipeReader);
-writes!(PipeWriter, &PipeWriter);
+writes!(write: PipeWriter, &PipeWriter);
 
 impl PipeReader {
     /// Another handle to this end.

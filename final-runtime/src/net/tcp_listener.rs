@@ -54,7 +54,7 @@ impl TcpListener {
             ..self.0.patience(Direction::Read)
         };
         let accept = |listener: &net::TcpListener| fd::accept_nonblocking(listener.as_fd());
-        let (socket, peer) = self.0.call_with(patience, accept, |_| false)?;
+        let (socket, peer) = self.0.call_with(patience, accept)?;
         let peer = peer.as_socket().ok_or(io::ErrorKind::InvalidInput)?;
         Ok((TcpStream::from_nonblocking(socket.into()), peer))
     }

@@ -31,7 +31,7 @@ pub struct TcpStream(Source<net::TcpStream>);
 
 stands_in_for!(TcpStream, net::TcpStream);
 reads!(read_draining: TcpStream, &TcpStream);
-writes!(TcpStream, &TcpStream);
+writes!(send: TcpStream, &TcpStream);
 
 impl TcpStream {
     pub(super) fn from_nonblocking(stream: net::TcpStream) -> Self {

@@ -11,6 +11,7 @@ mod registrations;
 mod source;
 mod sources;
 mod standby;
+mod streams;
 mod watch;
 
 use std::io;

@@ -1,6 +1,6 @@
 //! What is behind every socket call: try, register, park, try again.
 
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::panic::Location;
 use std::sync::Arc;
@@ -200,7 +200,7 @@ impl<T: AsFd + Sync> Source<T> {
         direction: Direction,
         attempt: impl FnMut(&T) -> io::Result<R> + Send,
     ) -> io::Result<R> {
-        self.call_with(self.patience(direction), attempt, |_| false)
+        self.call_with(self.patience(direction), attempt)
     }
 
     #[inline(always)]
@@ -208,10 +208,9 @@ impl<T: AsFd + Sync> Source<T> {
         &self,
         patience: Patience,
         mut attempt: impl FnMut(&T) -> io::Result<R> + Send,
-        drains: impl Fn(&R) -> bool,
     ) -> io::Result<R> {
         let attempt = |_: &T| self.attempt(patience.direction, &mut attempt);
-        self.retry(patience, attempt, drains)
+        self.retry(patience, attempt, |_| false)
     }
 
     /// [`Self::call`] for a write that waits for room at another socket, of which
@@ -254,29 +253,6 @@ impl<T: AsFd + Sync> Source<T> {
         }
         try_blocking(Location::caller(), || attempt(&self.io))?
     }
-}
-
-impl<T: AsFd + Sync> Source<T>
-where
-    for<'a> &'a T: Read,
-{
-    #[inline(always)]
-    pub(crate) fn read(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.call(Direction::Read, |mut io| io.read(buf))
-    }
-
-    // ANCHOR: read_draining
-    /// A read from a stream in which fewer bytes than were asked for show that there
-    /// are no more for now. TCP is one. Unix sockets and pipes are not: their reads
-    /// also stop at passed descriptors and at packets' ends.
-    #[inline(always)]
-    pub(crate) fn read_draining(&self, buf: &mut [u8]) -> io::Result<usize> {
-        let room = buf.len();
-        let is_short = |&read: &usize| 0 < read && read < room;
-        let patience = self.patience(Direction::Read);
-        self.call_with(patience, |mut io| io.read(buf), is_short)
-    }
-    // ANCHOR_END: read_draining
 }
 
 /// A wait that the thread dump shows as a read or write of `fd`.

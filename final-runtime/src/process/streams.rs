@@ -57,7 +57,7 @@ stands_in_for!(ChildStderr, process::ChildStderr, PipeReader);
 opaque_debug!(ChildStdin, ChildStdout, ChildStderr);
 into_stdio!(ChildStdin, ChildStdout, ChildStderr);
 reads!(read: ChildStdout, ChildStderr);
-writes!(ChildStdin, &ChildStdin);
+writes!(write: ChildStdin, &ChildStdin);
 
 /// All that a child writes. It may fill either pipe while the other is being waited
 /// for, so they are read together.

@@ -15,6 +15,22 @@ pub(crate) enum Direction {
     Write,
 }
 
+/// Reads from a socket without waiting, whatever its mode.
+#[inline(always)]
+pub(crate) fn receive_now(socket: BorrowedFd<'_>, buf: &mut [u8]) -> io::Result<usize> {
+    let (received, _) = rustix::net::recv(socket, buf, rustix::net::RecvFlags::DONTWAIT)?;
+    Ok(received)
+}
+
+/// Writes to a socket without waiting, whatever its mode. As in std, a closed peer raises
+/// no signal.
+#[cfg(target_os = "linux")]
+#[inline(always)]
+pub(crate) fn send_now(socket: BorrowedFd<'_>, buf: &[u8]) -> io::Result<usize> {
+    let flags = rustix::net::SendFlags::DONTWAIT | rustix::net::SendFlags::NOSIGNAL;
+    Ok(rustix::net::send(socket, buf, flags)?)
+}
+
 /// Blocks the OS thread until `fd` may be ready, or `bell` is readable. It can return
 /// early. Says whether the bell has rung.
 pub(crate) fn poll(

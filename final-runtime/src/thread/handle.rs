@@ -155,7 +155,12 @@ impl Thread {
     /// Makes the thread's [`Wait::park`](super::Wait::park) return.
     #[inline]
     pub(crate) fn wake(self) {
-        self.begin_wake().wake();
+        let wakeup = self.begin_wake();
+        if let (Wakeup::Schedule(_), Some(record)) = (&wakeup, self.into_record()) {
+            // SAFETY: `wakeup` holds its `Runnable`.
+            unsafe { record.become_spare() };
+        }
+        wakeup.wake();
     }
 
     /// The half of a wake that is fit to be done under a lock.
@@ -172,6 +177,14 @@ impl Thread {
         match self.0 {
             Kind::Virtual(record) => record.end_pinned_wait(),
             Kind::Os(record) => record.wake(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn into_record(self) -> Option<RecordRef> {
+        match self.0 {
+            Kind::Virtual(record) => Some(record),
+            Kind::Os(_) => None,
         }
     }
 

@@ -134,7 +134,8 @@ impl Runnable {
     /// runs before any joiner does.
     #[inline(always)]
     pub(crate) fn finish(mut self, retire: impl FnOnce(Footing)) {
-        drop(self.0.take_spare());
+        // SAFETY: this is its `Runnable`.
+        drop(unsafe { self.0.take_spare() });
         let continuation = self.carried().continuation.take();
         retire(continuation.expect("a bound thread").into_footing());
         // SAFETY: `into_footing` has checked that `run` returned, and this consumes

@@ -46,9 +46,7 @@ impl UnixListener {
             quantum: Quantum::ACCEPT,
             ..self.0.patience(Direction::Read)
         };
-        let (stream, peer) = self
-            .0
-            .call_with(patience, net::UnixListener::accept, |_| false)?;
+        let (stream, peer) = self.0.call_with(patience, net::UnixListener::accept)?;
         Ok((UnixStream(Source::unblock(stream)?), peer))
     }
 

@@ -30,7 +30,7 @@ pub struct UnixStream(pub(super) Source<net::UnixStream>);
 
 stands_in_for!(UnixStream, net::UnixStream);
 reads!(read: UnixStream, &UnixStream);
-writes!(UnixStream, &UnixStream);
+writes!(write: UnixStream, &UnixStream);
 
 impl UnixStream {
     /// Connects to the listener at `path`.
