@@ -1,4 +1,4 @@
-//! Plants five causes of pinning in turn, and lets the watchdog find it.
+//! Plants five faults that pin a carrier, and lets the watchdog find each.
 //!
 //! ```text
 //! cargo run --example pinning

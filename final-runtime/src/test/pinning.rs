@@ -21,7 +21,7 @@ use crate::diagnostics::{Cause, PinnedEvent, TracePinned};
 ///
 /// ```should_panic
 /// # use std::time::Duration;
-/// final_runtime::test::assert_no_pinning(|| std::thread::sleep(Duration::from_millis(500)));
+/// final_runtime::test::assert_no_pinning(|| std::thread::sleep(Duration::from_secs(60)));
 /// ```
 ///
 /// # Panics

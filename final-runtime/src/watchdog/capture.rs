@@ -18,7 +18,7 @@ use crate::sys::signal;
 use crate::{continuation, thread};
 
 /// A thread on a busy machine answers late, and one in an uninterruptible sleep not at all.
-const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// The mount that it is for, and then return addresses.
 type Answer = [[u8; 8]; 129];

@@ -101,20 +101,20 @@ fn the_million_example_measures_its_sleepers() {
 
 #[test]
 #[cfg(debug_assertions)]
-fn the_pinning_example_points_at_its_planted_lines() {
-    let report = String::from_utf8(example("pinning").output().unwrap().stderr).unwrap();
+fn the_pinning_example_points_at_each_planted_line() {
     let source = include_str!("../../examples/pinning.rs").lines().zip(1..);
-    let planted = source
-        .filter(|(text, _)| text.ends_with("// planted"))
-        .map(|(_, line)| line);
-    let planted: Vec<u32> = planted.collect();
-    let places = report.lines().filter(|line| line.starts_with("  line: "));
-    let is_planted =
-        |place: &&str| (planted.iter()).any(|line| place.ends_with(&format!("pinning.rs:{line}")));
-    // Its faults last for a fixed time, so a machine that stalls can hide any one of them,
-    // or add a report of its own. The `watchdog` tests wait until they are found.
-    assert!(
-        places.filter(is_planted).count() > planted.len() / 2,
-        "{report}"
-    );
+    let planted = source.filter(|(text, _)| text.ends_with("// planted"));
+    let mut unseen = Vec::from_iter(planted.map(|(_, line)| format!("pinning.rs:{line}")));
+    assert_eq!(unseen.len(), 5);
+    // Its faults last for a fixed time, so a machine that stalls can hide one in one run.
+    for _ in 0..5 {
+        let report = String::from_utf8(example("pinning").output().unwrap().stderr).unwrap();
+        for place in report.lines().filter(|line| line.starts_with("  line: ")) {
+            unseen.retain(|planted| !place.ends_with(planted));
+        }
+        if unseen.is_empty() {
+            return;
+        }
+    }
+    panic!("no report pointed at {unseen:?}");
 }
