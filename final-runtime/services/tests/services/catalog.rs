@@ -1,7 +1,7 @@
+use std::env;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{env, thread};
 
 use crate::harness::*;
 
@@ -18,14 +18,12 @@ impl Databases {
         static TURN: Mutex<()> = Mutex::new(());
         let (Ok(postgres), Ok(redis)) = (env::var("CATALOG_POSTGRES"), env::var("CATALOG_REDIS"))
         else {
-            let need = "run it under final-runtime/services/with-databases";
-            assert!(env::var_os("CI").is_none(), "no databases: {need}");
-            let test = thread::current().name().unwrap_or("a test").to_owned();
-            // The test harness would swallow an `eprintln!`.
-            let notice = format!("SKIPPED {test}: {need}\n");
-            std::io::stderr().write_all(notice.as_bytes()).unwrap();
+            skip("run it under final-runtime/services/with-databases");
             return None;
         };
+        if lacks(&["curl", "psql", "redis-cli"]) {
+            return None;
+        }
         let databases = Self {
             postgres,
             redis,

@@ -83,6 +83,9 @@ fn a_member_who_stops_reading_holds_up_nobody_and_is_put_out() {
 
 #[test]
 fn the_crowd_measures_what_the_read_buffer_costs() {
+    if lacks(&["kill", "ps"]) {
+        return;
+    }
     let report = stdout_of(program(CHAT).args(["--crowd", "200"]));
     assert_nothing_blocked(&report);
     let lines = report.lines();

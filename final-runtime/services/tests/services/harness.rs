@@ -1,16 +1,36 @@
 //! Starting the programs, and checking how they end.
 
 use std::cell::RefCell;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
+use std::{env, thread};
 
 /// Longer than anything takes that works.
 pub(crate) const BACKSTOP: Duration = Duration::from_secs(120);
 /// A `--deadline` that no test reaches.
 pub(crate) const NO_HURRY: [&str; 2] = ["--deadline", "120000"];
+
+/// Says that the calling test is skipped. With `CI` set, that is a failure.
+pub(crate) fn skip(reason: &str) {
+    assert!(env::var_os("CI").is_none(), "{reason}");
+    let test = thread::current().name().unwrap_or("a test").to_owned();
+    // The test harness would swallow an `eprintln!`.
+    let notice = format!("SKIPPED {test}: {reason}\n");
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
+}
+
+/// Whether the calling test must be skipped, because one of these is not installed.
+pub(crate) fn lacks(programs: &[&str]) -> bool {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let is_installed = |name| env::split_paths(&path).any(|folder| folder.join(name).is_file());
+    let missing = programs.iter().find(|&name| !is_installed(name));
+    missing
+        .inspect(|name| skip(&format!("{name} is not installed")))
+        .is_some()
+}
 
 /// One of the programs, with one carrier, which any call that failed to park would hold.
 ///
@@ -65,7 +85,7 @@ impl Service {
         let mut process = program.stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stderr.take().unwrap()).lines();
         let (sender, log) = mpsc::channel();
-        std::thread::spawn(move || {
+        thread::spawn(move || {
             for line in lines.map_while(Result::ok) {
                 eprintln!("{line}");
                 let _ = sender.send(line);
@@ -100,7 +120,9 @@ impl Service {
     }
 
     pub(crate) fn terminate(&self) {
-        stdout_of(Command::new("kill").args(["-TERM", &self.process.id().to_string()]));
+        // The shell's own `kill`: the program of that name is not on every system.
+        let kill = format!("kill -TERM {}", self.process.id());
+        stdout_of(Command::new("sh").args(["-c", &kill]));
         self.wait_for("no longer listening");
     }
 

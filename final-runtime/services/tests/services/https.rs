@@ -24,14 +24,19 @@ type Client = StreamOwned<ClientConnection, TcpStream>;
 struct Site(TempDir);
 
 impl Site {
-    fn new() -> Self {
+    /// `None` if the test is skipped.
+    fn new() -> Option<Self> {
+        if lacks(&["curl", "openssl"]) {
+            return None;
+        }
         let folder = TempDir::new().unwrap();
         let arguments = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \
+            -pkeyopt ec_param_enc:named_curve \
             -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1 \
             -addext basicConstraints=CA:FALSE -out cert.pem -keyout key.pem";
         let mut openssl = Command::new("openssl");
         stdout_of(openssl.args(arguments.split(' ')).current_dir(&folder));
-        Self(folder)
+        Some(Self(folder))
     }
 
     fn serve(&self, options: &[&str]) -> Service {
@@ -82,7 +87,7 @@ fn exchange(client: &mut Client, request: &str) -> io::Result<String> {
 
 #[test]
 fn curl_is_answered_and_its_connection_is_kept_alive() {
-    let site = Site::new();
+    let Some(site) = Site::new() else { return };
     let service = site.serve(&NO_HURRY);
     let mut curl = site.curl(&service, "/{,missing,sleep/1}");
     assert_eq!(
@@ -106,7 +111,7 @@ fn both_sides_of_a_handshake_fit_the_default_stack_in_a_debug_build() {
 
 #[test]
 fn bad_requests_are_refused_and_the_service_goes_on() {
-    let site = Site::new();
+    let Some(site) = Site::new() else { return };
     let service = site.serve(&NO_HURRY);
     let huge = format!("{HALF_A_GET}X: {}\r\n\r\n", "x".repeat(20_000));
     for (request, status) in [
@@ -131,7 +136,7 @@ fn bad_requests_are_refused_and_the_service_goes_on() {
 #[test]
 fn a_client_past_the_limit_waits_for_another_to_leave() {
     const CURL_TIMED_OUT: Option<i32> = Some(28);
-    let site = Site::new();
+    let Some(site) = Site::new() else { return };
     let service = site.serve(&["--limit", "2"]);
     let (first, _second) = (site.client(&service), site.client(&service));
     let third = output_of(site.curl(&service, "/").args(["--max-time", "1"]));
@@ -145,7 +150,7 @@ fn a_client_past_the_limit_waits_for_another_to_leave() {
 
 #[test]
 fn the_deadline_ends_a_slow_route_and_a_slow_request() {
-    let site = Site::new();
+    let Some(site) = Site::new() else { return };
     let service = site.serve(&["--deadline", "1000"]);
     let (mut slow, mut unlucky) = (site.client(&service), site.client(&service));
     send(&mut slow, HALF_A_GET).unwrap();
@@ -159,7 +164,7 @@ fn the_deadline_ends_a_slow_route_and_a_slow_request() {
 
 #[test]
 fn sigterm_under_load_stops_accepting_closes_the_idle_and_finishes_the_rest() {
-    let site = Site::new();
+    let Some(site) = Site::new() else { return };
     let service = site.serve(&NO_HURRY);
     let clients = |count| -> Vec<_> { (0..count).map(|_| site.client(&service)).collect() };
     let (mut idle, mut in_flight, busy) = (clients(10), clients(30), clients(4));
