@@ -85,11 +85,14 @@ fn pass_on(
 /// sends. Programs ignore it by default, and expect it to come for no reason.
 pub(super) const INTERRUPT: c_int = libc::SIGURG;
 
-static INTERRUPT_HOOK: OnceLock<(fn(), libc::sigaction)> = OnceLock::new();
+/// Is given the address of the instruction that was interrupted.
+type Respond = fn(usize);
+
+static INTERRUPT_HOOK: OnceLock<(Respond, libc::sigaction)> = OnceLock::new();
 
 /// Makes an interrupted OS thread call `respond`, in a signal handler, and then the
 /// handler that was there before. Only the first call has an effect.
-pub(crate) fn hook_interrupts(respond: fn()) {
+pub(crate) fn hook_interrupts(respond: Respond) {
     let install = || set_handler(INTERRUPT, on_interrupt).expect("SIGURG can be caught");
     INTERRUPT_HOOK.get_or_init(|| (respond, install()));
 }
@@ -97,9 +100,27 @@ pub(crate) fn hook_interrupts(respond: fn()) {
 extern "C" fn on_interrupt(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     if let Some((respond, previous)) = INTERRUPT_HOOK.get() {
         let interrupted_code_saw = errno::errno();
-        respond();
+        // SAFETY: the kernel passed `context` to this handler.
+        respond(unsafe { program_counter(context.cast()) });
         pass_on(previous, signal, info, context);
         errno::set_errno(interrupted_code_saw);
+    }
+}
+
+/// # Safety
+/// `context` was passed to a signal handler that is still running.
+unsafe fn program_counter(context: *const libc::ucontext_t) -> usize {
+    // SAFETY: the caller's promise covers the context and what it points to.
+    unsafe {
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        let counter = (*context).uc_mcontext.gregs[libc::REG_RIP as usize];
+        #[cfg(all(target_os = "linux", target_arch = "aarch64"))]
+        let counter = (*context).uc_mcontext.pc;
+        #[cfg(all(target_os = "macos", target_arch = "x86_64"))]
+        let counter = (*(*context).uc_mcontext).__ss.__rip;
+        #[cfg(all(target_os = "macos", target_arch = "aarch64"))]
+        let counter = (*(*context).uc_mcontext).__ss.__pc;
+        counter as usize
     }
 }
 

@@ -69,7 +69,7 @@ fn set_up() -> std::io::Result<UnixDatagram> {
 }
 
 /// Runs in a signal handler.
-fn answer() {
+fn answer(interrupted_at: usize) {
     let wanted = Mount(WANTED.load(Relaxed));
     let mut answer: Answer = [wanted.0.to_ne_bytes(); 129];
     let mut words = 1;
@@ -83,7 +83,8 @@ fn answer() {
         }
         let stack = continuation::running_stack().unwrap_or_default();
         let visit = |frame: &backtrace::Frame| {
-            let is_own = stack.contains(&frame.sp().addr());
+            // On aarch64 Linux, the unwinder places the interrupted frame on the handler's stack.
+            let is_own = stack.contains(&frame.sp().addr()) || frame.ip().addr() == interrupted_at;
             if is_own {
                 // A return address is looked up one byte back, in the call. The first
                 // address is that of the interrupted instruction itself.
