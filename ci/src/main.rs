@@ -1,8 +1,11 @@
 //! `cargo ci` runs the project's checks; `cargo ci STEP...` runs the steps named.
 
+mod abort;
 mod mutants;
+mod package;
 mod steps;
 mod stress;
+mod targets;
 
 use std::path::Path;
 use std::time::Instant;
@@ -59,7 +62,7 @@ fn choose(names: &[String]) -> Result<Vec<&'static Step>> {
 
 fn usage() -> String {
     let list = |steps: &[Step]| -> String {
-        let line = |step: &Step| format!("\n  {:<10} {}", step.name, step.about);
+        let line = |step: &Step| format!("\n  {:<12} {}", step.name, step.about);
         steps.iter().map(line).collect()
     };
     format!(

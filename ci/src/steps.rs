@@ -58,6 +58,16 @@ pub(crate) const STEPS: &[Step] = &[
         run: book,
     },
     Step {
+        name: "abort",
+        about: "the library runs with `panic = \"abort\"`",
+        run: crate::abort::check,
+    },
+    Step {
+        name: "package",
+        about: "a new project runs the README's example, from the package and from git",
+        run: crate::package::check,
+    },
+    Step {
         name: "release",
         about: "the library's tests, optimised with fat LTO",
         run: release,
@@ -65,10 +75,26 @@ pub(crate) const STEPS: &[Step] = &[
 ];
 
 /// Steps that plain `cargo ci` leaves out, because they take long or need more than Rust.
-pub(crate) const ON_REQUEST: &[Step] = &[];
+pub(crate) const ON_REQUEST: &[Step] = &[
+    Step {
+        name: "arm-library",
+        about: "the library's tests on aarch64 Linux, under qemu",
+        run: crate::targets::arm_library,
+    },
+    Step {
+        name: "arm-course",
+        about: "the chapters' and the solutions' tests, in the same way",
+        run: crate::targets::arm_course,
+    },
+    Step {
+        name: "macos",
+        about: "all code type-checks for macOS",
+        run: crate::targets::macos,
+    },
+];
 
 /// The steps turn these on, so that one build serves. The release tests run without.
-const FEATURES: &str = "--features=final-runtime/tokio,final-runtime/tracing";
+pub(crate) const FEATURES: &str = "--features=final-runtime/tokio,final-runtime/tracing";
 
 /// The race is a workspace of its own, which `--workspace` does not reach.
 const RACE: &str = "--manifest-path=final-runtime/race/Cargo.toml";
@@ -79,16 +105,20 @@ fn fmt(sh: &Shell) -> Result<()> {
 }
 
 fn clippy(sh: &Shell) -> Result<()> {
+    clippy_on_both_workspaces(sh, &[])?;
+    guides_clippy_configuration(sh)
+}
+
+pub(crate) fn clippy_on_both_workspaces(sh: &Shell, options: &[&str]) -> Result<()> {
     let clippy = cmd!(
         sh,
-        "cargo clippy --locked --workspace --all-targets {FEATURES}"
+        "cargo clippy --locked --workspace --all-targets {FEATURES} {options...}"
     );
     clippy.args(["--", "-D", "warnings"]).run()?;
     // In the same target folder, it reuses what the two have in common.
-    let race = cmd!(sh, "cargo clippy --locked {RACE} --workspace");
+    let race = cmd!(sh, "cargo clippy --locked {RACE} --workspace {options...}");
     let race = race.arg("--config=build.target-dir='target'");
-    race.args(["--", "-D", "warnings"]).run()?;
-    guides_clippy_configuration(sh)
+    Ok(race.args(["--", "-D", "warnings"]).run()?)
 }
 
 /// Each entry of the `clippy.toml` that the guide offers must flag its call.

@@ -97,6 +97,10 @@ pub use thread::{
     Thread, ThreadId, current, is_virtual, park, park_cancellable, park_timeout, sleep, yield_now,
 };
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct ReadmeExamples;
+
 #[doc(hidden)]
 pub mod __select_support {
     pub use crate::sync::select::{IntoCase, cancelled, readable, recv, run, send, writable};

@@ -5,8 +5,9 @@
 //! [`SpawnOfKind`] does so in a scope.
 
 use std::panic;
-use std::process::Command;
 use std::sync::LazyLock;
+
+use crate::harness::built_program;
 
 const KIND_VARIABLE: &str = "TEST_THREAD_KIND";
 const FIRST_KIND_VARIABLE: &str = "TEST_FIRST_THREAD_KIND";
@@ -225,7 +226,7 @@ pub(crate) mod vt {
 
 fn run_tests(kind: Kind, first: Kind, tests: &[&str], except: &[&str]) -> String {
     let skipped = except.iter().chain(NAMESAKES).chain(NO_THREAD_TO_SPARE);
-    let output = Command::new(std::env::current_exe().unwrap())
+    let output = built_program(&std::env::current_exe().unwrap())
         .env(KIND_VARIABLE, format!("{kind:?}"))
         .env(FIRST_KIND_VARIABLE, format!("{first:?}"))
         .args(tests)

@@ -19,7 +19,7 @@ fn example(name: &str) -> Command {
         path.exists(),
         "build the examples first: cargo build --examples"
     );
-    Command::new(path)
+    built_program(&path)
 }
 
 #[test]

@@ -56,6 +56,7 @@ fn with_mprotect_guards_the_sleepers_beyond_the_limit_fail_and_the_rest_go_on() 
 }
 
 #[test]
+#[cfg_attr(qemu, ignore = "qemu ignores a limit on address space")]
 fn a_detached_thread_that_gets_no_stack_is_reported_and_its_closure_dropped() {
     in_process(&[], || {
         vt::spawn(|| ()).join().unwrap();
@@ -74,6 +75,7 @@ fn a_detached_thread_that_gets_no_stack_is_reported_and_its_closure_dropped() {
 }
 
 #[test]
+#[cfg_attr(qemu, ignore = "qemu ignores a limit on address space")]
 fn when_the_os_refuses_pool_threads_calls_fail_or_wait_but_never_hang() {
     // Stacks this large are what the OS will refuse.
     in_process(&[("RUST_MIN_STACK", "1073741824")], || {

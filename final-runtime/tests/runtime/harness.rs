@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic;
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Once, mpsc};
 use std::time::Duration;
 
 use vt::diagnostics::{ThreadInfo, ThreadState};
@@ -15,10 +15,13 @@ use crate::every_kind::{self, vt};
 pub(crate) const MOMENT: Duration = Duration::from_millis(5);
 /// Longer than any test may take.
 pub(crate) const AGES: Duration = Duration::from_secs(3600);
-const DEADLINE: Duration = Duration::from_secs(240);
+const DEADLINE: Duration = Duration::from_secs(if cfg!(qemu) { 1800 } else { 240 });
 
 /// Runs `test` on a plain OS thread, and fails if it hangs.
 pub(crate) fn with_deadline<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
+    // macOS starts a process with room for 256 descriptors, which one test can fill.
+    static ROOM: Once = Once::new();
+    ROOM.call_once(|| drop(rlimit::increase_nofile_limit(8192)));
     let (alive, ended) = mpsc::channel::<()>();
     let thread = std::thread::spawn(move || {
         let _alive = alive;
@@ -192,6 +195,18 @@ pub(crate) fn connected_pair() -> (TcpStream, TcpStream) {
     (client, listener.accept().unwrap().0)
 }
 
+/// A program that Cargo built for the tests' target, behind Cargo's runner if the
+/// environment names one: the kernel cannot start a program meant for an emulator.
+pub(crate) fn built_program(path: &std::path::Path) -> Command {
+    let processor = std::env::consts::ARCH.to_uppercase();
+    let runner = std::env::var(format!("CARGO_TARGET_{processor}_UNKNOWN_LINUX_GNU_RUNNER"));
+    let runner = runner.unwrap_or_default();
+    let mut words = runner.split_whitespace().map(AsRef::as_ref).chain([path]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
+    command
+}
+
 /// Set in a child process.
 const STDERR_FILE: &str = "TEST_STDERR_FILE";
 
@@ -231,7 +246,7 @@ pub(crate) fn in_process(env: &[(&str, &str)], test: impl FnOnce() + Send + 'sta
         .to_owned();
     // A file, so that the child can read back what it has printed.
     let stderr = tempfile::NamedTempFile::new().unwrap();
-    let output = Command::new(std::env::current_exe().unwrap())
+    let output = built_program(&std::env::current_exe().unwrap())
         .args(["--exact", &name, "--nocapture"])
         .env(STDERR_FILE, stderr.path())
         .env_remove("VT_TRACE_PINNED")

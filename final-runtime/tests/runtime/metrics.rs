@@ -71,6 +71,7 @@ fn the_compensators_and_their_queue_are_counted() {
 }
 
 #[test]
+#[cfg_attr(qemu, ignore = "qemu refuses mincore over a guard")]
 fn stack_memory_is_what_threads_have_touched() {
     run_with(carriers(1).stack_size(8 << 20), || {
         let before = vt::metrics();

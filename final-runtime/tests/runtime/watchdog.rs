@@ -51,6 +51,7 @@ fn event_for(hold: impl Fn() + Send + 'static) -> PinnedEvent {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[cfg_attr(qemu, ignore = "/proc shows the host's system call numbers")]
 fn each_cause_is_told_apart() {
     let named = |name| Cause::SystemCall { name: Some(name) };
     assert_eq!(
@@ -190,6 +191,7 @@ fn deadlock_on_a_std_mutex(runtime: &vt::Runtime) {
 }
 
 #[test]
+#[cfg_attr(qemu, ignore = "/proc shows the host's system call numbers")]
 fn a_std_mutex_held_across_a_park_is_reported_once_by_default() {
     let exit = in_process(&[], || {
         let runtime = carriers(1).build().unwrap();
@@ -251,6 +253,28 @@ fn short_tracing_prints_every_event_without_a_backtrace() {
 fn full_tracing_adds_the_backtrace() {
     let printed = printed_for_a_long_stall("FULL", false);
     assert!(printed.contains("hold_carrier"), "{printed}");
+}
+
+#[test]
+fn a_backtrace_begins_in_the_function_that_was_interrupted() {
+    #[inline(never)]
+    fn count_down(mut left: u64) {
+        while left > 0 {
+            left -= 1;
+            // SAFETY: it is empty. It keeps the loop, where `black_box` might be a call.
+            unsafe { std::arch::asm!("") };
+        }
+    }
+    with_deadline(|| {
+        let (runtime, events) = watched(carriers(1).trace_pinned(TracePinned::Full));
+        let starts_there = |event: PinnedEvent| {
+            let backtrace = event.backtrace;
+            backtrace.is_some_and(|trace| trace.frames()[0].function.contains("count_down"))
+        };
+        while !events.try_iter().any(starts_there) {
+            runtime.run(|| count_down(200_000_000));
+        }
+    });
 }
 
 #[test]

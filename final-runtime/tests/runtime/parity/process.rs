@@ -109,6 +109,7 @@ fn a_child_gets_its_environment_directory_and_name() {
 }
 
 #[test]
+#[cfg_attr(qemu, ignore = "qemu's vfork is a fork, which hides the child's error")]
 fn a_child_that_cannot_start_is_an_error() {
     check(|| {
         let missing = scratch().path().join("missing");

@@ -70,6 +70,8 @@ fn a_stream_times_out_and_ends() {
         assert_eq!(error_kind(io::copy(&mut io::repeat(0), &mut near)), WouldBlock);
         far.shutdown(Shutdown::Both).unwrap();
         assert_eq!(near.read(&mut [0]).unwrap(), 0);
+        // Only Linux promises to pass the peer's refusal to read on to the writer.
+        #[cfg(target_os = "linux")]
         assert_eq!(error_kind(near.write(b"?")), BrokenPipe);
     });
 }
