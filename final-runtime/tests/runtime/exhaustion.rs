@@ -113,6 +113,7 @@ fn a_runtime_that_cannot_get_descriptors_is_an_error_and_leaves_nothing() {
 }
 
 #[test]
+#[cfg_attr(qemu, ignore = "qemu ignores a limit on address space")]
 fn a_scope_whose_thread_gets_no_stack_names_the_limit() {
     in_process(&[], || {
         run_with(carriers(1).stack_size(1 << 30), || {

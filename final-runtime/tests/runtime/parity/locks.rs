@@ -34,7 +34,10 @@ fn the_types_have_the_same_traits_and_variance() {
         Barrier::new(1),
     );
 
-    shared::<(Mutex<std::cell::Cell<u8>>, RwLock<u8>, Condvar, Barrier)>();
+    shared::<(Mutex<std::cell::Cell<u8>>, RwLock<u8>, Condvar)>();
+    // On macOS, std's own is not `UnwindSafe`.
+    #[cfg(target_os = "linux")]
+    shared::<Barrier>();
     sync::<(MutexGuard<u8>, RwLockReadGuard<u8>, RwLockWriteGuard<u8>)>();
     assert_eq!(*STATICS.0.lock().unwrap() + *STATICS.1.read().unwrap(), 3);
 }
