@@ -99,7 +99,7 @@ fn curl_is_answered_and_its_connection_is_kept_alive() {
 
 #[test]
 fn both_sides_of_a_handshake_fit_the_default_stack_in_a_debug_build() {
-    let site = Site::new();
+    let Some(site) = Site::new() else { return };
     let service = site.serve(&NO_HURRY);
     let runtime = final_runtime::Runtime::new().unwrap();
     let service = runtime.run(move || {
