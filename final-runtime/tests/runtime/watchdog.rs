@@ -21,6 +21,7 @@ fn watched(settings: vt::RuntimeBuilder) -> (vt::Runtime, mpsc::Receiver<PinnedE
     (settings.build().unwrap(), received)
 }
 
+#[cfg(target_os = "linux")]
 fn spin_for(duration: Duration) {
     let started = Instant::now();
     while started.elapsed() < duration {}
@@ -32,6 +33,7 @@ fn assert_nothing_reported(events: &mpsc::Receiver<PinnedEvent>) {
 }
 
 /// The event for a thread that calls `hold` until it has been found out.
+#[cfg(target_os = "linux")]
 fn event_for(hold: impl Fn() + Send + 'static) -> PinnedEvent {
     with_deadline(|| {
         let (runtime, events) = watched(carriers(1).trace_pinned(TracePinned::Off));
