@@ -25,12 +25,17 @@ impl Drop for ForeignWaker {
 }
 
 /// Runs a user's code whose panic, once printed, has nobody to go to.
-///
+pub(crate) fn contain(code: impl FnOnce()) {
+    // Dropping the payload can panic too, and so on without end.
+    if let Err(payload) = catching(code) {
+        std::mem::forget(catching(|| drop(payload)));
+    }
+}
+
 /// Catching a panic lowers a count in a thread-local, in code that can be inlined. So each
 /// catch round code that may park has a function to itself, in which that address is
 /// needed once, after the park.
 #[inline(never)]
-pub(crate) fn contain(code: impl FnOnce()) {
-    // Dropping the payload could panic yet again.
-    std::mem::forget(panic::catch_unwind(AssertUnwindSafe(code)));
+fn catching(code: impl FnOnce()) -> std::thread::Result<()> {
+    panic::catch_unwind(AssertUnwindSafe(code))
 }

@@ -88,7 +88,7 @@ impl<'scope> Scope<'scope, '_> {
     }
 
     /// Calls `f` and waits for the threads. Also counts their unjoined panics.
-    #[inline(never)] // As `contain` is, and for its reason.
+    #[inline(never)] // As the catch in `contain` is, and for its reason.
     pub(crate) fn run<T>(&self, f: impl FnOnce() -> T) -> (std::thread::Result<T>, usize) {
         let result = panic::catch_unwind(AssertUnwindSafe(f));
         (result, self.children.wait_for_all())

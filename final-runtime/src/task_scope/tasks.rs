@@ -69,7 +69,7 @@ impl TaskScope {
 
 impl<P> Tasks<'_, '_, P> {
     /// A panic in `f` cancels the scope, and is kept if it is the first.
-    #[inline(never)] // As `contain` is, and for its reason.
+    #[inline(never)] // As the catch in `contain` is, and for its reason.
     fn catching<R>(&self, f: impl FnOnce() -> R) -> Option<R> {
         let payload = match panic::catch_unwind(AssertUnwindSafe(f)) {
             Ok(result) => return Some(result),

@@ -92,6 +92,22 @@ fn a_result_whose_destructor_panics_harms_no_other_thread() {
 }
 
 #[test]
+fn the_payload_of_a_panic_that_nobody_gets_is_dropped_even_if_that_panics() {
+    run_on(1, || {
+        let (detached, dropped) = (Flag::default(), Flag::default());
+        let (go, signal) = (detached.clone(), dropped.clone());
+        let mut payload = Some(Box::new(OnDrop(move || {
+            signal.raise();
+            unwind("in the payload's drop");
+        })));
+        let result = OnDrop(move || std::panic::resume_unwind(payload.take().unwrap()));
+        drop(vt::spawn(move || (go.wait(), result)));
+        detached.raise();
+        dropped.wait();
+    });
+}
+
+#[test]
 fn current_is_the_thread_that_the_handle_names() {
     everywhere(|| {
         let children: Vec<_> = (0..3000)
