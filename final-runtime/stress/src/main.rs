@@ -44,7 +44,7 @@ fn main() {
             let number = options.round.unwrap_or(played);
             begin_round(number);
             Round::new(options.seed, number).play(options.fault);
-            baseline.wait_for_return();
+            baseline.wait_for_return(options.patience / 2);
             ledger::audit();
             let resident = memory.sample();
 
@@ -62,6 +62,7 @@ fn main() {
                 "the fault has had no effect"
             );
         }
+        verdict::note_rounds_over();
         memory.assert_flat(options.duration);
     });
 }
@@ -69,7 +70,8 @@ fn main() {
 /// # Safety
 /// The process has one thread.
 unsafe fn set_environment(options: &Options) {
-    let carriers = round::carriers(options.seed, 0).to_string();
+    // Few, because each slowly fills a shelf of spare records, which would pass for a leak.
+    let carriers = (options.seed % 4 + 1).to_string();
     let stack = options.fault.os_thread_stack().to_string();
     for (name, value) in [
         ("VT_PARALLELISM", carriers.as_str()),

@@ -1,7 +1,7 @@
 //! What the process holds between rounds, which must not grow.
 
 use std::task::{Context, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, ptr};
 
 use final_runtime as vt;
@@ -15,7 +15,7 @@ const LONG_RUN: Duration = Duration::from_secs(120);
 /// How much a later quarter of a long run may take above an earlier one, in bytes.
 const MEMORY_TOLERANCE: usize = 4 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Held {
     pub(crate) descriptors: usize,
     /// Without the default runtime's compensators, which linger by design.
@@ -63,14 +63,17 @@ impl Baseline {
         Self(held)
     }
 
-    /// Threads take a moment to exit. What never goes is reported as a hang.
-    pub(crate) fn wait_for_return(&self) {
+    /// Threads take a moment to exit.
+    pub(crate) fn wait_for_return(&self, patience: Duration) {
         let is_back = |now: Held| {
             now.descriptors <= self.0.descriptors
                 && now.os_threads <= self.0.os_threads
                 && (now.virtual_threads, now.locals) == (0, 0)
         };
-        while !is_back(Held::now()) {
+        let began = Instant::now();
+        while let Some(now) = Some(Held::now()).filter(|&now| !is_back(now)) {
+            let at_start = self.0;
+            assert!(began.elapsed() < patience, "{at_start:?} became {now:?}");
             vt::sleep(Duration::from_millis(1));
         }
         // SAFETY: a null pointer asks for no status.

@@ -14,7 +14,7 @@ use crate::scenes::{SCENES, Scene};
 use crate::verdict;
 
 /// Any sixteen rounds in a row have every count from 1 to 16.
-pub(crate) fn carriers(seed: u64, round: u64) -> usize {
+fn carriers(seed: u64, round: u64) -> usize {
     (seed.wrapping_add(round.wrapping_mul(7)) % 16 + 1) as usize
 }
 

@@ -10,10 +10,15 @@ use crate::fault;
 use crate::options::Options;
 use crate::panics::{Planned, text_of};
 
+/// Zero before the first round and after the last.
 static ROUND: AtomicU64 = AtomicU64::new(0);
 
 /// The round's own runtime, for the dump.
 static RUNTIME: Mutex<Option<vt::Handle>> = Mutex::new(None);
+
+pub(crate) fn note_rounds_over() {
+    ROUND.store(0, Relaxed);
+}
 
 pub(crate) fn watch(runtime: Option<&vt::Handle>) {
     *RUNTIME.lock().unwrap() = runtime.cloned();
@@ -64,14 +69,15 @@ fn report_hang(options: Options) -> ! {
         eprintln!("\nThe round's runtime: {}", runtime.dump());
     }
     eprintln!("\nThe default runtime: {}", vt::dump());
-    eprintln!("The process: {:?}", crate::resources::Held::now());
     std::process::exit(1)
 }
 
 fn print_replay(options: Options, outcome: &str) {
-    let round = Some(ROUND.load(Relaxed));
-    let replay = Options { round, ..options };
+    let round = Some(ROUND.load(Relaxed)).filter(|&round| round > 0);
+    let round = round.or(options.round);
+    let (replay, seconds) = (Options { round, ..options }, options.duration.as_secs());
     eprintln!(
-        "\nstress: a round {outcome}. The OS decides how threads meet, so this repeats it:\n    cargo stress {replay} --seconds 100"
+        "\nstress: the run {outcome}. The OS decides how threads meet, so this repeats it:\n    \
+         cargo stress {replay} --seconds {seconds}"
     );
 }

@@ -1,6 +1,6 @@
 //! Files and child processes.
 
-use std::io::{self, Read, Write};
+use std::io::{self, IoSliceMut, Read, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -20,6 +20,7 @@ fn new_path(actor: &Actor) -> PathBuf {
 pub(super) fn whole_file(actor: &mut Actor) -> io::Result<()> {
     let (bytes, draft, path) = (actor.noise(32 << 10), new_path(actor), new_path(actor));
     let (mut buffer, mut read) = ([0; 4096], Vec::new());
+    let is_vectored = actor.random.bool();
     actor.briefly(|| {
         let mut file = File::create_new(&draft)?;
         for piece in bytes.chunks(buffer.len()) {
@@ -29,7 +30,15 @@ pub(super) fn whole_file(actor: &mut Actor) -> io::Result<()> {
         fs::rename(&draft, &path)?;
         assert_eq!(fs::metadata(&path)?.len(), bytes.len() as u64);
         let mut file = File::open(&path)?;
-        while let len @ 1.. = file.read(&mut buffer)? {
+        loop {
+            // A plain read may be answered from the cache. A vectored one goes to the pool.
+            let len = match is_vectored {
+                true => file.read_vectored(&mut [IoSliceMut::new(&mut buffer)])?,
+                false => file.read(&mut buffer)?,
+            };
+            if len == 0 {
+                break;
+            }
             read.extend(&buffer[..len]);
         }
         fs::remove_file(&path)
