@@ -3,6 +3,7 @@
 mod abort;
 mod mutants;
 mod package;
+mod sanitizer;
 mod steps;
 mod stress;
 mod targets;

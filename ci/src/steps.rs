@@ -91,6 +91,11 @@ pub(crate) const ON_REQUEST: &[Step] = &[
         about: "all code type-checks for macOS",
         run: crate::targets::macos,
     },
+    Step {
+        name: "sanitizer",
+        about: "the library's tests and the stress run, under AddressSanitizer (Linux)",
+        run: crate::sanitizer::run,
+    },
 ];
 
 /// The steps turn these on, so that one build serves. The release tests run without.

@@ -225,7 +225,9 @@ fn a_loop_whose_timeouts_never_fire_takes_no_more_memory() {
         // The smallest thing that could be left behind takes 16 bytes a round.
         assert!(after < before + 256, "{before} KiB became {after} KiB");
     };
-    in_process(&[], move || run_on(1, test)).succeeded();
+    // AddressSanitizer would keep what is freed out of use.
+    let reuse = "quarantine_size_mb=0:thread_local_quarantine_size_kb=0";
+    in_process(&[("ASAN_OPTIONS", reuse)], move || run_on(1, test)).succeeded();
 }
 
 #[test]
