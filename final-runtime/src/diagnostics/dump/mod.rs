@@ -30,7 +30,8 @@ pub fn dump() -> Dump {
 /// A runtime's threads. It displays as text, in which threads with the same backtrace
 /// share one copy of it; [`to_json`](Self::to_json) is for tools.
 ///
-/// Threads are looked at one by one while the others run.
+/// Threads are looked at one by one while the others run. So one that is just starting, or
+/// moving between carriers, can be missed.
 ///
 /// ```
 /// use final_runtime as vt;
