@@ -215,7 +215,13 @@ impl File {
         try_lock: fn(&fs::File) -> Result<(), TryLockError>,
     ) -> io::Result<()> {
         if self.kind()?.is_none() && !cancel::is_possible() {
-            return between_switches(|| lock(&self.inner));
+            // A signal does not end the wait of a virtual thread, so neither does it this one.
+            loop {
+                match between_switches(|| lock(&self.inner)) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    outcome => return outcome,
+                }
+            }
         }
         scheduler::spend_budget();
         let wait = Wait::on(Blocker::new(BlockerKind::FileLock, self.as_raw_fd() as u64));
