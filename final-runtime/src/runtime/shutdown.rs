@@ -41,8 +41,12 @@ impl Runtime {
         let has_stopped = || core.scheduler.has_stopped().then_some(());
         // Whether the time ran out shows in the dump.
         let _ = with_backoff(&wait, || has_stopped().ok_or_else(would_block));
+        let stragglers = self.dump();
+        // A dump can miss a thread that is on its way from a queue to a carrier.
+        let is_clean = stragglers.threads.is_empty() && self.metrics().live_threads == 0;
         Shutdown {
-            stragglers: self.dump(),
+            stragglers,
+            is_clean,
         }
     }
 }
@@ -73,12 +77,13 @@ fn alert(record: &RecordRef) {
 pub struct Shutdown {
     /// The threads that had not ended in time.
     pub stragglers: Dump,
+    is_clean: bool,
 }
 
 impl Shutdown {
     /// Whether every thread ended.
     pub fn is_clean(&self) -> bool {
-        self.stragglers.threads.is_empty()
+        self.is_clean
     }
 
     /// The stragglers that wait for a job on the compensator pool. Every job has such a
