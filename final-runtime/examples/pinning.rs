@@ -40,6 +40,8 @@ fn main() -> io::Result<()> {
 
 fn sleep_in_the_os() {
     std::thread::sleep(A_WHILE); // planted
+    // An optimised build keeps no frame for a function that is in its last call.
+    black_box(());
 }
 
 fn read_a_std_pipe() {
