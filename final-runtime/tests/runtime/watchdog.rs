@@ -166,6 +166,7 @@ fn threads_that_park_and_yield_are_no_event_however_long_they_live() {
 
 #[test]
 fn assert_no_pinning_turns_a_deadlock_into_a_failure_with_the_line() {
+    let line = line!() + 4;
     in_process(&[], || {
         vt::test::assert_no_pinning(|| {
             let lock = std::sync::Mutex::new(());
@@ -173,7 +174,7 @@ fn assert_no_pinning_turns_a_deadlock_into_a_failure_with_the_line() {
         });
     })
     .said("has pinned carrier")
-    .said("watchdog::assert_no_pinning_turns_a_deadlock");
+    .said(&format!("watchdog.rs:{line}\n  threads:"));
 }
 
 /// A thread sleeps holding a std mutex that its neighbour wants.
