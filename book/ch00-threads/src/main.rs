@@ -2,6 +2,7 @@
 
 mod memory;
 mod server;
+mod throughput;
 mod timing;
 
 use anyhow::Result;
@@ -26,8 +27,8 @@ fn main() -> Result<()> {
     match Scene::parse() {
         Scene::Pool => server::pool_scene(),
         Scene::Spawn => server::spawn_scene(),
-        Scene::Throughput => timing::throughput_scene(),
+        Scene::Throughput => throughput::scene(),
         Scene::Memory => memory::scene(),
-        Scene::Time => timing::time_scene(),
+        Scene::Time => timing::scene(),
     }
 }

@@ -1,42 +1,15 @@
-//! How long threads take to start and to switch, and how many waits they serve.
+//! How long threads take to start and to switch.
 
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 
-const REQUEST_WAIT: Duration = Duration::from_millis(100);
-const REQUESTS_EACH: u32 = 10;
 const SAMPLES: usize = 9;
 
-pub(crate) fn throughput_scene() -> Result<()> {
-    println!("threads,requests_per_second");
-    for threads in [1, 4, 16, 64, 256, 1024] {
-        let started = Instant::now();
-        serve_requests(threads);
-        let rate = f64::from(threads * REQUESTS_EACH) / started.elapsed().as_secs_f64();
-        println!("{threads},{rate:.0}");
-    }
-    Ok(())
-}
-
-// ANCHOR: requests
-fn serve_requests(threads: u32) {
-    thread::scope(|scope| {
-        for _ in 0..threads {
-            scope.spawn(|| {
-                for _ in 0..REQUESTS_EACH {
-                    thread::sleep(REQUEST_WAIT); // "Ask the database."
-                }
-            });
-        }
-    });
-}
-// ANCHOR_END: requests
-
-pub(crate) fn time_scene() -> Result<()> {
+pub(crate) fn scene() -> Result<()> {
     println!("operation,ns");
     println!("call a function,{:.1}", median_ns(1_000_000, calls));
     println!(
