@@ -9,8 +9,11 @@ use chapter_support::must_finish;
 use crate::vt::state::State;
 use crate::{run, vt};
 
-fn yield_until(thread: &vt::Thread, state: State) {
-    while thread.state() != state {
+/// Yields until all of `threads` are parked. Later chapters' tests use this too.
+pub(crate) fn until_parked<'a, T: 'a>(
+    threads: impl IntoIterator<Item = &'a vt::JoinHandle<T>> + Copy,
+) {
+    while threads.into_iter().any(|handle| handle.thread().state() != State::Parked) {
         vt::yield_now();
     }
 }
@@ -63,7 +66,7 @@ fn an_early_unpark_is_kept_across_a_yield_but_two_count_as_one() {
                 report.send(number).unwrap();
             }
         });
-        yield_until(waiter.thread(), State::Parked);
+        until_parked([&waiter]);
         assert_eq!(Vec::from_iter(reports.try_iter()), [1]);
         waiter.thread().unpark();
         waiter.join().unwrap();
@@ -110,7 +113,7 @@ fn a_long_timeout_delays_neither_a_short_one_nor_an_unpark() {
     for timeout in [Duration::from_secs(3600), Duration::MAX] {
         run(move || {
             let waiter = vt::spawn(move || vt::park_timeout(timeout));
-            yield_until(waiter.thread(), State::Parked);
+            until_parked([&waiter]);
             vt::sleep(Duration::from_millis(1));
             assert_eq!(waiter.thread().state(), State::Parked);
             waiter.thread().unpark();

@@ -4,8 +4,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Ipv4Addr, Shutdown};
 use std::sync::Arc;
 
+use crate::threads::until_parked;
 use crate::vt::net::{TcpListener, TcpStream};
-use crate::vt::state::State;
 use crate::{run, vt};
 
 fn pair() -> (TcpStream, TcpStream) {
@@ -21,9 +21,7 @@ fn every_parked_reader_wakes_when_the_peer_closes() {
         let server = Arc::new(server);
         let readers = [Arc::clone(&server), server]
             .map(|server| vt::spawn(move || (&*server).read(&mut [0]).unwrap()));
-        while readers.iter().any(|reader| reader.thread().state() != State::Parked) {
-            vt::yield_now();
-        }
+        until_parked(&readers);
         drop(client);
         assert_eq!(readers.map(|reader| reader.join().unwrap()), [0, 0]);
     });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::vt::state::State;
+use crate::threads::until_parked;
 use crate::vt::{BlockingQueue, Condvar, JoinHandle, Mutex};
 use crate::{run, vt};
 
@@ -17,12 +17,6 @@ fn spawn_many<S: Send + Sync + 'static, T: Send + 'static>(
 
 fn join_all<T>(threads: Vec<JoinHandle<T>>) -> Vec<T> {
     threads.into_iter().map(|thread| thread.join().unwrap()).collect()
-}
-
-fn until_parked<T>(threads: &[JoinHandle<T>]) {
-    while threads.iter().any(|handle| handle.thread().state() != State::Parked) {
-        vt::yield_now();
-    }
 }
 
 #[test]
