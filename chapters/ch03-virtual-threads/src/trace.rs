@@ -4,12 +4,13 @@
 use std::fmt;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
 /// Something that happens to a thread. Later chapters record the later ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Event {
     /// It was created.
     Spawn,
@@ -44,10 +45,10 @@ pub enum Event {
 }
 
 /// One line of a trace. It displays as JSON.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
-    /// The time since the recording began.
-    pub at: Duration,
+    /// The microseconds since the recording began.
+    pub us: u128,
     /// The OS thread on which it happened.
     pub lane: String,
     /// The thread to which it happened.
@@ -68,7 +69,8 @@ pub fn record(thread: &str, event: Event, detail: &str) {
         && let Some((start, entries)) = &mut *LOG.lock().unwrap()
     {
         entries.push(Entry {
-            at: start.elapsed(), // Read under the lock, so entries are in time order.
+            // Read under the lock, so that entries are in time order.
+            us: start.elapsed().as_micros(),
             lane: std::thread::current().name().unwrap_or("os").to_owned(),
             thread: thread.to_owned(),
             event,
@@ -99,16 +101,7 @@ pub fn print(scene: impl FnOnce()) {
 
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let event = match self.event {
-            Event::JobStart => "job-start".to_owned(),
-            Event::JobEnd => "job-end".to_owned(),
-            one_word => format!("{one_word:?}").to_lowercase(),
-        };
-        let [lane, thread, event, detail] =
-            [&self.lane, &self.thread, &event, &self.detail].map(|s| Value::from(&**s));
-        let us = self.at.as_micros();
-        write!(f, r#"{{"us":{us},"lane":{lane},"thread":{thread},"#)?;
-        write!(f, r#""event":{event},"detail":{detail}}}"#)
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
 }
 // ANCHOR_END: recorder

@@ -2,44 +2,10 @@
 //! it, the earlier event that led to it, and every thread's state after it.
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use ch03_virtual_threads::trace::{Entry, Event};
+use serde::Serialize;
 
 use super::narration;
-
-/// One line of a trace.
-#[derive(Deserialize)]
-pub(super) struct Event {
-    pub(super) us: u64,
-    /// The OS thread on which it happened.
-    pub(super) lane: String,
-    /// The virtual thread that it concerns; empty if none.
-    #[serde(default)]
-    pub(super) thread: String,
-    #[serde(rename = "event")]
-    pub(super) kind: Kind,
-    #[serde(default)]
-    pub(super) detail: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Kind {
-    Spawn,
-    Mount,
-    Yield,
-    Park,
-    Unpark,
-    Finish,
-    Steal,
-    Register,
-    Ready,
-    Offload,
-    JobStart,
-    JobEnd,
-    Pin,
-    Unpin,
-    Note,
-}
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -72,9 +38,7 @@ pub(super) struct Thread {
 }
 
 pub(super) struct Step {
-    pub(super) event: Event,
-    /// A few words that follow the thread's name in the figure.
-    pub(super) verb: &'static str,
+    pub(super) entry: Entry,
     pub(super) sentence: String,
     /// The earlier step that handed this one its work.
     pub(super) cause: Option<usize>,
@@ -83,30 +47,30 @@ pub(super) struct Step {
 
 /// Reads the JSON lines of `trace`; a command may print prose round them.
 pub(super) fn replay(trace: &str) -> Result<Vec<Step>> {
-    let mut events: Vec<Event> = Vec::new();
+    let mut entries: Vec<Entry> = Vec::new();
     let mut threads: Vec<Thread> = Vec::new();
     for (number, line) in (1..).zip(trace.lines().filter(|line| line.starts_with('{'))) {
-        let event: Event = serde_json::from_str(line).with_context(|| format!("event {number}"))?;
-        let in_order = events.last().is_none_or(|last| last.us <= event.us);
+        let entry: Entry = serde_json::from_str(line).with_context(|| format!("event {number}"))?;
+        let in_order = entries.last().is_none_or(|last| last.us <= entry.us);
         ensure!(in_order, "event {number} is earlier than the one before it");
-        let is_new = threads.iter().all(|thread| thread.name != event.thread);
+        let is_new = threads.iter().all(|thread| thread.name != entry.thread);
         // Notes and unparks may concern an OS thread, which has no state to show.
-        if is_new && !matches!(event.kind, Kind::Note | Kind::Unpark) {
-            ensure!(!event.thread.is_empty(), "event {number} names no thread");
+        if is_new && !matches!(entry.event, Event::Note | Event::Unpark) {
+            ensure!(!entry.thread.is_empty(), "event {number} names no thread");
             threads.push(Thread {
-                name: event.thread.clone(),
+                name: entry.thread.clone(),
                 ..Thread::default()
             });
         }
-        events.push(event);
+        entries.push(entry);
     }
-    ensure!(!events.is_empty(), "the output holds no trace events");
+    ensure!(!entries.is_empty(), "the output holds no trace events");
 
     let mut steps: Vec<Step> = Vec::new();
-    for (number, event) in (1..).zip(events) {
-        if event.kind == Kind::Mount {
+    for (number, entry) in (1..).zip(entries) {
+        if entry.event == Event::Mount {
             let clash = threads.iter().find(|other| match &other.carrier {
-                Some(carrier) => *carrier == event.lane || other.name == event.thread,
+                Some(carrier) => *carrier == entry.lane || other.name == entry.thread,
                 None => false,
             });
             let clash = clash.map_or("", |thread| &thread.name);
@@ -115,7 +79,7 @@ pub(super) fn replay(trace: &str) -> Result<Vec<Step>> {
                 "event {number} is a mount, but {clash} is still mounted"
             );
         }
-        let mounted_here = |thread: &&Thread| thread.carrier.as_ref() == Some(&event.lane);
+        let mounted_here = |thread: &&Thread| thread.carrier.as_ref() == Some(&entry.lane);
         let actor = threads
             .iter()
             .find(mounted_here)
@@ -123,15 +87,13 @@ pub(super) fn replay(trace: &str) -> Result<Vec<Step>> {
         let mut nobody = Thread::default();
         let thread = threads
             .iter_mut()
-            .find(|thread| thread.name == event.thread);
+            .find(|thread| thread.name == entry.thread);
         let thread = thread.unwrap_or(&mut nobody);
-        let verb = narration::verb(event.kind);
-        let sentence = narration::sentence(&event, thread, actor.as_deref());
-        thread.apply(&event);
-        let cause = cause(&event, &steps);
+        let sentence = narration::sentence(&entry, thread, actor.as_deref());
+        thread.apply(&entry);
+        let cause = cause(&entry, &steps);
         steps.push(Step {
-            event,
-            verb,
+            entry,
             sentence,
             cause,
             threads: threads.clone(),
@@ -141,35 +103,35 @@ pub(super) fn replay(trace: &str) -> Result<Vec<Step>> {
 }
 
 impl Thread {
-    fn apply(&mut self, event: &Event) {
-        let lane = &event.lane;
-        match event.kind {
-            Kind::Spawn | Kind::Yield => self.unmount(State::Runnable, "in a run queue"),
-            Kind::Unpark if self.state == State::Parked => {
+    fn apply(&mut self, entry: &Entry) {
+        let lane = &entry.lane;
+        match entry.event {
+            Event::Spawn | Event::Yield => self.unmount(State::Runnable, "in a run queue"),
+            Event::Unpark if self.state == State::Parked => {
                 self.unmount(State::Runnable, "in a run queue")
             }
-            Kind::Steal => self.unmount(State::Runnable, &format!("taken by {lane}")),
-            Kind::Park => self.unmount(State::Parked, self.awaits),
-            Kind::Finish => self.unmount(State::Finished, ""),
-            Kind::Mount => {
+            Event::Steal => self.unmount(State::Runnable, &format!("taken by {lane}")),
+            Event::Park => self.unmount(State::Parked, self.awaits),
+            Event::Finish => self.unmount(State::Finished, ""),
+            Event::Mount => {
                 (self.state, self.place) = (State::Mounted, format!("on {lane}"));
                 (self.carrier, self.awaits) = (Some(lane.clone()), "");
                 self.last_carrier = Some(lane.clone());
             }
             // A watchdog may report a pin, so the event's lane need not be the carrier.
-            Kind::Pin | Kind::Unpin => {
+            Event::Pin | Event::Unpin => {
                 if let Some(carrier) = &self.carrier {
-                    (self.state, self.place) = match event.kind {
-                        Kind::Pin => (State::Pinned, format!("to {carrier}")),
+                    (self.state, self.place) = match entry.event {
+                        Event::Pin => (State::Pinned, format!("to {carrier}")),
                         _ => (State::Mounted, format!("on {carrier}")),
                     };
                 }
             }
-            Kind::Register => self.awaits = "on the poller",
-            Kind::Offload => self.awaits = "on its job",
-            Kind::JobStart => self.job = Some(lane.clone()),
-            Kind::JobEnd => self.job = None,
-            Kind::Unpark | Kind::Ready | Kind::Note => {}
+            Event::Register => self.awaits = "on the poller",
+            Event::Offload => self.awaits = "on its job",
+            Event::JobStart => self.job = Some(lane.clone()),
+            Event::JobEnd => self.job = None,
+            Event::Unpark | Event::Ready | Event::Note => {}
         }
     }
 
@@ -178,27 +140,30 @@ impl Thread {
     }
 }
 
-fn cause(event: &Event, earlier: &[Step]) -> Option<usize> {
-    let causes: &[Kind] = match event.kind {
-        Kind::Mount | Kind::Steal => &[Kind::Spawn, Kind::Unpark, Kind::Yield, Kind::Steal],
-        Kind::Ready => &[Kind::Register],
-        Kind::JobStart => &[Kind::Offload],
+fn cause(entry: &Entry, earlier: &[Step]) -> Option<usize> {
+    let causes: &[Event] = match entry.event {
+        Event::Mount | Event::Steal => &[Event::Spawn, Event::Unpark, Event::Yield, Event::Steal],
+        Event::Ready => &[Event::Register],
+        Event::JobStart => &[Event::Offload],
         _ => return None,
     };
     let led_here =
-        |step: &Step| step.event.thread == event.thread && causes.contains(&step.event.kind);
+        |step: &Step| step.entry.thread == entry.thread && causes.contains(&step.entry.event);
     earlier.iter().rposition(led_here)
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     /// Replays events written as `lane thread event`, separated by commas.
     fn story(events: &str) -> Result<Vec<Step>> {
         let lines = events.split(", ").enumerate().map(|(us, event)| {
             let words: Vec<_> = event.split(' ').collect();
-            serde_json::json!({"us": us, "lane": words[0], "thread": words[1], "event": words[2]})
+            let (lane, thread, event) = (words[0], words[1], words[2]);
+            json!({"us": us, "lane": lane, "thread": thread, "event": event, "detail": ""})
         });
         replay(&lines.map(|line| format!("{line}\n")).collect::<String>())
     }

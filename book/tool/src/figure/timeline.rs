@@ -5,10 +5,12 @@
 //! that `theme/timeline.js` needs to let the reader step through it.
 
 use anyhow::{Context, Result, ensure};
+use ch03_virtual_threads::trace::Event;
 
 use super::WIDTH;
+use super::narration;
 use super::script::{Line, Script};
-use super::story::{self, Kind, State, Step, Thread};
+use super::story::{self, State, Step, Thread};
 use super::svg::{Point, Rect, Svg, escape, round};
 use super::text::{Anchor, SMALL, Text};
 
@@ -60,17 +62,17 @@ fn add_remark(line: &mut Line, steps: &mut [Step]) -> Result<()> {
         "a timeline has no command `{}`",
         line.command
     );
-    let (thread, event) = (line.word("a thread")?, line.word("an event")?);
-    let kind: Kind = serde_json::from_value(event.as_str().into())?;
+    let (thread, name) = (line.word("a thread")?, line.word("an event")?);
+    let event: Event = serde_json::from_value(name.as_str().into())?;
     let nth = line
         .next_if(|word| word.parse::<usize>().ok()?.checked_sub(1))
         .unwrap_or(0);
     let mut matches = steps
         .iter_mut()
-        .filter(|s| s.event.thread == thread && s.event.kind == kind);
+        .filter(|s| s.entry.thread == thread && s.entry.event == event);
     let step = matches
         .nth(nth)
-        .with_context(|| format!("{thread} has no such `{event}`"))?;
+        .with_context(|| format!("{thread} has no such `{name}`"))?;
     let remark = line.label().context("expected a \"remark\"")?;
     step.sentence = format!("{} {remark}", step.sentence);
     Ok(())
@@ -78,10 +80,10 @@ fn add_remark(line: &mut Line, steps: &mut [Step]) -> Result<()> {
 
 impl Timeline {
     fn new(steps: Vec<Step>) -> Self {
-        let events = || steps.iter().map(|step| &step.event);
-        let victims = events().filter(|e| e.kind == Kind::Steal && !e.detail.is_empty());
-        let mut lanes: Vec<_> = events().map(|event| event.lane.clone()).collect();
-        lanes.extend(victims.map(|event| event.detail.clone()));
+        let entries = || steps.iter().map(|step| &step.entry);
+        let victims = entries().filter(|e| e.event == Event::Steal && !e.detail.is_empty());
+        let mut lanes: Vec<_> = entries().map(|entry| entry.lane.clone()).collect();
+        lanes.extend(victims.map(|entry| entry.detail.clone()));
         let rank = |lane: &str| {
             LANE_KINDS
                 .iter()
@@ -125,7 +127,7 @@ impl Timeline {
     }
 
     fn point(&self, step: usize) -> Point {
-        (self.x(&self.steps[step].event.lane), self.y(step))
+        (self.x(&self.steps[step].entry.lane), self.y(step))
     }
 
     /// The class that gives a thread its colour.
@@ -191,18 +193,17 @@ impl Timeline {
 
     fn draw_step(&self, svg: &mut Svg, index: usize) -> Result<()> {
         let Step {
-            event,
-            verb,
+            entry,
             sentence,
             cause,
             threads,
         } = &self.steps[index];
         let (x, y) = self.point(index);
         let (hue, states) = (
-            self.hue(&event.thread),
+            self.hue(&entry.thread),
             escape(&serde_json::to_string(threads)?),
         );
-        let elapsed = event.us - self.steps[0].event.us;
+        let elapsed = entry.us - self.steps[0].entry.us;
         let data = format!(r#"data-us="{elapsed}" data-threads="{states}""#);
         svg.push(
             &format!(
@@ -213,8 +214,8 @@ impl Timeline {
         );
         svg.rect("row", Rect::new((0.0, y - ROW / 2.0), (WIDTH, ROW)), 4.0);
 
-        if event.kind == Kind::Steal && !event.detail.is_empty() {
-            let victim = (self.x(&event.detail), y);
+        if entry.event == Event::Steal && !entry.detail.is_empty() {
+            let victim = (self.x(&entry.detail), y);
             let tip = (x - 5_f64.copysign(x - victim.0), y);
             svg.path("wire strong", 'L', &[victim, tip]);
             svg.head(victim, tip);
@@ -228,9 +229,9 @@ impl Timeline {
             svg.path("wire link", 'L', &[from, (edge, from.1), (edge, y), tip]);
             svg.head((edge, y), tip);
         }
-        match event.kind {
-            Kind::Park | Kind::Yield | Kind::Note => svg.circle("hollow", (x, y), 3.5),
-            Kind::Finish | Kind::JobEnd => {
+        match entry.event {
+            Event::Park | Event::Yield | Event::Note => svg.circle("hollow", (x, y), 3.5),
+            Event::Finish | Event::JobEnd => {
                 svg.rect("solid", Rect::new((x - 3.5, y - 3.5), (7.0, 7.0)), 0.0)
             }
             _ => svg.circle("solid", (x, y), 3.5),
@@ -240,12 +241,11 @@ impl Timeline {
         Text::new(&(index + 1).to_string(), SMALL).draw(svg, (LEFT - 5.0, y), Anchor::End);
         svg.close();
         let start = LEFT + self.lanes.len() as f64 * self.lane_width + 6.0;
-        let words = match event.kind {
-            Kind::Note => event.detail.clone(),
-            Kind::JobStart | Kind::JobEnd => format!("{}’s {verb}", event.thread),
-            _ => format!("{} {verb}", event.thread),
-        };
-        shortened(&words, WIDTH - start - 4.0).draw(svg, (start, y), Anchor::Start);
+        shortened(&narration::label(entry), WIDTH - start - 4.0).draw(
+            svg,
+            (start, y),
+            Anchor::Start,
+        );
         svg.close();
         Ok(())
     }

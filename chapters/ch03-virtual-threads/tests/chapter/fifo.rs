@@ -19,7 +19,7 @@ fn threads_take_turns_in_order() {
     let expected = "a Spawn, b Spawn, a Mount, a Yield, b Mount, b Yield, \
                     a Mount, a Finish, b Mount, b Finish";
     assert_eq!(story.join(", "), expected);
-    assert!(entries.is_sorted_by_key(|entry| entry.at));
+    assert!(entries.is_sorted_by_key(|entry| entry.us));
 }
 
 #[test]
