@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::script::{Line, Style, number, pair};
 use super::svg::{Point, Rect, Svg, direction, distance};
@@ -21,7 +21,7 @@ pub(super) fn draw(svg: &mut Svg, boxes: &HashMap<String, Rect>, line: &mut Line
         bail!("`{word}` is neither a point nor a box drawn earlier");
     }
     let label = Text::new(&line.label().unwrap_or_default(), SMALL);
-    let style = line.style(FLAGS, &["bend"])?;
+    let style = line.style(FLAGS, &[])?;
 
     let last = stops.len() - 1;
     let mut points: Vec<_> = stops.iter().map(|stop| stop.centre()).collect();
@@ -31,38 +31,24 @@ pub(super) fn draw(svg: &mut Svg, boxes: &HashMap<String, Rect>, line: &mut Line
     let longest = segments.max_by(|a, b| distance(a.0, a.1).total_cmp(&distance(b.0, b.1)));
     let (from, to) = longest.expect("there are two points or more");
     let (dx, dy) = direction(from, to);
-    // A positive bend bows to the left of the direction of travel.
-    let bowed = |by: f64| {
-        (
-            from.0.midpoint(to.0) + by * dy,
-            from.1.midpoint(to.1) - by * dx,
-        )
-    };
-    let bend = style.get("bend").unwrap_or(0.0);
 
     svg.open(&format!("arrow {}", style.classes()));
-    if bend == 0.0 {
-        svg.path("wire", 'L', &points);
-    } else {
-        ensure!(last == 1, "a bent arrow has two ends and nothing between");
-        points.insert(1, bowed(2.0 * bend));
-        svg.path("wire", 'Q', &points);
-    }
+    svg.path("wire", &points);
     draw_ends(svg, &points, line.command == "arrow", &style);
 
-    // Labels go above or to the right, or on the outside of a bend.
-    let (x, y) = bowed(bend);
+    // Labels go above or to the right of the longest leg, unless flipped.
+    let (x, y) = (from.0.midpoint(to.0), from.1.midpoint(to.1));
+    let flipped = style.has("flip");
     if dx.abs() > dy.abs() {
-        let below = (bend * dx < 0.0) != style.has("flip");
         let clear = label.height() / 2.0 + 3.0 + (label.width() / 2.0 * dy / dx).abs();
         label.draw(
             svg,
-            (x, if below { y + clear } else { y - clear }),
+            (x, if flipped { y + clear } else { y - clear }),
             Anchor::Middle,
         );
     } else {
         let clear = 6.0 + (label.height() / 2.0 * dx / dy.abs().max(0.5)).abs();
-        match (bend * dy < 0.0) != style.has("flip") {
+        match flipped {
             true => label.draw(svg, (x - clear, y), Anchor::End),
             false => label.draw(svg, (x + clear, y), Anchor::Start),
         }
@@ -85,7 +71,6 @@ fn draw_ends(svg: &mut Svg, points: &[Point], is_arrow: bool, style: &Style) {
             let (dx, dy) = direction(from, (x, y));
             svg.path(
                 "wire",
-                'L',
                 &[(x + 4.0 * dy, y - 4.0 * dx), (x - 4.0 * dy, y + 4.0 * dx)],
             );
         }

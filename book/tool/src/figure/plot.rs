@@ -105,7 +105,7 @@ impl Plot {
                 (x, y) = (4.0, y + 17.0);
             }
             self.open_series(svg, index);
-            svg.path("wire", 'L', &[(x, y), (x + 24.0, y)]);
+            svg.path("wire", &[(x, y), (x + 24.0, y)]);
             name.draw(svg, (x + 30.0, y), Anchor::Start);
             svg.close();
             x += name.width() + 44.0;
@@ -136,7 +136,7 @@ pub(super) fn lines(script: Script, data: &str) -> Result<Svg> {
     caption(&plot.y).draw(&mut svg, (4.0, top - 19.0), Anchor::Start);
     for &tick in &y_axis.ticks {
         let y = y_axis.place(tick, bottom, top);
-        svg.path("grid", 'L', &[(left, y), (RIGHT, y)]);
+        svg.path("grid", &[(left, y), (RIGHT, y)]);
         Text::new(&short(tick), SMALL).draw(&mut svg, (left - 6.0, y), Anchor::End);
     }
     scale_below(&mut svg, &x_axis, &plot.x, left, bottom, 180.0);
@@ -145,7 +145,7 @@ pub(super) fn lines(script: Script, data: &str) -> Result<Svg> {
         let points: Vec<_> = curve.iter().map(place).collect();
         plot.open_series(&mut svg, index);
         if points.len() > 1 {
-            svg.path("wire", 'L', &points);
+            svg.path("wire", &points);
         }
         points
             .iter()
@@ -192,7 +192,7 @@ pub(super) fn bars(script: Script, data: &str) -> Result<Svg> {
             }
         }
     }
-    svg.path("grid", 'L', &[(left, y + 8.0), (RIGHT, y + 8.0)]);
+    svg.path("grid", &[(left, y + 8.0), (RIGHT, y + 8.0)]);
     scale_below(&mut svg, &axis, &plot.y, left, y + 8.0, 4.0);
     Ok(svg)
 }
@@ -201,7 +201,7 @@ pub(super) fn bars(script: Script, data: &str) -> Result<Svg> {
 fn scale_below(svg: &mut Svg, axis: &Axis, label: &(String, Style), left: f64, y: f64, rise: f64) {
     for &tick in &axis.ticks {
         let x = axis.place(tick, left, RIGHT);
-        svg.path("grid", 'L', &[(x, y - rise), (x, y)]);
+        svg.path("grid", &[(x, y - rise), (x, y)]);
         Text::new(&short(tick), SMALL).draw(svg, (x, y + 13.0), Anchor::Middle);
     }
     caption(label).draw(svg, (left.midpoint(RIGHT), y + 31.0), Anchor::Middle);

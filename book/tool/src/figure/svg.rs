@@ -72,14 +72,13 @@ impl Svg {
         );
     }
 
-    /// A path from the first point through the rest, which `verb` reads as
-    /// corners (`L`) or as a curve's control points (`Q`, `C`).
-    pub(super) fn path(&mut self, class: &str, verb: char, points: &[Point]) {
+    /// Straight lines from the first point through the rest.
+    pub(super) fn path(&mut self, class: &str, points: &[Point]) {
         let pairs: Vec<_> = points
             .iter()
             .map(|&(x, y)| format!("{},{}", round(x), round(y)))
             .collect();
-        let d = format!("M{} {verb}{}", pairs[0], pairs[1..].join(" "));
+        let d = format!("M{} L{}", pairs[0], pairs[1..].join(" "));
         let bottom = points.iter().map(|point| point.1).fold(0.0, f64::max);
         self.push(
             &format!(r#"<path class="{class}" d="{d}" {OUTLINE}/>"#),
@@ -91,7 +90,7 @@ impl Svg {
     pub(super) fn head(&mut self, from: Point, tip: Point) {
         let (dx, dy) = direction(from, tip);
         let barb = |side: f64| (tip.0 - 7.0 * dx + side * dy, tip.1 - 7.0 * dy - side * dx);
-        self.path("head", 'L', &[tip, barb(3.0), barb(-3.0), tip]);
+        self.path("head", &[tip, barb(3.0), barb(-3.0), tip]);
     }
 
     pub(super) fn finish(self, title: &str) -> String {

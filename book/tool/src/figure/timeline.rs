@@ -18,7 +18,7 @@ const ROW: f64 = 22.0;
 const LEFT: f64 = 22.0;
 const HUES: usize = 8;
 /// Lanes stand in this order, whichever of them the trace mentions first.
-const LANE_KINDS: &[&str] = &["main", "carrier", "spare", "poller", "timer", "compensator"];
+const LANE_KINDS: &[&str] = &["main", "carrier", "poller", "timer", "compensator"];
 
 struct Timeline {
     steps: Vec<Step>,
@@ -217,7 +217,7 @@ impl Timeline {
         if entry.event == Event::Steal && !entry.detail.is_empty() {
             let victim = (self.x(&entry.detail), y);
             let tip = (x - 5_f64.copysign(x - victim.0), y);
-            svg.path("wire strong", 'L', &[victim, tip]);
+            svg.path("wire strong", &[victim, tip]);
             svg.head(victim, tip);
         } else if let Some(from) = cause
             .map(|cause| self.point(cause))
@@ -226,7 +226,7 @@ impl Timeline {
             // Work waits on the edge of its new lane, clear of the bars in it.
             let side = |by: f64| x - by.copysign(x - from.0);
             let (edge, tip) = (side(self.lane_width / 2.0), (side(5.0), y));
-            svg.path("wire link", 'L', &[from, (edge, from.1), (edge, y), tip]);
+            svg.path("wire link", &[from, (edge, from.1), (edge, y), tip]);
             svg.head((edge, y), tip);
         }
         match entry.event {
