@@ -3,7 +3,8 @@
 (() => {
     "use strict";
 
-    const HUES = 8;
+    // The class that gives a thread the colour that it has in the drawing.
+    const hue = (index) => `hue${index % 8}`;
 
     function make(tag, attributes, ...children) {
         const element = document.createElement(tag);
@@ -18,7 +19,7 @@
 
     function threadCard({ name, state, place }, index) {
         const words = state === "unborn" ? "not spawned yet" : `${state} ${place}`.trim();
-        const attributes = { class: `hue${index % HUES}`, "data-state": state };
+        const attributes = { class: hue(index), "data-state": state };
         return make("li", attributes, make("b", {}, name), " ", words);
     }
 
@@ -26,7 +27,7 @@
     function colourNames(sentence, names) {
         return sentence.split(/(“[^”]*”)/).map((part) => {
             const index = names.indexOf(part);
-            return index < 0 ? part : make("b", { class: `hue${index % HUES}` }, part.slice(1, -1));
+            return index < 0 ? part : make("b", { class: hue(index) }, part.slice(1, -1));
         });
     }
 

@@ -1,10 +1,9 @@
-//! Where the book's files are, and the calls into mdBook.
+//! Where the book's files are.
 
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs};
 
 use anyhow::{Context, Result, ensure};
-use mdbook_driver::MDBook;
 use walkdir::WalkDir;
 
 /// Limits a command to some of the book's files.
@@ -39,6 +38,10 @@ impl Book {
         Ok(Self { root })
     }
 
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.join(name)
     }
@@ -62,24 +65,6 @@ impl Book {
         let mut files = files_under(&self.path(folder), ext)?;
         files.retain(|file| filter.matches(&self.name(file)));
         Ok(files)
-    }
-
-    /// Loads the book, set to render into `site`.
-    pub(crate) fn load(&self, site: &Path) -> Result<MDBook> {
-        let mut mdbook = MDBook::load(&self.root).context("mdBook could not load the book")?;
-        mdbook.config.build.build_dir = site.to_owned();
-        Ok(mdbook)
-    }
-
-    pub(crate) fn build(&self, site: &Path) -> Result<()> {
-        // mdBook empties its destination, so a mistyped one would lose files.
-        let is_empty = fs::read_dir(site).map_or(true, |mut entries| entries.next().is_none());
-        ensure!(
-            is_empty || site.join(".nojekyll").exists(),
-            "{} holds something other than a built book, and building would erase it",
-            site.display()
-        );
-        self.load(site)?.build()
     }
 }
 

@@ -6,8 +6,8 @@ mod check;
 mod figure;
 mod outputs;
 mod serve;
+mod site;
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -55,25 +55,18 @@ fn main() -> Result<()> {
     let book = Book::open(&cli.book.unwrap_or_else(own_book))?;
     let site = cli.dest_dir.unwrap_or_else(|| book.target().join("book"));
     let site = std::path::absolute(site)?;
-    let build = || {
-        let log = tracing_subscriber::fmt().with_writer(io::stderr);
-        log.with_max_level(tracing::Level::WARN)
-            .without_time()
-            .init();
-        book.build(&site)
-    };
 
     match cli.command.unwrap_or(Command::Serve { port: DEFAULT_PORT }) {
         Command::Serve { port } => {
             // Bind first: a taken port should not cost the reader a build.
             let listener = serve::listen(port)?;
-            build()?;
+            site::build(&book, &site)?;
             let address = listener.local_addr()?;
             println!("The book is at http://{address}/ (Ctrl-C stops the server)");
             serve::run(&listener, &site)
         }
         Command::Build => {
-            build()?;
+            site::build(&book, &site)?;
             println!("Wrote the book to {}", site.display());
             Ok(())
         }

@@ -7,14 +7,13 @@ mod links;
 mod listings;
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use mdbook_driver::MDBook;
 
 use crate::book::{Book, Filter, read};
 use crate::outputs::Output;
+use crate::site;
 use compiled::Workspace;
 
 /// A Markdown page of the book.
@@ -75,19 +74,13 @@ pub(crate) fn run(book: &Book, filter: &Filter) -> Result<()> {
     ensure!(!pages.is_empty(), "no page matches {filter}");
 
     let scratch = tempfile::tempdir()?;
-    let site = scratch.path().join("site");
-    let mut mdbook = book.load(&site)?;
-    for warning in render(&mut mdbook, &scratch.path().join("log"))?.lines() {
+    let draft = site::draft(book, scratch.path())?;
+    for warning in draft.warnings.lines() {
         if filter.matches(warning) {
             report.note("mdBook", Err(anyhow!("{warning}")));
         }
     }
 
-    let listed: HashSet<_> = mdbook
-        .book
-        .chapters()
-        .flat_map(|ch| &ch.source_path)
-        .collect();
     let workspace = Workspace::load(book.workspace())?;
     for page in &pages {
         for include in includes::find(page) {
@@ -96,8 +89,8 @@ pub(crate) fn run(book: &Book, filter: &Filter) -> Result<()> {
         listings::check(page, &workspace, &mut report);
         figures::check_page(page, &mut report);
         let name = page.path.strip_prefix(book.path("src"))?.to_owned();
-        if listed.contains(&name) {
-            links::check(page, &site, &name, &mut report)?;
+        if draft.listed.contains(&name) {
+            links::check(page, &draft.site, &name, &mut report)?;
         } else {
             report.file(&page.path, Err(anyhow!("not listed in SUMMARY.md")));
         }
@@ -129,19 +122,4 @@ pub(crate) fn run(book: &Book, filter: &Filter) -> Result<()> {
     let (pages, figures, outputs) = (pages.len(), drawings.len(), outputs.len());
     println!("No problems (pages: {pages}, figures: {figures}, outputs: {outputs})");
     Ok(())
-}
-
-/// Renders the pages and returns mdBook's warnings, such as an unclosed tag.
-fn render(mdbook: &mut MDBook, log: &Path) -> Result<String> {
-    // The search index takes most of a build's time and has nothing to check.
-    mdbook.config.set("output.html.search.enable", false)?;
-    mdbook.config.set("output.html.print.enable", false)?;
-    let logger = tracing_subscriber::fmt()
-        .with_max_level(tracing::Level::WARN)
-        .with_writer(File::create(log)?)
-        .with_ansi(false)
-        .with_target(false)
-        .without_time();
-    tracing::subscriber::with_default(logger.finish(), || mdbook.build())?;
-    read(log)
 }

@@ -9,6 +9,7 @@ mod plot;
 mod script;
 mod story;
 mod svg;
+mod table;
 mod text;
 mod timeline;
 

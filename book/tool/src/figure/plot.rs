@@ -1,18 +1,15 @@
 //! Line and bar plots of the CSV that a recorded command printed.
 
-use std::collections::HashMap;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::WIDTH;
 use super::axis::{Axis, short};
 use super::script::{Line, Script, Style, number};
 use super::svg::{Rect, Svg};
+use super::table::{self, cell};
 use super::text::{Anchor, SMALL, Text};
 
 const RIGHT: f64 = WIDTH - 18.0;
-
-type Row = HashMap<String, String>;
 
 struct Series {
     name: String,
@@ -41,7 +38,7 @@ impl Plot {
         let y = script
             .take("y", axis)?
             .context("a plot needs a `y \"label\"` line")?;
-        let rows = table(data, &x_column)?;
+        let rows = table::find(data, &x_column)?;
 
         let mut series = Vec::new();
         script.each(|line| {
@@ -210,30 +207,6 @@ fn scale_below(svg: &mut Svg, axis: &Axis, label: &(String, Style), left: f64, y
 fn caption((label, style): &(String, Style)) -> Text {
     let scale = if style.has("log") { " (log scale)" } else { "" };
     Text::new(&format!("{label}{scale}"), SMALL)
-}
-
-/// The table that starts at the line naming `column`, and ends before the
-/// first line with no comma. A command may print prose round its CSV.
-fn table(data: &str, column: &str) -> Result<Vec<Row>> {
-    let is_header = |line: &&str| line.split(',').any(|name| name.trim() == column);
-    let lines = data.lines().skip_while(|line| !is_header(line));
-    let text = lines
-        .take_while(|line| line.contains(','))
-        .collect::<Vec<_>>()
-        .join("\n");
-    if text.is_empty() {
-        bail!("the output has no CSV with a column `{column}`");
-    }
-    let mut reader = csv::ReaderBuilder::new()
-        .trim(csv::Trim::All)
-        .from_reader(text.as_bytes());
-    Ok(reader.deserialize().collect::<Result<_, _>>()?)
-}
-
-fn cell<'a>(row: &'a Row, column: &str) -> Result<&'a str> {
-    Ok(row
-        .get(column)
-        .with_context(|| format!("the CSV has no column `{column}`"))?)
 }
 
 fn value(cell: &str, axis: &Style) -> Result<f64> {

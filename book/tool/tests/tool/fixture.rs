@@ -24,26 +24,6 @@ const FILES: &[(&str, &str)] = &[
     ),
     ("trace.jsonl", include_str!("trace.jsonl")),
     ("book/book.toml", include_str!("../../../book.toml")),
-    (
-        "book/theme/prose.css",
-        include_str!("../../../theme/prose.css"),
-    ),
-    (
-        "book/theme/figures.css",
-        include_str!("../../../theme/figures.css"),
-    ),
-    (
-        "book/theme/timeline.css",
-        include_str!("../../../theme/timeline.css"),
-    ),
-    (
-        "book/theme/timeline.js",
-        include_str!("../../../theme/timeline.js"),
-    ),
-    (
-        "book/theme/layout.js",
-        include_str!("../../../theme/layout.js"),
-    ),
     ("book/src/SUMMARY.md", "- [One](one.md)\n- [Two](two.md)\n"),
     ("book/src/one.md", include_str!("page.md")),
     ("book/src/two.md", "# Two\n\n## Details\n"),
@@ -75,6 +55,11 @@ impl Fixture {
         };
         for (name, text) in FILES {
             fixture.write(name, text);
+        }
+        let theme = Path::new(env!("CARGO_MANIFEST_DIR")).join("../theme");
+        for file in fs::read_dir(theme).unwrap().map(Result::unwrap) {
+            let name = format!("book/theme/{}", file.file_name().display());
+            fixture.write(&name, &fs::read_to_string(file.path()).unwrap());
         }
         fixture.passes("record");
         fixture
