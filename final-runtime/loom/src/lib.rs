@@ -9,12 +9,17 @@
 //! that is named below must have one.
 
 #![cfg(test)]
-// The models use only as much of each protocol's interface as they check.
+// The models use only as much of each protocol's interface as they check. This crate's
+// own modules have no such excuse.
 #![allow(dead_code)]
 
+#[warn(dead_code)]
 mod models;
+#[warn(dead_code)]
 mod shim;
+#[warn(dead_code)]
 mod sys;
+#[warn(dead_code)]
 mod thread;
 
 #[path = "../../src/scheduler/census.rs"]

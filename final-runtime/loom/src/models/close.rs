@@ -2,7 +2,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
-use super::readiness::Socket;
+use super::fixtures::socket::Socket;
 use super::{check, share};
 use crate::future::ForeignWaker;
 use crate::sources::{Event, Interests, Sources};

@@ -1,6 +1,6 @@
 use std::rc::Rc;
 
-use super::mutex::Guarded;
+use super::fixtures::mutex::Guarded;
 use super::{check, share, start_timer};
 use crate::raw_condvar::RawCondvar;
 use crate::thread::Wait;
@@ -14,9 +14,7 @@ struct Monitor {
 
 impl Monitor {
     fn give(&self) {
-        self.mutex.lock(Wait::FOREVER).unwrap();
-        self.mutex.data.add(1);
-        self.mutex.raw.unlock();
+        assert_eq!(self.mutex.increment(Wait::FOREVER), 1);
     }
 
     /// Waits for there to be a token. Returns `false` on a timeout.

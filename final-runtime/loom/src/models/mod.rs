@@ -9,6 +9,7 @@ mod claim;
 mod close;
 mod compensator;
 mod condvar;
+mod fixtures;
 mod idle;
 mod inbox;
 mod join;

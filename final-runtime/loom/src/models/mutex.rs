@@ -1,32 +1,8 @@
 use std::rc::Rc;
 
-use super::{Data, check, share, start_timer};
-use crate::raw_mutex::RawMutex;
-use crate::thread::{GaveUp, Wait};
-
-#[derive(Default)]
-pub(super) struct Guarded {
-    pub(super) raw: RawMutex,
-    pub(super) data: Data,
-}
-
-impl Guarded {
-    pub(super) fn lock(&self, wait: Wait) -> Result<(), GaveUp> {
-        match self.raw.try_lock() {
-            true => Ok(()),
-            false => self.raw.lock_contended(&wait),
-        }
-    }
-
-    fn increment(&self, wait: Wait) -> u32 {
-        let locked = self.lock(wait).is_ok();
-        if locked {
-            self.data.add(1);
-            self.raw.unlock();
-        }
-        u32::from(locked)
-    }
-}
+use super::fixtures::mutex::Guarded;
+use super::{check, share, start_timer};
+use crate::thread::Wait;
 
 #[test]
 fn three_threads_exclude_each_other_and_all_get_in() {

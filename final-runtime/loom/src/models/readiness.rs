@@ -1,51 +1,11 @@
-use std::io::ErrorKind;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
+use super::fixtures::socket::Socket;
 use super::{check, share, start_timer};
 use crate::future::ForeignWaker;
-use crate::shim::Lock;
-use crate::sources::Interests;
 use crate::thread::{self, Wait};
-
-#[derive(Default)]
-pub(super) struct Socket {
-    pub(super) interests: Arc<Interests>,
-    /// The kernel's side: bytes to read, and whether the stream has ended.
-    kernel: Lock<(usize, bool)>,
-}
-
-impl Socket {
-    /// Changes the kernel's side, and tells nobody.
-    pub(super) fn fill(&self, bytes: usize, ends: bool) {
-        let mut kernel = self.kernel.lock();
-        *kernel = (kernel.0 + bytes, ends);
-    }
-
-    fn arrive(&self, bytes: usize, ends: bool) {
-        self.fill(bytes, ends);
-        if let Some(waker) = self.interests.read.notify(ends) {
-            waker.wake();
-        }
-    }
-
-    /// A read with room for `room` bytes.
-    pub(super) fn read(&self, room: usize, wait: Wait) -> Result<usize, ErrorKind> {
-        let attempt = || match &mut *self.kernel.lock() {
-            (0, false) => Err(ErrorKind::WouldBlock.into()),
-            (bytes, _) => {
-                let read = room.min(*bytes);
-                *bytes -= read;
-                Ok(read)
-            }
-        };
-        let is_short = |&read: &usize| 0 < read && read < room;
-        let readiness = &self.interests.read;
-        let outcome = readiness.retry(attempt, is_short, |at| Ok(readiness.wait(at, &wait)));
-        outcome.map_err(|error| error.kind())
-    }
-}
 
 #[test]
 fn skipped_attempts_miss_neither_bytes_nor_the_end() {

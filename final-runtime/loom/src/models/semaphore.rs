@@ -8,6 +8,12 @@ fn acquire(semaphore: &RawSemaphore, wait: Wait) -> bool {
     semaphore.try_acquire() || semaphore.acquire_contended(&wait).is_ok()
 }
 
+fn visit_in_haste(semaphore: &RawSemaphore) {
+    if acquire(semaphore, Wait::TIMED) {
+        semaphore.release(1);
+    }
+}
+
 #[test]
 fn one_permit_is_a_lock() {
     fn visit((semaphore, data): &(RawSemaphore, Data)) {
@@ -39,11 +45,7 @@ fn one_release_of_two_permits_reaches_two_waiters() {
 fn a_timeout_that_races_a_release_leaves_the_permit_to_the_next() {
     check(2, || {
         let semaphore = Rc::new(RawSemaphore::default());
-        let hasty = share(&semaphore, |semaphore| {
-            if acquire(semaphore, Wait::TIMED) {
-                semaphore.release(1);
-            }
-        });
+        let hasty = share(&semaphore, visit_in_haste);
         let patient = share(&semaphore, |semaphore| acquire(semaphore, Wait::FOREVER));
         start_timer(&hasty.thread);
         semaphore.release(1);
@@ -60,11 +62,7 @@ fn a_waiter_that_gives_up_calls_the_one_whose_carrier_has_recovered() {
         let first = share(&semaphore, |semaphore| acquire(semaphore, Wait::FOREVER));
         first.thread.set_stranded(true);
         loom::thread::yield_now();
-        let hasty = share(&semaphore, |semaphore| {
-            if acquire(semaphore, Wait::TIMED) {
-                semaphore.release(1);
-            }
-        });
+        let hasty = share(&semaphore, visit_in_haste);
         loom::thread::yield_now();
         semaphore.release(1);
         first.thread.set_stranded(false);

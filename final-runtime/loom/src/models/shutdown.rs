@@ -1,91 +1,10 @@
-use std::collections::VecDeque;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use loom::sync::Notify;
-
-use super::{Data, Running, check, share};
-use crate::census::Tally;
+use super::fixtures::carrier::{Carrier, roster_of};
+use super::{Data, check, share};
 use crate::flag::{Flag, Listeners};
-use crate::inbox::{Doorbell, Inbox};
-use crate::residents::Residents;
-use crate::roster::{Member, Roster};
+use crate::roster::Roster;
 use crate::thread::{self, Thread, Wait};
-
-pub(super) struct Carrier {
-    pub(super) tally: Tally,
-    pub(super) residents: Residents<Thread>,
-    /// Each letter is a thread, which ends as soon as it is run.
-    inbox: Inbox<()>,
-    doorbell: Notify,
-}
-
-impl Member for Carrier {
-    type Resident = Thread;
-    type Totals = ();
-
-    fn tally(&self) -> &Tally {
-        &self.tally
-    }
-
-    fn lodgings(&self) -> &Residents<Thread> {
-        &self.residents
-    }
-
-    fn add_to(&self, (): &mut ()) {}
-
-    fn knock(&self) {
-        self.post(None);
-    }
-}
-
-impl Carrier {
-    pub(super) fn new() -> Arc<Self> {
-        Arc::new(Self {
-            tally: Tally::default(),
-            residents: Residents::new(),
-            inbox: Inbox::new(),
-            doorbell: Notify::new(),
-        })
-    }
-
-    fn post(&self, thread: Option<()>) {
-        if self.inbox.send(thread) == Doorbell::Ring {
-            self.doorbell.notify();
-        }
-    }
-
-    /// Works until it may exit, and gives the number of threads that it was sent.
-    fn work(&self, roster: &Roster<Self>) -> u64 {
-        let mut mail = VecDeque::new();
-        while !(roster.try_stop() || roster.try_retire(self)) {
-            self.inbox.sleep_unless_mail(|| self.doorbell.wait());
-            let before = mail.len();
-            self.inbox.collect(&mut mail);
-            (before..mail.len()).for_each(|_| self.tally.count_endings(1));
-        }
-        mail.len() as u64
-    }
-
-    /// Starts its OS thread, which calls `first` and then works.
-    pub(super) fn start(
-        self: &Arc<Self>,
-        roster: &Rc<Roster<Self>>,
-        first: impl FnOnce(&Self) + 'static,
-    ) -> Running<u64> {
-        let carrier = Arc::clone(self);
-        share(roster, move |roster| {
-            first(&carrier);
-            carrier.work(roster)
-        })
-    }
-}
-
-pub(super) fn roster_of<const N: usize>() -> (Rc<Roster<Carrier>>, [Arc<Carrier>; N]) {
-    let (roster, carriers) = (Rc::new(Roster::new()), [(); N].map(|()| Carrier::new()));
-    carriers.iter().for_each(|it| roster.enrol(Arc::clone(it)));
-    (roster, carriers)
-}
 
 #[test]
 fn every_carrier_stops_and_none_before_the_last_thread_has_ended() {

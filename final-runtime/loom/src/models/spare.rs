@@ -1,4 +1,4 @@
-use super::shutdown::{Carrier, roster_of};
+use super::fixtures::carrier::{Carrier, roster_of};
 use super::{check, share};
 use crate::roster::Member;
 use crate::thread::Thread;
