@@ -1,12 +1,15 @@
 //! `cargo ci` runs the project's checks; `cargo ci STEP...` runs the steps named.
 
 mod abort;
+mod clippy;
 mod mutants;
 mod package;
+mod release;
 mod sanitizer;
 mod steps;
 mod stress;
 mod targets;
+mod workspace;
 
 use std::path::Path;
 use std::time::Instant;
@@ -28,7 +31,7 @@ fn main() -> Result<()> {
     let steps = choose(&names)?;
     let head_start = names
         .is_empty()
-        .then(|| steps::start_release_build(&shell))
+        .then(|| release::start_build(&shell))
         .transpose()?;
     let outcome = run(&steps, &shell);
     if let Some(mut build) = head_start {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Cmd, Shell, cmd};
 
-use crate::steps::FEATURES;
+use crate::workspace::FEATURES;
 
 /// Only the heap is checked. Freezing copies frames whole, and would trip over the poisoned
 /// gaps that the sanitizer puts between a function's locals.

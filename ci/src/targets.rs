@@ -2,12 +2,12 @@
 //! CONTRIBUTING.md says what to install.
 
 use std::env;
-use std::path::Path;
 
 use anyhow::Result;
 use xshell::{Cmd, Shell, cmd};
 
-use crate::steps::{self, FEATURES};
+use crate::clippy;
+use crate::workspace::{FEATURES, target_folder};
 
 pub(crate) fn arm_library(sh: &Shell) -> Result<()> {
     let test = test_under_qemu(sh).args(["--locked", "--package=final-runtime", FEATURES]);
@@ -51,7 +51,7 @@ pub(crate) fn macos(sh: &Shell) -> Result<()> {
     ];
     // Some dependencies compile C, which takes Apple's SDK and which only linking needs.
     let _no_c = ["TARGET_CC", "TARGET_AR"].map(|tool| sh.push_env(tool, "true"));
-    steps::clippy_on_both_workspaces(sh, &targets)?;
+    clippy::on_both_workspaces(sh, &targets)?;
     in_solutions(sh, || {
         Ok(cmd!(sh, "cargo check --workspace --tests {targets...}").run()?)
     })
@@ -59,8 +59,7 @@ pub(crate) fn macos(sh: &Shell) -> Result<()> {
 
 /// Calls `action` in a learner's workspace where each answer is the reference solution.
 fn in_solutions(sh: &Shell, action: impl FnOnce() -> Result<()>) -> Result<()> {
-    let ci = env::current_exe()?;
-    let work = ci.with_file_name("solutions");
+    let work = env::current_exe()?.with_file_name("solutions");
     let lay_out = cmd!(sh, "cargo learn --work {work} list");
     lay_out.ignore_stdout().run()?;
     for exercise in sh.read_dir("exercises/catalog")? {
@@ -69,8 +68,7 @@ fn in_solutions(sh: &Shell, action: impl FnOnce() -> Result<()>) -> Result<()> {
     }
 
     // In the project's target folder, it reuses what the two have in common.
-    let target_folder = ci.ancestors().nth(2).unwrap_or(Path::new("target"));
-    let _shared = sh.push_env("CARGO_TARGET_DIR", target_folder);
+    let _shared = sh.push_env("CARGO_TARGET_DIR", target_folder(sh)?);
     let _inside = sh.push_dir(&work);
     action()
 }

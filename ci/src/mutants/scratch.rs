@@ -12,12 +12,10 @@ use xshell::{Shell, cmd};
 use super::catalogue::Mutant;
 use super::plant;
 use super::trial::Models;
+use crate::workspace::target_folder;
 
 pub(super) fn build(sh: &Shell, mutants: &[Mutant]) -> Result<Models> {
-    let metadata = cmd!(sh, "cargo metadata --no-deps --format-version=1").read()?;
-    let metadata: Value = serde_json::from_str(&metadata)?;
-    let target = metadata["target_directory"].as_str();
-    let target = Path::new(target.context("cargo named no target folder")?);
+    let target = target_folder(sh)?;
     let scratch = target.join("mutants");
     write(sh, &scratch, mutants)?;
 

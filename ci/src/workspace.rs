@@ -1,0 +1,21 @@
+//! What several steps must know about the workspace.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use xshell::{Shell, cmd};
+
+/// The steps turn these on, so that one build serves. The release tests run without.
+pub(crate) const FEATURES: &str = "--features=final-runtime/tokio,final-runtime/tracing";
+
+/// The race is a workspace of its own, which `--workspace` does not reach.
+pub(crate) const RACE: &str = "--manifest-path=final-runtime/race/Cargo.toml";
+
+/// Where cargo builds, whatever the user's settings say.
+pub(crate) fn target_folder(sh: &Shell) -> Result<PathBuf> {
+    let metadata = cmd!(sh, "cargo metadata --no-deps --format-version=1").read()?;
+    let metadata: Value = serde_json::from_str(&metadata)?;
+    let target = metadata["target_directory"].as_str();
+    Ok(target.context("cargo named no target folder")?.into())
+}
