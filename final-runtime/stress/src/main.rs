@@ -10,18 +10,23 @@
 mod actor;
 mod fault;
 mod ledger;
+mod memory;
 mod options;
 mod panics;
+mod playing;
 mod resources;
 mod round;
 mod scenes;
+mod totals;
 mod verdict;
 
 use std::time::{Duration, Instant};
 
+use memory::MemoryLog;
 use options::Options;
-use resources::{Baseline, MemoryLog};
+use resources::Baseline;
 use round::Round;
+use totals::TOTALS;
 
 /// A run goes on past its time until its fault has been felt, but not for ever.
 const ROUNDS_TO_FEEL_A_FAULT: u64 = 100;
@@ -51,8 +56,8 @@ fn main() {
             let is_over = began.elapsed() >= options.duration && options.fault.was_felt();
             if is_over || began.elapsed() >= REPORT_INTERVAL * reports {
                 reports += 1;
-                let (seconds, totals) = (began.elapsed().as_secs(), &ledger::TOTALS);
-                println!("{seconds} s, {played} rounds: {totals}; at rest {resident}, {baseline}");
+                let seconds = began.elapsed().as_secs();
+                println!("{seconds} s, {played} rounds: {TOTALS}; at rest {resident}, {baseline}");
             }
             if is_over {
                 break;

@@ -9,8 +9,8 @@ use final_runtime as vt;
 
 use crate::actor::{Actor, Stage};
 use crate::fault::{self, Fault};
-use crate::ledger::TOTALS;
 use crate::scenes::{SCENES, Scene};
+use crate::totals::TOTALS;
 use crate::verdict;
 
 /// Any sixteen rounds in a row have every count from 1 to 16.

@@ -10,15 +10,12 @@ use vt::os::unix::fs::FileExt;
 use vt::process::{Command, Stdio};
 
 use crate::actor::Actor;
-use crate::ledger::{self, Token};
-
-fn new_path(actor: &Actor) -> PathBuf {
-    actor.stage.folder.join(Token::new().id().to_string())
-}
+use crate::ledger;
 
 /// A file is written, moved and read through buffers on the stack, past its deadline.
 pub(super) fn whole_file(actor: &mut Actor) -> io::Result<()> {
-    let (bytes, draft, path) = (actor.noise(32 << 10), new_path(actor), new_path(actor));
+    let bytes = actor.noise(32 << 10);
+    let (draft, path) = (actor.stage.new_path(), actor.stage.new_path());
     let (mut buffer, mut read) = ([0; 4096], Vec::new());
     let is_vectored = actor.random.bool();
     actor.briefly(|| {
@@ -58,7 +55,7 @@ pub(super) fn shared_file(actor: &mut Actor) -> io::Result<()> {
         file.unlock()
     }
 
-    let path = Arc::new(new_path(actor));
+    let path = Arc::new(actor.stage.new_path());
     fs::write(&*path, [0])?;
     let outcomes = actor.crowd(3, &path, |actor, path, _| increment(actor, path))?;
     outcomes.into_iter().collect::<io::Result<()>>()?;
@@ -77,7 +74,7 @@ pub(super) fn child_process(actor: &mut Actor) -> io::Result<()> {
         let error = actor.briefly(|| sleep.status()).unwrap_err();
         return vt::is_cancelled(&error).then_some(()).ok_or(error);
     }
-    let (bytes, path) = (actor.noise(256 << 10), new_path(actor));
+    let (bytes, path) = (actor.noise(256 << 10), actor.stage.new_path());
     fs::write(&path, &bytes)?;
     let output = Command::new("cat").arg(&path).output()?;
     assert!(output.status.success(), "{output:?}");

@@ -10,7 +10,7 @@ use vt::net::unix::{UnixDatagram, UnixListener, UnixStream};
 use vt::net::{TcpListener, TcpStream, UdpSocket};
 
 use crate::actor::{Actor, Part, part};
-use crate::ledger::{self, Token};
+use crate::ledger;
 
 const LOOPBACK: &str = "127.0.0.1:0";
 
@@ -114,7 +114,7 @@ pub(super) fn tcp(actor: &mut Actor) -> io::Result<()> {
 }
 
 pub(super) fn unix_stream(actor: &mut Actor) -> io::Result<()> {
-    let path = actor.stage.folder.join(Token::new().id().to_string());
+    let path = actor.stage.new_path();
     let listener = UnixListener::bind(&path)?;
     let accept = move || Ok(listener.accept()?.0);
     let (near, far) = meet(actor, accept, || UnixStream::connect(&path))?;

@@ -5,17 +5,20 @@
 //! half. OS threads run out in the same way, since `RLIMIT_NPROC` does not bind root and
 //! counts a user's other processes.
 
+mod limits;
+mod signals;
+
 use std::str::FromStr;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
-use std::{mem, ptr};
 
 use fastrand::Rng;
 use rlimit::Resource;
 
-use crate::ledger::TOTALS;
 use crate::resources::Held;
+use crate::totals::TOTALS;
+use limits::{CAUSE, with_limit};
+pub(crate) use limits::{excuses, is_short, lift_limits};
+use signals::{count_signals, with_storm};
 
 const HUGE_STACK: usize = 1 << 30;
 
@@ -26,29 +29,6 @@ pub(crate) enum Fault {
     AddressSpace,
     OsThreads,
     Signals,
-}
-
-/// While a limit is lowered, what an error must say to be put down to that.
-static CAUSE: OnceLock<&str> = OnceLock::new();
-static IS_SHORT: AtomicBool = AtomicBool::new(false);
-
-/// The limit that is lowered, and what it was.
-static LOWERED: Mutex<Option<(Resource, (u64, u64))>> = Mutex::new(None);
-
-/// Whether the OS may refuse things now.
-pub(crate) fn is_short() -> bool {
-    IS_SHORT.load(Relaxed)
-}
-
-/// Whether `message` is that of a refusal which is due, and names its cause.
-pub(crate) fn excuses(message: &str) -> bool {
-    is_short() && CAUSE.get().is_some_and(|cause| message.contains(cause))
-}
-
-pub(crate) fn lift_limits() {
-    if let Some((resource, (soft, hard))) = LOWERED.lock().unwrap().take() {
-        resource.set(soft, hard).unwrap();
-    }
 }
 
 impl Fault {
@@ -131,57 +111,4 @@ impl FromStr for Fault {
             fault => fault.ok_or("there is no such fault"),
         }
     }
-}
-
-fn with_limit(resource: Resource, limit: usize, act: impl FnOnce()) {
-    let (soft, hard) = resource.get().unwrap();
-    *LOWERED.lock().unwrap() = Some((resource, (soft, hard)));
-    IS_SHORT.store(true, Relaxed);
-    resource.set(soft.min(limit as u64), hard).unwrap();
-    act();
-    lift_limits();
-    IS_SHORT.store(false, Relaxed);
-}
-
-/// The handler interrupts system calls, and runs on whatever stack is in use.
-fn count_signals() {
-    extern "C" fn count(_: libc::c_int) {
-        TOTALS.faults.add(1);
-    }
-    // SAFETY: all zeroes is an action with no flags, and the handler only adds to an atomic.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        action.sa_sigaction = count as extern "C" fn(_) as libc::sighandler_t;
-        assert_eq!(libc::sigaction(libc::SIGUSR1, &action, ptr::null_mut()), 0);
-    }
-}
-
-fn with_storm(lull: Duration, act: impl FnOnce()) {
-    let is_over = AtomicBool::new(false);
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !is_over.load(Relaxed) {
-                signal_own_threads();
-                std::thread::sleep(lull);
-            }
-        });
-        act();
-        is_over.store(true, Relaxed);
-    });
-}
-
-/// Linux would give a signal for the whole process to its first thread every time.
-#[cfg(target_os = "linux")]
-fn signal_own_threads() {
-    for task in std::fs::read_dir("/proc/self/task").unwrap().flatten() {
-        let id: libc::pid_t = task.file_name().to_string_lossy().parse().unwrap();
-        // SAFETY: the call takes no pointer, and reaches only this process.
-        unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), id, libc::SIGUSR1) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn signal_own_threads() {
-    // SAFETY: the call takes no pointer, and reaches only this process.
-    unsafe { libc::kill(libc::getpid(), libc::SIGUSR1) };
 }
