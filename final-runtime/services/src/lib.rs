@@ -2,16 +2,18 @@
 //! just enough HTTP. The guide's page "Real crates" describes each program.
 
 pub mod http;
+mod options;
 pub mod server;
 
 use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
-use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use final_runtime as vt;
+
+pub use options::Options;
 
 /// How long a thread that outlives its program has to notice that it is cancelled.
 const GRACE: Duration = Duration::from_secs(10);
@@ -45,34 +47,4 @@ fn run_to_the_end(program: impl FnOnce() -> Result<()> + Send + 'static) -> Resu
 /// Writes a line on standard error. `eprintln!` would pin the carrier if a pipe were full.
 pub fn log(line: impl Display) {
     let _ = vt::io::stderr().write_all(format!("{line}\n").as_bytes());
-}
-
-/// A program's command line.
-pub struct Options(pico_args::Arguments);
-
-impl Options {
-    /// Takes the value of the option `name`, if it was given.
-    pub fn optional<T: FromStr<Err: Display>>(&mut self, name: &'static str) -> Result<Option<T>> {
-        self.0.opt_value_from_str(name).context(name)
-    }
-
-    /// Takes the value of the option `name`.
-    pub fn required<T: FromStr<Err: Display>>(&mut self, name: &'static str) -> Result<T> {
-        let value = self.optional(name)?;
-        value.with_context(|| format!("{name} is missing; see --help"))
-    }
-
-    /// Takes `--deadline`, the milliseconds that one request may last.
-    pub fn deadline(&mut self) -> Result<Duration> {
-        let milliseconds = self.optional("--deadline")?.unwrap_or(10_000);
-        Ok(Duration::from_millis(milliseconds))
-    }
-
-    /// Fails if anything has not been taken.
-    pub fn finish(self) -> Result<()> {
-        match self.0.finish().first() {
-            Some(extra) => bail!("{extra:?} is not an option; see --help"),
-            None => Ok(()),
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! A catalogue whose products are in PostgreSQL. Redis caches them, and counts views.
 
+mod buffered;
 mod cache;
 mod database;
 mod pool;
@@ -12,6 +13,7 @@ use services::Options;
 use services::http::{self, Response};
 use services::server::Server;
 
+use crate::buffered::Buffered;
 use crate::cache::Cache;
 use crate::database::Database;
 use crate::pool::Pool;
@@ -43,7 +45,7 @@ fn catalog(mut options: Options) -> Result<()> {
             Some(Ok(id)) => catalog.show(id),
             _ => Ok(Response::error("404 Not Found")),
         };
-        let mut stream = http::Buffered::new(socket);
+        let mut stream = Buffered::new(socket);
         Ok(http::serve(&mut stream, closing, deadline, route)?)
     })
 }

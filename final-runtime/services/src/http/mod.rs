@@ -1,17 +1,17 @@
 //! Keep-alive HTTP/1.1 on any stream: `GET` only, with a deadline for each request.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+mod request;
+
+use std::io::{self, BufRead, ErrorKind, Write};
 use std::time::Duration;
 
 use anyhow::Result;
 use final_runtime as vt;
 use vt::CancelToken;
-use vt::net::TcpStream;
 
 use crate::log;
+use request::{parse, read_head};
 
-const MAX_HEAD_BYTES: u64 = 8192;
-const MAX_HEADERS: usize = 64;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long an idle connection outlives the order to close, for a request on its way.
 const LAST_CALL: Duration = Duration::from_millis(250);
@@ -34,11 +34,6 @@ impl Response {
         let body = format!("{status}\n");
         Self { status, body }
     }
-}
-
-struct Request {
-    path: String,
-    keep_alive: bool,
 }
 
 /// Answers requests with `route` until the client is done, or `closing` is cancelled.
@@ -107,45 +102,6 @@ fn answer(
     Ok((response, request.keep_alive))
 }
 
-/// Reads as far as an empty line, the size limit or the end of the stream.
-fn read_head(stream: &mut impl BufRead) -> io::Result<Vec<u8>> {
-    let (mut stream, mut head) = (stream.take(MAX_HEAD_BYTES), Vec::new());
-    while stream.read_until(b'\n', &mut head)? > 0 {
-        if head.ends_with(b"\n\r\n") || head.ends_with(b"\n\n") {
-            break;
-        }
-    }
-    Ok(head)
-}
-
-/// The request, or the status to refuse it with.
-fn parse(head: &[u8]) -> Result<Request, &'static str> {
-    let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
-    let mut request = httparse::Request::new(&mut headers);
-    match request.parse(head) {
-        Ok(httparse::Status::Complete(_)) => {}
-        Ok(_) if head.len() as u64 == MAX_HEAD_BYTES => {
-            return Err("431 Request Header Fields Too Large");
-        }
-        _ => return Err("400 Bad Request"),
-    }
-    let values = |name: &'static str| {
-        let headers = request.headers.iter();
-        let named = headers.filter(move |header| header.name.eq_ignore_ascii_case(name));
-        named.flat_map(|header| header.value.split(|&byte| byte == b','))
-    };
-    let has_body = values("transfer-encoding").next().is_some()
-        || values("content-length").any(|length| length != b"0");
-    if request.method != Some("GET") || has_body {
-        return Err("501 Not Implemented");
-    }
-    let last = values("connection").any(|word| word.trim_ascii().eq_ignore_ascii_case(b"close"));
-    Ok(Request {
-        path: request.path.unwrap_or_default().to_owned(),
-        keep_alive: request.version == Some(1) && !last,
-    })
-}
-
 fn write(stream: &mut impl Write, response: &Response, keep_alive: bool) -> io::Result<()> {
     let Response { status, body } = response;
     let connection = if keep_alive { "keep-alive" } else { "close" };
@@ -157,40 +113,4 @@ fn write(stream: &mut impl Write, response: &Response, keep_alive: bool) -> io::
     );
     stream.write_all(message.as_bytes())?;
     stream.flush()
-}
-
-/// A socket with the read buffer that [`serve`] needs. A TLS stream has its own.
-pub struct Buffered<'a>(BufReader<&'a TcpStream>);
-
-impl<'a> Buffered<'a> {
-    /// Wraps `socket`.
-    pub fn new(socket: &'a TcpStream) -> Self {
-        Self(BufReader::new(socket))
-    }
-}
-
-impl Read for Buffered<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer)
-    }
-}
-
-impl BufRead for Buffered<'_> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.0.fill_buf()
-    }
-
-    fn consume(&mut self, amount: usize) {
-        self.0.consume(amount);
-    }
-}
-
-impl Write for Buffered<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.get_mut().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.get_mut().flush()
-    }
 }
