@@ -1,4 +1,4 @@
-// The workloads on goroutines, under the rules in rules/src/lib.rs.
+// The workloads on goroutines, under the rules in rules/src.
 package main
 
 import (

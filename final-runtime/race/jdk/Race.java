@@ -19,7 +19,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** The workloads on the JDK's virtual threads, under the rules in rules/src/lib.rs. */
+/** The workloads on the JDK's virtual threads, under the rules in rules/src. */
 public final class Race {
     interface Work {
         long run(int index) throws Exception;

@@ -1,15 +1,15 @@
 //! The workloads on may.
 
-use std::ops::Range;
-use std::sync::Arc;
-use std::time::Instant;
+use std::io;
+use std::ops::DerefMut;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
-use may::coroutine::{JoinHandle, sleep, yield_now};
+use may::coroutine::{sleep, yield_now};
 use may::net::{TcpListener, TcpStream};
 use may::sync::{Mutex, mpsc, spsc};
-use race_rules::blocking_style::{echo_back, echo_trips, page_reads};
-use race_rules::{self as rules, Heat, Job, Workload};
+use race_rules::blocking_style::{Calls, runner};
+use race_rules::{self as rules, Heat};
 
 fn main() -> Result<()> {
     let heat = Heat::enter()?;
@@ -18,121 +18,64 @@ fn main() -> Result<()> {
     may::config()
         .set_workers(heat.carriers)
         .set_pool_capacity(stacks);
-    let workload: fn(Job) -> u64 = match heat.job.workload {
-        Workload::Spawn => spawn_and_join,
-        Workload::Yield => yields,
-        Workload::PingPong => ping_pong,
-        Workload::FanIn => fan_in,
-        Workload::Mutex => mutex,
-        Workload::Skynet => |job| skynet(0..job.threads),
-        Workload::Sleep => sleeps,
-        Workload::Files => files,
-        Workload::Echo => echo,
-        other => bail!("may does not enter {}", other.name()),
+    let Some(workload) = runner::<May>(heat.job.workload) else {
+        bail!("may does not enter {}", heat.job.workload.name());
     };
-    heat.run(|job| Ok(spawn(move || workload(job)).join().unwrap().into()))
-}
-
-fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    // SAFETY: no workload keeps a thread-local across a switch, or needs more than a
-    // few KiB of its 32 KiB stack.
-    unsafe { may::coroutine::spawn(work) }
-}
-
-/// Starts all the coroutines, and then adds up their results.
-fn total(threads: impl Iterator<Item = JoinHandle<u64>>) -> u64 {
-    let threads: Vec<_> = threads.collect();
-    threads
-        .into_iter()
-        .map(|thread| thread.join().unwrap())
-        .sum()
-}
-
-fn on_each(job: Job, work: impl FnOnce() -> u64 + Clone + Send + 'static) -> u64 {
-    total((0..job.threads).map(|_| spawn(work.clone())))
-}
-
-fn spawn_and_join(job: Job) -> u64 {
-    let batch = |_| total((0..job.threads).map(|index| spawn(move || index)));
-    (0..job.repeats).map(batch).sum()
-}
-
-fn yields(job: Job) -> u64 {
-    on_each(job, move || {
-        (0..job.repeats).fold(0, |count, _| {
-            yield_now();
-            count + 1
-        })
+    heat.run(|job| {
+        let join = May::spawn(move || workload(job));
+        Ok(join().into())
     })
 }
 
-fn ping_pong(job: Job) -> u64 {
-    on_each(job, move || {
-        let (ping, pinged) = spsc::channel();
-        let (pong, ponged) = spsc::channel();
-        let partner = spawn(move || {
-            pinged
-                .iter()
-                .for_each(|ball: u64| pong.send(ball + 1).unwrap())
-        });
-        let ball = (0..job.repeats).fold(0, |ball, _| {
-            ping.send(ball).unwrap();
-            ponged.recv().unwrap()
-        });
-        drop(ping);
-        partner.join().unwrap();
-        ball
-    })
-}
+struct May;
 
-fn fan_in(job: Job) -> u64 {
-    let (sender, receiver) = mpsc::channel();
-    for sender in std::iter::repeat_n(sender, job.threads as usize) {
-        spawn(move || (0..job.repeats).for_each(|number| sender.send(number).unwrap()));
+impl Calls for May {
+    type Counter = Mutex<u64>;
+    type Stream = TcpStream;
+
+    fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl FnOnce() -> T {
+        // SAFETY: no workload keeps a thread-local across a switch, or needs more than a
+        // few KiB of its 32 KiB stack.
+        let thread = unsafe { may::coroutine::spawn(work) };
+        move || thread.join().unwrap()
     }
-    receiver.iter().sum()
-}
 
-fn mutex(job: Job) -> u64 {
-    let counter = Arc::new(Mutex::new(0));
-    let shared = Arc::clone(&counter);
-    on_each(job, move || {
-        (0..job.repeats).for_each(|_| *shared.lock().unwrap() += 1);
-        0
-    });
-    *counter.lock().unwrap()
-}
-
-fn skynet(leaves: Range<u64>) -> u64 {
-    if leaves.end - leaves.start == 1 {
-        return leaves.start;
+    fn yield_now() {
+        yield_now();
     }
-    total(rules::branches(leaves).map(|branch| spawn(move || skynet(branch))))
-}
 
-fn sleeps(job: Job) -> u64 {
-    on_each(job, move || {
-        let start = Instant::now();
-        (0..job.repeats).for_each(|_| sleep(rules::NAP));
-        rules::naps_taken(start, job.repeats)
-    })
-}
+    fn sleep(time: Duration) {
+        sleep(time);
+    }
 
-fn files(job: Job) -> u64 {
-    on_each(job, move || {
-        page_reads(job.repeats, || std::fs::read(rules::PAGE_PATH))
-    })
-}
+    fn ping_pong_channel() -> (impl Fn(u64) + Send, impl Iterator<Item = u64> + Send) {
+        let (sender, receiver) = spsc::channel();
+        (move |ball| sender.send(ball).unwrap(), receiver.into_iter())
+    }
 
-fn echo(job: Job) -> u64 {
-    let listener = TcpListener::bind(rules::LOOPBACK).unwrap();
-    let address = listener.local_addr().unwrap();
-    total((0..job.threads).map(|_| {
-        let client = TcpStream::connect(address).unwrap();
-        let (server, _) = listener.accept().unwrap();
-        client.set_nodelay(true).unwrap();
-        server.set_nodelay(true).unwrap();
-        spawn(move || echo_back(server));
-        spawn(move || echo_trips(client, job.repeats))
-    }))
+    fn fan_in_channel() -> (impl Fn(u64) + Clone + Send, impl Iterator<Item = u64>) {
+        let (sender, receiver) = mpsc::channel();
+        let send = move |number| sender.send(number).unwrap();
+        (send, receiver.into_iter())
+    }
+
+    fn lock(counter: &Mutex<u64>) -> impl DerefMut<Target = u64> {
+        counter.lock().unwrap()
+    }
+
+    fn read(path: &str) -> io::Result<Vec<u8>> {
+        std::fs::read(path)
+    }
+
+    fn listen() -> impl Fn() -> (TcpStream, TcpStream) {
+        let listener = TcpListener::bind(rules::LOOPBACK).unwrap();
+        let address = listener.local_addr().unwrap();
+        move || {
+            let client = TcpStream::connect(address).unwrap();
+            let (server, _) = listener.accept().unwrap();
+            client.set_nodelay(true).unwrap();
+            server.set_nodelay(true).unwrap();
+            (client, server)
+        }
+    }
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use race_rules::{HOME, Job};
 
-use crate::Options;
-use crate::contestant::Program;
+use crate::options::Options;
+use crate::toolchain::Program;
 
 /// The figures that a run printed, by name.
 pub(crate) type Figures = HashMap<String, f64>;

@@ -1,48 +1,15 @@
-//! HTTP under wrk. The servers share the protocol, and differ only in how they wait.
+//! Runs wrk, and reads its report.
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::process::Command;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{Job, Outcome, Usage};
-
-const REPLY: &[u8] =
-    b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 6\r\n\r\nHello\n";
-
-/// Connections that have had a reply. wrk does not report one that is left waiting.
-static ANSWERED: AtomicU64 = AtomicU64::new(0);
-
-/// One keep-alive connection's requests, which have no bodies.
-#[derive(Default)]
-pub struct Session {
-    received: Vec<u8>,
-    replies: Vec<u8>,
-    answered: bool,
-}
-
-impl Session {
-    /// Takes in `bytes`, and returns the replies to the requests that they complete.
-    pub fn answer(&mut self, bytes: &[u8]) -> &[u8] {
-        self.received.extend_from_slice(bytes);
-        self.replies.clear();
-        while !self.received.is_empty() {
-            let mut headers = [httparse::EMPTY_HEADER; 16];
-            let head = httparse::Request::new(&mut headers).parse(&self.received);
-            let httparse::Status::Complete(length) = head.expect("a valid request") else {
-                break;
-            };
-            self.received.drain(..length);
-            self.replies.extend_from_slice(REPLY);
-            if !std::mem::replace(&mut self.answered, true) {
-                ANSWERED.fetch_add(1, Relaxed);
-            }
-        }
-        &self.replies
-    }
-}
+use super::{ANSWERED, REPLY};
+use crate::usage::Usage;
+use crate::{Job, Outcome};
 
 /// Puts this process's server at `address` under load.
 pub fn load(address: SocketAddr, job: Job) -> Result<Outcome> {
