@@ -1,14 +1,12 @@
 //! What the learner's commands do.
 
-use std::num::NonZero;
-use std::sync::Mutex;
-use std::thread;
-
 use anyhow::{Result, ensure};
 
 use crate::catalog::{Catalog, Exercise, Tier};
 use crate::compile::Compiler;
-use crate::grade::{self, Program, Report};
+use crate::grade::{self, Report};
+use crate::parallel::in_parallel;
+use crate::program::Program;
 use crate::progress::Progress;
 use crate::run::Verdict;
 use crate::work::Work;
@@ -167,23 +165,4 @@ impl Session {
         ui::grades(self, &reports, json);
         Ok(())
     }
-}
-
-/// Maps `items` in order. There are more workers than processors, because a job
-/// that waits for a deadlock to show itself uses none.
-pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let workers = thread::available_parallelism().map_or(1, NonZero::get) + 2;
-    let mut results: Vec<_> = items.iter().map(|_| None).collect();
-    let queue = Mutex::new(items.iter().zip(&mut results));
-    let next = || queue.lock().expect("no holder panics").next();
-    thread::scope(|scope| {
-        for _ in 0..workers {
-            scope.spawn(|| {
-                while let Some((item, result)) = next() {
-                    *result = Some(job(item));
-                }
-            });
-        }
-    });
-    results.into_iter().flatten().collect()
 }

@@ -53,12 +53,11 @@ impl Compiler {
         purpose: Purpose,
         folder: &Path,
     ) -> Result<Result<PathBuf, Rejected>> {
-        let release = purpose == Purpose::Release;
-        let program = folder.join(if release { "release" } else { "debug" });
+        let program = folder.join("tests");
         let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
         self.configure(&mut rustc, exercise, answer, purpose, folder)?;
         rustc.args(["-Awarnings", "-Cstrip=debuginfo", "-Ccodegen-units=1"]);
-        rustc.args(release.then_some("-Copt-level=3"));
+        rustc.args((purpose == Purpose::Release).then_some("-Copt-level=3"));
         Ok(complaints(rustc.arg("-o").arg(&program))?.map(|()| program))
     }
 

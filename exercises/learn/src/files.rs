@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 /// The top of the checkout.
 pub(crate) fn root() -> &'static Path {
@@ -48,6 +48,13 @@ pub(crate) fn create(path: &Path, contents: &[u8]) -> Result<bool> {
         result => anyhow::Ok(result.map(|_| true)?),
     };
     write().with_context(|| format!("cannot write {}", shown(path)))
+}
+
+/// A folder inside `target`, where programs may be run, as in `/tmp` they may not.
+pub(crate) fn scratch() -> Result<TempDir> {
+    let parent = env::current_exe()?.with_file_name("learn-scratch");
+    let create = || fs::create_dir_all(&parent).and_then(|()| tempfile::tempdir_in(&parent));
+    create().with_context(|| format!("cannot write in {}", shown(&parent)))
 }
 
 fn draft(path: &Path, contents: &[u8]) -> Result<NamedTempFile> {

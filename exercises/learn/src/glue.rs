@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::catalog::{Exercise, Tier};
+use crate::catalog::{Exercise, Fault, Tier};
 use crate::files;
 
 /// The tests that the grader runs on either side of the real one. The harness
@@ -17,6 +17,7 @@ pub(crate) const BRACKETS: [&str; 2] = ["a_begin", "z_end"];
 
 const PLAIN_SHIM: &str = "use support::plain::{cell, hint, sync, thread};";
 const LOOM_SHIM: &str = "use learn_model::{cell, hint, model, model_bounded, sync, thread};";
+const RIGHT_CODE_TEST: &str = "#[test] fn passes_on_the_right_code() { exercise::models() }\n";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
@@ -61,19 +62,17 @@ pub(crate) fn generate(
     if exercise.uses_loom() && purpose != Purpose::Release {
         let mut tests = models.map_or_else(String::new, |m| include("#[cfg(test)] mod models", &m));
         if !exercise.meta.fault.is_empty() {
-            tests += "#[test] fn passes_on_the_right_code() { exercise::models() }\n";
+            tests += RIGHT_CODE_TEST;
         }
         root += &world("modelled", LOOM_SHIM, given.as_deref(), &tests);
 
         for fault in &exercise.meta.fault {
-            let (name, why) = (&fault.name, &fault.why);
+            let name = &fault.name;
             let right = files::read(&exercise.folder.join("given.rs"))?;
             let faulty = fault.edits.apply(&right);
             let faulty = faulty.with_context(|| format!("in the fault `{name}`"))?;
             let file = format!("{name}.given.rs");
-            let test = format!(
-                "#[test] fn catches_{name}() {{ learn_model::catches({why:?}, exercise::models) }}\n"
-            );
+            let test = fault_test(fault);
             // A fault may well leave something unused.
             root += "#[allow(warnings)]\n";
             let module = format!("fault_{name}");
@@ -88,6 +87,23 @@ pub(crate) fn generate(
     }
     generated.push(("lib.rs".into(), root));
     Ok(generated)
+}
+
+fn fault_test(Fault { name, why, .. }: &Fault) -> String {
+    format!("#[test] fn catches_{name}() {{ learn_model::catches({why:?}, exercise::models) }}\n")
+}
+
+/// The text of the tests, in the author's order, and then of those that are generated.
+pub(crate) fn source_of_tests(exercise: &Exercise) -> Result<String> {
+    let written = ["tests.rs", "models.rs"]
+        .into_iter()
+        .filter_map(|name| exercise.file(name));
+    let mut source = written
+        .map(|path| files::read(&path))
+        .collect::<Result<String>>()?;
+    source += RIGHT_CODE_TEST;
+    source.extend(exercise.meta.fault.iter().map(fault_test));
+    Ok(source)
 }
 
 fn include(declaration: &str, path: &Path) -> String {

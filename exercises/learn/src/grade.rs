@@ -1,19 +1,15 @@
 //! Grades one answer, tier by tier.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{env, fs};
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 use serde::Serialize;
-use tempfile::TempDir;
 
-use crate::catalog::{self, Exercise, Limits, Tier};
-use crate::compile::{Compiler, Rejected};
-use crate::files;
-use crate::glue::{self, Purpose};
-use crate::run::{self, Budget, Class, Outcome, Verdict};
+use crate::catalog::{Exercise, Tier};
+use crate::compile::Compiler;
+use crate::program::{Failure, Program, Test};
+use crate::run::{Outcome, Verdict};
 
 #[derive(Serialize)]
 pub(crate) struct Report {
@@ -44,32 +40,6 @@ pub(crate) enum Status {
     Skipped,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Failure {
-    pub(crate) class: Class,
-    pub(crate) tier: Tier,
-    /// `None` if no test could run.
-    pub(crate) test: Option<String>,
-    pub(crate) message: String,
-    pub(crate) output: String,
-}
-
-pub(crate) struct Test {
-    pub(crate) name: String,
-    /// The first tier that runs it. The release tier reruns the two before it.
-    pub(crate) tier: Tier,
-    path: String,
-}
-
-/// An answer that compiled.
-pub(crate) struct Program {
-    path: PathBuf,
-    limits: Limits,
-    /// In the order of their source.
-    tests: Vec<Test>,
-    _folder: TempDir,
-}
-
 /// Grades `answer`. The first test to fail ends the grading: it is the one to
 /// think about next, and a tier's points are all or nothing.
 pub(crate) fn grade(compiler: &Compiler, exercise: &Exercise, answer: &Path) -> Result<Report> {
@@ -95,7 +65,7 @@ pub(crate) fn grade(compiler: &Compiler, exercise: &Exercise, answer: &Path) -> 
         };
         let names = program.tests.iter().map(|test| test.name.clone());
         report.tests.extend(names);
-        report.failure = program.run_tier(entry)?;
+        report.failure = run_tier(program, entry)?;
         report.score += entry.score;
         if report.failure.is_some() {
             break;
@@ -128,148 +98,33 @@ impl Report {
     }
 }
 
-impl Program {
-    pub(crate) fn build(
-        compiler: &Compiler,
-        exercise: &Exercise,
-        answer: &Path,
-        release: bool,
-    ) -> Result<Result<Self, Failure>> {
-        let folder = scratch()?;
-        let purpose = if release {
-            Purpose::Release
-        } else {
-            Purpose::Debug
-        };
-        let objection = match files::read(answer) {
-            Ok(source) => exercise.objection(&source),
-            Err(error) => Some(format!("{error:#}\nRust source must be saved as UTF-8.")),
-        };
-        let built = match objection {
-            Some(objection) => Err(Rejected(objection)),
-            None => compiler.build(exercise, answer, purpose, folder.path())?,
-        };
-        let failure = |class, message| Failure {
-            class,
-            tier: Tier::Behaviour,
-            test: None,
-            message,
-            output: String::new(),
-        };
-        let path = match built {
-            Ok(path) => path,
-            Err(Rejected(message)) => return Ok(Err(failure(Class::CompileError, message))),
-        };
-        let limits = exercise.meta.limits;
-        let Some(paths) = run::list(&path, budget(limits, Tier::Behaviour))? else {
-            return Ok(Err(failure(
-                Class::Crash,
-                "The program failed before any test began.".into(),
-            )));
-        };
-        Ok(Ok(Self {
-            tests: arrange(exercise, paths)?,
-            path,
-            limits,
-            _folder: folder,
-        }))
-    }
-
-    pub(crate) fn find(&self, name: &str) -> Result<&Test> {
-        let Some(test) = self.tests.iter().find(|test| test.name == name) else {
-            let names = self.tests.iter().map(|test| test.name.as_str());
-            let suggestion = catalog::suggest(name, names);
-            bail!("there is no test `{name}`.{suggestion}");
-        };
-        Ok(test)
-    }
-
-    pub(crate) fn run(&self, test: &Test) -> Result<Outcome> {
-        run::test(&self.path, &test.path, budget(self.limits, test.tier))
-    }
-
-    fn run_tier(&self, entry: &mut TierReport) -> Result<Option<Failure>> {
-        let tier = entry.name;
-        let in_tier =
-            |test: &&Test| test.tier == tier || (tier == Tier::Release && test.tier < tier);
-        let tests: Vec<_> = self.tests.iter().filter(in_tier).collect();
-        let mut skipped = tests.is_empty().then(|| "it has no tests".to_owned());
-        for (index, test) in tests.iter().enumerate() {
-            let Outcome { verdict, output } = self.run(test)?;
-            match verdict {
-                Verdict::Passed => {}
-                Verdict::Skipped(reason) => skipped = Some(format!("{}: {reason}", test.name)),
-                Verdict::Failed(class, message) => {
-                    entry.status = Status::Failed;
-                    entry.note = format!("at test {} of {}", index + 1, tests.len());
-                    return Ok(Some(Failure {
-                        class,
-                        tier,
-                        test: Some(test.name.clone()),
-                        message,
-                        output,
-                    }));
-                }
+/// Fills in `entry`, and gives the failure that ended the tier, if one did.
+fn run_tier(program: &Program, entry: &mut TierReport) -> Result<Option<Failure>> {
+    let tier = entry.name;
+    let in_tier = |test: &&Test| test.tier == tier || (tier == Tier::Release && test.tier < tier);
+    let tests: Vec<_> = program.tests.iter().filter(in_tier).collect();
+    let mut skipped = tests.is_empty().then(|| "it has no tests".to_owned());
+    for (index, test) in tests.iter().enumerate() {
+        let Outcome { verdict, output } = program.run(test)?;
+        match verdict {
+            Verdict::Passed => {}
+            Verdict::Skipped(reason) => skipped = Some(format!("{}: {reason}", test.name)),
+            Verdict::Failed(class, message) => {
+                entry.status = Status::Failed;
+                entry.note = format!("at test {} of {}", index + 1, tests.len());
+                return Ok(Some(Failure {
+                    class,
+                    tier,
+                    test: Some(test.name.clone()),
+                    message,
+                    output,
+                }));
             }
         }
-        entry.note = skipped.unwrap_or_else(|| {
-            (entry.status, entry.score) = (Status::Passed, entry.max_score);
-            format!("{0} of {0} tests", tests.len())
-        });
-        Ok(None)
     }
-}
-
-/// A folder inside `target`, where programs may be run, as in `/tmp` they may not.
-pub(crate) fn scratch() -> Result<TempDir> {
-    let parent = env::current_exe()?.with_file_name("learn-scratch");
-    let create = || fs::create_dir_all(&parent).and_then(|()| tempfile::tempdir_in(&parent));
-    create().with_context(|| format!("cannot write in {}", files::shown(&parent)))
-}
-
-fn budget(limits: Limits, tier: Tier) -> Budget {
-    let cpu = match tier {
-        Tier::Loom => limits.loom_cpu_seconds,
-        _ => limits.cpu_seconds,
-    };
-    Budget {
-        cpu: Duration::from_secs(cpu.into()),
-        idle: Duration::from_secs(limits.idle_seconds.into()),
-        memory: u64::from(limits.memory_mib) << 20,
-    }
-}
-
-/// Picks out the project's tests, and puts them in order.
-fn arrange(exercise: &Exercise, paths: Vec<String>) -> Result<Vec<Test>> {
-    let mut tests: Vec<Test> = Vec::new();
-    for path in paths {
-        let Some(tier) = glue::tier_of(&path)? else {
-            continue;
-        };
-        let name = path.rsplit("::").next().unwrap_or(&path).to_owned();
-        let unique = tests.iter().all(|test| test.name != name);
-        ensure!(unique, "two tests are named `{name}`");
-        let scored = exercise.meta.points.contains_key(&tier);
-        ensure!(scored, "`{name}` would never run: `points` has no `{tier}`");
-        tests.push(Test { name, tier, path });
-    }
-
-    // The harness lists them by name, but authors put the simplest first.
-    let mut source = String::new();
-    for path in ["tests.rs", "models.rs"]
-        .iter()
-        .filter_map(|f| exercise.file(f))
-    {
-        source += &files::read(&path)?;
-    }
-    source += "fn passes_on_the_right_code(";
-    source.extend(
-        exercise
-            .meta
-            .fault
-            .iter()
-            .map(|f| format!("fn catches_{}(", f.name)),
-    );
-    tests.sort_by_key(|test| source.find(&format!("fn {}(", test.name)));
-    Ok(tests)
+    entry.note = skipped.unwrap_or_else(|| {
+        (entry.status, entry.score) = (Status::Passed, entry.max_score);
+        format!("{0} of {0} tests", tests.len())
+    });
+    Ok(None)
 }

@@ -2,16 +2,19 @@
 //!
 //! An exercise is a folder in the [`catalog`]. Its starter goes to the learner's
 //! [`work`] folder. To grade a file, [`glue`] joins it to the project's tests,
-//! [`compile`] builds that, [`run`] supervises one test at a time and names its
-//! failure, and [`grade`] adds up the tiers. [`verify`] grades the starter, the
-//! solution and the wrong answers in just the same way.
+//! [`compile`] builds that into a [`program`], [`run`] supervises one test at a
+//! time and names its failure, and [`grade`] adds up the tiers. [`verify`] grades
+//! the starter, the solution and the wrong answers in just the same way.
 
+mod book;
 mod catalog;
 mod commands;
 mod compile;
 mod files;
 mod glue;
 mod grade;
+mod parallel;
+mod program;
 mod progress;
 mod run;
 mod ui;

@@ -8,11 +8,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
 use crate::catalog::{Catalog, Exercise, Tier, Wrong};
-use crate::commands::in_parallel;
 use crate::compile::{self, Compiler, Rejected};
-use crate::grade::{self, Failure, Program, Status};
+use crate::grade::{self, Status};
+use crate::parallel::in_parallel;
+use crate::program::{Failure, Program};
 use crate::run::{Outcome, Verdict};
-use crate::{files, ui};
+use crate::{book, files, ui};
 
 enum Claim<'a> {
     Solution,
@@ -146,7 +147,8 @@ fn wrong(compiler: &Compiler, exercise: &Exercise, wrong: &Wrong) -> Result<Proo
 
 /// The exercises belong to no package, so `cargo fmt` and `cargo clippy` miss them.
 fn tidy(compiler: &Compiler, exercise: &Exercise) -> Result<Proof> {
-    book_link(exercise).with_context(|| format!("the link to {}", exercise.meta.book))?;
+    let link = &exercise.meta.book;
+    book::check(link).with_context(|| format!("the link to {link}"))?;
 
     let sources = ["solution.rs", "given.rs", "tests.rs", "models.rs"];
     let mut rustfmt = Command::new("rustfmt");
@@ -164,36 +166,8 @@ fn tidy(compiler: &Compiler, exercise: &Exercise) -> Result<Proof> {
     Ok(("the book link, rustfmt and clippy".into(), None))
 }
 
-fn book_link(exercise: &Exercise) -> Result<()> {
-    let link = exercise.meta.book.as_str();
-    if link.strip_suffix(".md") == Some(exercise.chapter) {
-        // The book's own build requires each chapter's page.
-        return Ok(());
-    }
-    let (page, fragment) = link.split_once('#').unwrap_or((link, ""));
-    let anchors = anchors(&files::read(&files::root().join("book/src").join(page))?);
-    ensure!(
-        fragment.is_empty() || anchors.iter().any(|anchor| anchor == fragment),
-        "the page has no such heading, only: {}",
-        anchors.join(", ")
-    );
-    Ok(())
-}
-
-/// The IDs that mdBook gives a page's headings.
-fn anchors(page: &str) -> Vec<String> {
-    let prose = page.split("\n```").step_by(2).flat_map(str::lines);
-    let headings = prose.filter_map(|line| line.strip_prefix('#')?.split_once(' '));
-    let anchor = |(_, title): (&str, &str)| match title.split_once("{#") {
-        Some((_, chosen)) => chosen.trim_end_matches(['}', ' ']).to_owned(),
-        None => (title.trim().to_lowercase().replace(' ', "-"))
-            .replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', ""),
-    };
-    headings.map(anchor).collect()
-}
-
 fn write_answer(source: &str) -> Result<(TempDir, PathBuf)> {
-    let folder = grade::scratch()?;
+    let folder = files::scratch()?;
     let path = folder.path().join("exercise.rs");
     fs::write(&path, source)?;
     Ok((folder, path))
@@ -201,13 +175,4 @@ fn write_answer(source: &str) -> Result<(TempDir, PathBuf)> {
 
 fn describe(failure: &Failure) -> String {
     format!("{}\n{}", ui::headline(failure), failure.message)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn headings_become_mdbook_anchors() {
-        let page = "# Park, don't spin\n```rust\n# fn hidden() {}\n```\n## The `Waker` {#wake}\n";
-        assert_eq!(super::anchors(page), ["park-dont-spin", "wake"]);
-    }
 }

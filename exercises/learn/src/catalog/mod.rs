@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::files;
 pub(crate) use exercise::Exercise;
-pub(crate) use meta::{Limits, Tier, Wrong};
+pub(crate) use meta::{Fault, Limits, Tier, Wrong};
 
 /// Each chapter's crate, and its page in the book.
 pub(crate) const CHAPTERS: [&str; 10] = [

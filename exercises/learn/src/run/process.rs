@@ -8,6 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::{mem, thread};
 
 use anyhow::{Context, Result};
+use rlimit::Resource;
 
 use super::meter::{Budget, MAX_OUTPUT, Meter, Stop, TICK};
 use super::{os, record};
@@ -127,24 +128,13 @@ impl Group {
 /// No core dumps, no filling the disk, and room for many sockets.
 fn set_limits() -> io::Result<()> {
     let wanted = [
-        (libc::RLIMIT_CORE, 0),
-        (libc::RLIMIT_FSIZE, 256 << 20),
-        (libc::RLIMIT_NOFILE, 10_000),
+        (Resource::CORE, 0),
+        (Resource::FSIZE, 256 << 20),
+        (Resource::NOFILE, 10_000),
     ];
     for (resource, value) in wanted {
-        let mut limit = libc::rlimit {
-            rlim_cur: 0,
-            rlim_max: 0,
-        };
-        // SAFETY: both calls touch only `limit`.
-        let set = unsafe {
-            libc::getrlimit(resource, &mut limit);
-            limit.rlim_cur = limit.rlim_max.min(value);
-            libc::setrlimit(resource, &limit)
-        };
-        if set == -1 {
-            return Err(io::Error::last_os_error());
-        }
+        let hard = resource.get_hard()?;
+        resource.set(hard.min(value), hard)?;
     }
     Ok(())
 }

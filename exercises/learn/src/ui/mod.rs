@@ -12,7 +12,7 @@ use anstream::{eprintln, print, println};
 use anstyle::{AnsiColor, Style};
 
 use crate::catalog::Exercise;
-use crate::files;
+use crate::{book, files};
 pub(crate) use result::{claim, failure, headline, replay, report};
 pub(crate) use tables::{grades, list};
 pub(crate) use watch::watch;
@@ -78,7 +78,7 @@ pub(crate) fn hints(exercise: &Exercise, test: Option<&str>, seen: &[String]) {
 }
 
 fn book_link(exercise: &Exercise) -> String {
-    files::shown(&files::root().join("book/src").join(&exercise.meta.book))
+    files::shown(&book::locate(&exercise.meta.book))
 }
 
 /// Text from a learner's code, with nothing left in it to command the terminal.

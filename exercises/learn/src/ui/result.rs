@@ -6,7 +6,8 @@ use anstream::println;
 
 use super::{BAD, BOLD, DIM, GOOD, UNSURE, book_link, harmless};
 use crate::catalog::{Exercise, Tier};
-use crate::grade::{Failure, Report, Status};
+use crate::grade::{Report, Status};
+use crate::program::Failure;
 use crate::run::{Class, Outcome, Verdict};
 
 /// The first of the compiler's errors matter most, and the last of the output.

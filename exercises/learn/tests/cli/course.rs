@@ -8,6 +8,9 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) const ID: &str = "ch01-average";
+pub(crate) const ANSWER: &str = "work/ch01-average/exercise.rs";
+pub(crate) const META: &str = "catalog/ch01-average/exercise.toml";
+pub(crate) const SOLUTION: &str = "catalog/ch01-average/solution.rs";
 pub(crate) const RIGHT: &str = "a.midpoint(b)";
 
 pub(crate) struct Course(TempDir);
@@ -50,6 +53,15 @@ impl Course {
         self.write(name, text.replacen(from, to, 1));
     }
 
+    /// Gives the first exercise these `[limits]`.
+    pub(crate) fn limit(&self, limits: &str) {
+        self.edit(
+            META,
+            "order =",
+            &format!("limits = {{ {limits} }}\norder ="),
+        );
+    }
+
     /// Saves an answer to the first exercise, with this as its function's body.
     pub(crate) fn answer(&self, body: &str) -> &Self {
         self.write(
@@ -81,8 +93,6 @@ impl Course {
         serde_json::from_slice(&output.stdout).unwrap()
     }
 }
-
-pub(crate) const ANSWER: &str = "work/ch01-average/exercise.rs";
 
 impl From<Output> for Said {
     fn from(output: Output) -> Self {

@@ -136,8 +136,7 @@ fn an_abort_is_a_crash_that_shows_its_panic() {
 #[test]
 fn memory_is_capped() {
     let course = Course::new();
-    let limit = "limits = { memory_mib = 32, cpu_seconds = 30 }\norder =";
-    course.edit("catalog/ch01-average/exercise.toml", "order =", limit);
+    course.limit("memory_mib = 32, cpu_seconds = 30");
     let body = "let all = vec![1u8; 64 << 20]; loop { std::hint::black_box(&all); }";
     course
         .answer(body)

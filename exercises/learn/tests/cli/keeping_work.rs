@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::course::{ANSWER, Course, ID, RIGHT};
+use crate::course::{ANSWER, Course, ID, META, RIGHT, SOLUTION};
 
 const PROGRESS: &str = "work/progress.toml";
 
@@ -28,7 +28,7 @@ fn reset_keeps_every_earlier_version() {
 fn an_update_to_the_exercise_overwrites_nothing() {
     let course = Course::new();
     let mine = course.answer(RIGHT).read(ANSWER);
-    course.edit("catalog/ch01-average/solution.rs", "compute", "work out");
+    course.edit(SOLUTION, "compute", "work out");
     for command in ["show", "solution", "hint", "check"] {
         course.learn(&[command, ID]).expect(0, &[]);
         assert_eq!(course.read(ANSWER), mine, "after {command}");
@@ -68,8 +68,8 @@ fn windows_line_ends_and_a_byte_order_mark_change_nothing() {
     };
     let before = course.check().expect(1, &[]);
     resave(ANSWER);
-    resave("catalog/ch01-average/solution.rs");
-    resave("catalog/ch01-average/exercise.toml");
+    resave(SOLUTION);
+    resave(META);
     course.write(
         PROGRESS,
         "version = 1\n[exercises.ch99-gone]\nscore = 7\npassed = true\n",

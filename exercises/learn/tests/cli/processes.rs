@@ -44,8 +44,7 @@ fn a_passing_test_leaves_no_child() {
 fn a_test_dies_with_its_grader() {
     for signal in [libc::SIGINT, libc::SIGKILL] {
         let course = Course::new();
-        let patient = "limits = { idle_seconds = 3 }\norder =";
-        course.edit("catalog/ch01-average/exercise.toml", "order =", patient);
+        course.limit("idle_seconds = 3");
         let sleep = "std::thread::sleep(std::time::Duration::from_secs(600)); 0";
         let (mut grader, mut socket) = start(&course, sleep);
         // SAFETY: the call takes no pointers, and the child is not yet reaped.

@@ -1,9 +1,6 @@
 //! `verify` accepts the examples, and each of its checks can fail.
 
-use crate::course::{Course, ID};
-
-const META: &str = "catalog/ch01-average/exercise.toml";
-const SOLUTION: &str = "catalog/ch01-average/solution.rs";
+use crate::course::{Course, ID, META, SOLUTION};
 
 #[test]
 fn the_examples_hold_beside_a_half_written_exercise() {
