@@ -48,7 +48,7 @@ mod behaviour {
 }
 
 mod edge {
-    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use support::panics;
 
     use super::*;
 
@@ -87,8 +87,7 @@ mod edge {
             panic!("the body's own panic, which this test expects");
         });
         assert_eq!(doomed.next(), Some(1));
-        let second = catch_unwind(AssertUnwindSafe(|| doomed.next()));
-        assert!(second.is_err(), "the panic was swallowed");
+        assert!(panics(|| doomed.next()), "the panic was swallowed");
         assert_eq!(doomed.next(), None);
     }
 }

@@ -97,7 +97,7 @@ mod edge {
     fn a_segment_is_known_again_after_a_panic() {
         with_room(|| {
             let fall = || descend(DEEP, || panic!("a panic that this test expects"));
-            assert!(std::panic::catch_unwind(fall).is_err());
+            assert!(support::panics(fall));
             assert_runs_in_place();
         });
     }

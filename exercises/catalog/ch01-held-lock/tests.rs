@@ -63,7 +63,7 @@ mod behaviour {
 }
 
 mod edge {
-    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use support::panics;
 
     use super::*;
 
@@ -89,7 +89,7 @@ mod edge {
     fn a_load_that_panics_does_no_harm() {
         let cache = Cache::default();
         let failed = || cache.get(1, || panic!("a failed load, which this test expects"));
-        assert!(catch_unwind(AssertUnwindSafe(failed)).is_err());
+        assert!(panics(failed));
         assert_eq!(*cache.get(1, || "retried".into()), "retried");
     }
 }

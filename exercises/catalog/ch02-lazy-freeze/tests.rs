@@ -94,13 +94,9 @@ mod behaviour {
 }
 
 mod edge {
-    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use support::panics;
 
     use super::*;
-
-    fn panics<T>(call: impl FnOnce() -> T) -> bool {
-        catch_unwind(AssertUnwindSafe(call)).is_err()
-    }
 
     #[test]
     fn guests_may_be_moved() {

@@ -112,7 +112,7 @@ mod behaviour {
 }
 
 mod edge {
-    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use support::panics;
 
     use super::*;
 
@@ -143,7 +143,7 @@ mod edge {
             panic!("a panic that this test expects");
         });
         assert_trims_exactly(&mut trimmed);
-        assert!(catch_unwind(AssertUnwindSafe(|| trimmed.resume())).is_err());
+        assert!(panics(|| trimmed.resume()));
         assert_trims_exactly(&mut trimmed);
     }
 }

@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 use ch05_compensator as vt;
 use vt::pool::Pool;
 use vt::state::State;
-use vt::trace::{self, Event};
+use vt::trace::Event;
 
 use super::exercise::{Late, call_within};
+
+support::steering!(vt);
 
 const HOUR: Duration = Duration::from_secs(3600);
 const MOMENT: Duration = Duration::from_millis(10);
@@ -115,10 +117,9 @@ mod edge {
     #[test]
     fn the_caller_is_woken_and_does_not_poll() {
         let wait = || within(&one_worker(), HOUR, || std::thread::sleep(MOMENT * 12));
-        let root = move || vt::spawn_named("patient", wait).join().unwrap();
-        let mut mounts = trace::capture(|| assert_eq!(vt::run(root), Ok(())));
-        mounts.retain(|entry| entry.thread == "patient" && entry.event == Event::Mount);
-        assert!(mounts.len() <= 2, "it was mounted {} times", mounts.len());
+        let (result, mounts) = run_counting(Event::Mount, "patient", wait);
+        assert_eq!(result, Ok(()));
+        assert!(mounts <= 2, "it was mounted {mounts} times");
     }
 
     #[test]

@@ -1,10 +1,12 @@
 use std::io::ErrorKind;
 
 use ch05_compensator as vt;
-use vt::trace::{self, Event};
+use vt::trace::Event;
 
 use super::exercise::{errors_in, save};
 use super::given::Disk;
+
+support::steering!(vt);
 
 /// Runs `work` on a virtual thread called `name`, and checks how it used the disk.
 fn watched<T: Send + 'static>(
@@ -13,14 +15,11 @@ fn watched<T: Send + 'static>(
     work: impl FnOnce(&Disk) -> T + Send + 'static,
 ) -> T {
     let theirs = disk.clone();
-    let root = move || vt::spawn_named(name, move || work(&theirs)).join().unwrap();
-    let mut result = None;
-    let mut trips = trace::capture(|| result = Some(vt::run(root)));
-    trips.retain(|entry| entry.thread == name && entry.event == Event::Offload);
+    let (result, trips) = run_counting(Event::Offload, name, move || work(&theirs));
     let calls = disk.calls_on_a_carrier();
     assert!(calls.is_empty(), "these blocked the carrier: {calls:?}");
-    assert_eq!(trips.len(), 1, "trips to the pool");
-    result.unwrap()
+    assert_eq!(trips, 1, "trips to the pool");
+    result
 }
 
 mod behaviour {

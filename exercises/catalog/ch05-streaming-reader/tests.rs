@@ -3,9 +3,11 @@ use std::io::{self, ErrorKind, Read};
 use std::sync::mpsc;
 
 use ch05_compensator as vt;
-use vt::trace::{self, Event};
+use vt::trace::Event;
 
 use super::exercise::{CHUNK, Offloaded};
+
+support::steering!(vt);
 
 type Reply = io::Result<Vec<u8>>;
 
@@ -46,10 +48,8 @@ mod behaviour {
             let pieces = [2; 4].map(|limit| up_to(limit, &mut reader));
             assert_eq!(pieces, ["ab", "cd", "e", "fg"]);
         };
-        let root = move || vt::spawn_named("sipper", reads).join().unwrap();
-        let mut trips = trace::capture(|| vt::run(root));
-        trips.retain(|entry| entry.thread == "sipper" && entry.event == Event::Offload);
-        assert_eq!(trips.len(), 2, "trips to the pool");
+        let ((), trips) = run_counting(Event::Offload, "sipper", reads);
+        assert_eq!(trips, 2, "trips to the pool");
     }
 
     #[test]

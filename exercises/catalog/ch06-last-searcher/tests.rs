@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::thread::{Builder, JoinHandle};
-use std::time::Duration;
+
+use support::{Spawned, wait_until};
 
 use super::exercise::Idle;
 
 /// Names the OS thread, so that the account of a deadlock can tell the carriers apart.
-fn start(carrier: usize, body: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
-    let builder = Builder::new().name(format!("carrier {carrier}"));
-    builder.spawn(body).unwrap()
+fn start(carrier: usize, body: impl FnOnce() + Send + 'static) -> Spawned<()> {
+    support::spawn(&format!("carrier {carrier}"), body)
 }
 
 struct World {
@@ -30,7 +29,8 @@ impl World {
                 world.idle.beds[carrier].is_asleep() || hunt.is_finished()
             });
             if hunt.is_finished() {
-                std::panic::resume_unwind(hunt.join().expect_err("it found work in empty queues"));
+                hunt.join();
+                panic!("it found work in empty queues");
             }
         }
         world
@@ -57,21 +57,13 @@ impl World {
         self.queued.load(SeqCst) > 0
     }
 
-    fn sleepers(&self) -> usize {
-        self.idle.beds.iter().filter(|bed| bed.is_asleep()).count()
-    }
-
     fn wait_for_empty_queues(&self) {
         wait_until("a sleeper to take the queued work", || !self.has_work());
     }
 }
 
-fn wait_until(what: &str, done: impl Fn() -> bool) {
-    support::waiting("the test", what, || {
-        while !done() {
-            std::thread::sleep(Duration::from_millis(2));
-        }
-    });
+fn sleepers(idle: &Idle) -> usize {
+    idle.beds.iter().filter(|bed| bed.is_asleep()).count()
 }
 
 mod behaviour {
@@ -91,7 +83,11 @@ mod behaviour {
         let world = World::new();
         world.find(0, || {
             world.push();
-            assert_eq!(world.sleepers(), 2, "a sleeper was woken during a search");
+            assert_eq!(
+                sleepers(&world.idle),
+                2,
+                "a sleeper was woken during a search"
+            );
             assert!(world.has_work(), "a sleeper was woken during a search");
             world.take()
         });
@@ -142,10 +138,6 @@ mod edge {
             hold
         });
         (idle, gates)
-    }
-
-    fn sleepers(idle: &Idle) -> usize {
-        idle.beds.iter().filter(|bed| bed.is_asleep()).count()
     }
 
     #[test]

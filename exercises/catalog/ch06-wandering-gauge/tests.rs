@@ -34,7 +34,7 @@ mod behaviour {
 }
 
 mod edge {
-    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use support::panics;
 
     use super::*;
 
@@ -45,8 +45,7 @@ mod edge {
             carrier.set(2);
             panic!("a failed request, which this test expects");
         };
-        let tracked = AssertUnwindSafe(|| gauge.track(|| carrier.get(), request));
-        assert!(catch_unwind(tracked).is_err());
+        assert!(panics(|| gauge.track(|| carrier.get(), request)));
         assert_eq!(counts(&gauge), [0, 0, 0]);
     }
 }

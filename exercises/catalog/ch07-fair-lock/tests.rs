@@ -1,18 +1,11 @@
 //! These let each waiter settle before the next step. The models try the races.
 
+use std::sync::{Arc, Mutex};
+
+use super::exercise::FairLock;
+
 mod behaviour {
-    use std::sync::{Arc, Mutex};
-    use std::time::Duration;
-
-    use crate::plain::exercise::FairLock;
-
-    fn until_waiting(lock: &FairLock, count: usize) {
-        support::waiting("the test", &format!("a line of {count}"), || {
-            while lock.waiting() != count {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-        });
-    }
+    use super::*;
 
     #[test]
     fn it_is_held_from_lock_to_unlock() {
@@ -41,7 +34,7 @@ mod behaviour {
                 order.lock().unwrap().push(place);
                 theirs.unlock();
             });
-            until_waiting(&lock, place);
+            support::wait_until(&format!("a line of {place}"), || lock.waiting() == place);
             waiter
         });
         lock.unlock();

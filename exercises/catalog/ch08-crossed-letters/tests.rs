@@ -65,6 +65,7 @@ mod edge {
         let lookup = |_: &str| format!("{:?}", wait_once());
         let send = move || (line!(), send_letter("{a}", lookup, drop)).0;
         let line = vt::run(move || vt::spawn_named("blamed", send).join().unwrap());
+        // There may be none: an answer that does not pin has nobody to blame.
         for event in recording
             .events()
             .iter()

@@ -1,9 +1,9 @@
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use ch08_pinning::state::State::{Finished, Parked};
 use ch08_pinning::{self as vt, JoinHandle};
+use support::panics;
 
 use super::exercise::Monitor;
 
@@ -27,10 +27,6 @@ fn finishes(handle: JoinHandle<()>) {
         handle.thread().name()
     );
     handle.join().unwrap();
-}
-
-fn panics(call: impl FnOnce()) -> bool {
-    catch_unwind(AssertUnwindSafe(call)).is_err()
 }
 
 mod behaviour {

@@ -5,14 +5,22 @@ use ch09_context::{self as vt, state::State};
 
 use super::exercise::Scratch;
 
+support::steering!(vt);
+
 const CAPACITY: usize = 4096;
 
 /// A `Scratch`, and a way to ask how many buffers it has made.
 fn scratch(limit: usize) -> (Arc<Scratch>, impl Fn() -> usize) {
+    scratch_with(limit, || ())
+}
+
+/// The same, with `meanwhile` called in the making of each buffer.
+fn scratch_with(limit: usize, meanwhile: fn()) -> (Arc<Scratch>, impl Fn() -> usize) {
     let made = Arc::new(AtomicUsize::new(0));
     let counter = made.clone();
     let make = move || {
         counter.fetch_add(1, SeqCst);
+        meanwhile();
         Vec::with_capacity(CAPACITY)
     };
     (Arc::new(Scratch::new(limit, make)), move || {
@@ -26,10 +34,6 @@ fn request(
 ) -> vt::JoinHandle<()> {
     let scratch = scratch.clone();
     vt::spawn(move || support::waiting("a request", "a buffer", || scratch.with(action)))
-}
-
-fn let_others_run() {
-    (0..50).for_each(|_| vt::yield_now());
 }
 
 mod behaviour {
@@ -94,17 +98,11 @@ mod edge {
     #[test]
     fn a_buffer_that_is_still_being_made_counts() {
         vt::run(|| {
-            let made = Arc::new(AtomicUsize::new(0));
-            let counter = made.clone();
-            let scratch = Arc::new(Scratch::new(2, move || {
-                counter.fetch_add(1, SeqCst);
-                let_others_run();
-                Vec::new()
-            }));
+            let (scratch, made) = scratch_with(2, let_others_run);
             for request in [(); 10].map(|()| request(&scratch, |_| ())) {
                 request.join().unwrap();
             }
-            let made = made.load(SeqCst);
+            let made = made();
             assert!(made <= 2, "{made} buffers were made, with a limit of 2");
         });
     }

@@ -6,14 +6,12 @@ use ch09_context::{self as vt, Cancelled, state::State};
 
 use super::exercise::Mailbox;
 
+support::steering!(vt);
+
 type Shared = Arc<Mailbox<u32>>;
 
 fn with_mailbox(test: fn(&Shared)) {
     vt::run(move || test(&Arc::new(Mailbox::empty())));
-}
-
-fn let_others_run() {
-    (0..20).for_each(|_| vt::yield_now());
 }
 
 /// Starts a receiver, and lets it get as far as it can.

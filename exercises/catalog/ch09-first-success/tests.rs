@@ -5,6 +5,8 @@ use ch09_context as vt;
 
 use super::exercise::first_success;
 
+support::steering!(vt);
+
 type Outcome = Result<u32, &'static str>;
 type Attempt<'a> = Box<dyn FnOnce() -> Outcome + Send + 'a>;
 
@@ -40,7 +42,7 @@ mod behaviour {
     #[test]
     fn a_failure_cancels_nobody() {
         let careful = || {
-            (0..20).for_each(|_| vt::yield_now());
+            let_others_run();
             vt::checkpoint().map(|()| 7).map_err(|_| "cancelled")
         };
         let race = move || first_success(vec![after(0, Err("down")), Box::new(careful)]);
@@ -83,7 +85,7 @@ mod edge {
             let tidied = AtomicBool::new(false);
             let loser = || {
                 let outcome = until_cancelled();
-                (0..20).for_each(|_| vt::yield_now());
+                let_others_run();
                 tidied.store(true, SeqCst);
                 outcome
             };
@@ -112,7 +114,7 @@ mod edge {
                     outcome = Some(first_success(vec![until_cancelled; 2]));
                     Ok(())
                 });
-                (0..20).for_each(|_| vt::yield_now());
+                let_others_run();
                 Err("the client left")
             });
             assert_eq!(

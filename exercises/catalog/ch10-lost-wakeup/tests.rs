@@ -1,10 +1,11 @@
 //! These let each waiter settle before the count goes down, so they never race.
 
-mod behaviour {
-    use std::sync::Arc;
-    use std::time::Duration;
+use std::sync::Arc;
 
-    use crate::plain::exercise::Latch;
+use super::exercise::Latch;
+
+mod behaviour {
+    use super::*;
 
     #[test]
     fn the_last_count_opens_the_latch() {
@@ -26,11 +27,7 @@ mod behaviour {
                 latch.is_open()
             })
         });
-        support::waiting("the test", "three threads on the list", || {
-            while latch.waiting() < 3 {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-        });
+        support::wait_until("three threads on the list", || latch.waiting() >= 3);
         latch.count_down();
         assert_eq!(waiters.map(|waiter| waiter.join()), [true; 3]);
     }

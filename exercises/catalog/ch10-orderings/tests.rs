@@ -1,5 +1,7 @@
+use super::exercise::Slot;
+
 mod behaviour {
-    use crate::plain::exercise::Slot;
+    use super::*;
 
     #[test]
     fn it_holds_one_value_at_a_time() {

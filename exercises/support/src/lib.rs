@@ -1,4 +1,4 @@
-//! What the exercises' tests use to talk to the grader.
+//! What the exercises' tests share, and their side of the talk with the grader.
 //!
 //! Tests are ordinary `#[test]` functions, and most need nothing from here.
 //! One that can hang says who waits for what, so that the grader can explain
@@ -19,7 +19,9 @@ pub mod plain;
 #[doc(hidden)]
 pub mod record;
 mod steering;
+mod unwind;
 mod waits;
 
 pub use grader::skip;
-pub use waits::{Spawned, on_hang, spawn, track, waiting};
+pub use unwind::panics;
+pub use waits::{Spawned, on_hang, spawn, track, wait_until, waiting};

@@ -1,8 +1,10 @@
 //! Helpers for tests that move virtual threads along one step at a time.
 
-/// Defines `start`, `settle`, `run` and `wait_once` for the chapter crate that it is given.
+/// Defines `start`, `settle`, `let_others_run`, `run`, `run_counting` and `wait_once` for the
+/// chapter crate that it is given.
 ///
 /// Each chapter has a `Thread` and a scheduler of its own, so these cannot be functions here.
+/// Each is used by some exercise, and no exercise uses them all.
 #[macro_export]
 macro_rules! steering {
     ($vt:ident) => {
@@ -31,6 +33,12 @@ macro_rules! steering {
             }
         }
 
+        /// On one carrier, gives every other thread turns enough to get as far as it can.
+        #[allow(dead_code)]
+        fn let_others_run() {
+            (0..50).for_each(|_| $vt::yield_now());
+        }
+
         /// Runs `root` on one carrier. Its result or its panic is passed on at once, even if
         /// it leaves threads parked.
         #[allow(dead_code)]
@@ -41,6 +49,21 @@ macro_rules! steering {
             std::thread::spawn(|| $vt::run(root));
             let outcome = outcome.recv().expect("the root always reports");
             outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        }
+
+        /// Runs `work` on a thread called `name`. Gives its result, and how often the trace has
+        /// `event` for that thread. Under `cargo test`, no other test may use the same name.
+        #[allow(dead_code)]
+        fn run_counting<T: Send + 'static>(
+            event: $vt::trace::Event,
+            name: &'static str,
+            work: impl FnOnce() -> T + Send + 'static,
+        ) -> (T, usize) {
+            let root = move || $vt::spawn_named(name, work).join().unwrap();
+            let mut result = None;
+            let mut entries = $vt::trace::capture(|| result = Some($vt::run(root)));
+            entries.retain(|entry| entry.thread == name && entry.event == event);
+            (result.expect("the scene has been played"), entries.len())
         }
 
         /// Really waits: the thread is unparked only once it is seen to be parked or pinned.

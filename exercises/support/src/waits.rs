@@ -6,6 +6,7 @@ use std::panic::{self, Location};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 type Describer = Box<dyn Fn() -> String + Send>;
 
@@ -29,6 +30,17 @@ pub fn waiting<T>(who: &str, what: &str, wait: impl FnOnce() -> T) -> T {
     let entry = Entry(NEXT.fetch_add(1, Ordering::Relaxed));
     lock(&WAITS).insert(entry.0, line);
     wait()
+}
+
+/// Sleeps until `done` is true, looking now and then. If it never is, the grader
+/// sees a deadlock, and says that the test waits for `what`.
+#[track_caller]
+pub fn wait_until(what: &str, done: impl Fn() -> bool) {
+    waiting("the test", what, || {
+        while !done() {
+            thread::sleep(Duration::from_millis(2));
+        }
+    });
 }
 
 /// Adds the text that `describe` returns to the account of a hang: the state of
@@ -61,14 +73,14 @@ impl<T> Spawned<T> {
     /// Waits for the thread's result, and passes its panic on.
     #[track_caller]
     pub fn join(self) -> T {
-        let what = format!("{} to finish", self.thread().name().unwrap_or_default());
+        let what = format!("{} to finish", self.0.thread().name().unwrap_or_default());
         let result = waiting("the test", &what, || self.0.join());
         result.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
-    /// The thread, for `unpark`.
-    pub fn thread(&self) -> &thread::Thread {
-        self.0.thread()
+    /// Whether the thread has returned or panicked.
+    pub fn is_finished(&self) -> bool {
+        self.0.is_finished()
     }
 }
 
