@@ -1,14 +1,13 @@
-//! All of `sync` and the waits of `thread`, with few threads and with many. The same code runs on std's threads and
-//! types, and on this crate's.
+//! All of `sync` and the waits of `thread`, with few threads and with many. The same code
+//! runs on std's threads and types, and on this crate's.
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use criterion::Criterion;
 use final_runtime as vt;
-use vt::sync::{Semaphore, channel};
 
-use crate::{measure, share};
+use crate::timing::{measure, time_for};
 
 const BRIEFLY: Duration = Duration::from_micros(100);
 
@@ -144,52 +143,15 @@ pub(crate) fn sync(criterion: &mut Criterion) {
         for threads in [1, 64] {
             let name = format!("sync/{name}, {threads} threads");
             // Starting std's threads takes so long that a run must be much longer.
-            let rounds = |wanted: u64| wanted.div_ceil(threads).max(200);
+            let run = |workload: fn(u64, u64), wanted: u64| {
+                let rounds = wanted.div_ceil(threads).max(200);
+                workload(threads, rounds);
+                threads * rounds
+            };
             criterion.bench_function(&format!("{name}, std"), |bencher| {
-                bencher.iter_custom(|wanted| {
-                    let started = Instant::now();
-                    theirs(threads, rounds(wanted));
-                    started
-                        .elapsed()
-                        .mul_f64(wanted as f64 / (threads * rounds(wanted)) as f64)
-                });
+                bencher.iter_custom(|wanted| time_for(wanted, |n| run(theirs, n)));
             });
-            measure(criterion, &name, 2, |wanted| {
-                ours(threads, rounds(wanted));
-                threads * rounds(wanted)
-            });
-        }
-    }
-}
-
-/// What std has no match for.
-pub(crate) fn only_ours(criterion: &mut Criterion) {
-    for threads in [1, 64] {
-        let name = |what| format!("sync/{what}, {threads} threads");
-        measure(criterion, &name("semaphore of 4"), 2, |n| {
-            let semaphore = Semaphore::new(4);
-            share(n, threads, |rounds| {
-                (0..rounds).for_each(|_| drop(semaphore.acquire()))
-            })
-        });
-        measure(criterion, &name("block_on"), 2, |n| {
-            share(n, threads, |rounds| {
-                (0..rounds).for_each(|round| _ = black_box(vt::block_on(async { round })));
-            })
-        });
-        for (what, capacity) in [("select, rendezvous", 0), ("select, capacity 128", 128)] {
-            measure(criterion, &name(what), 2, |n| {
-                let ((sender, busy), (_open, quiet)) =
-                    (channel::bounded(capacity), channel::bounded(0));
-                let next =
-                    move || vt::select! { recv(busy) -> got => got, recv(quiet) -> got => got };
-                vt::scope(|scope| {
-                    scope.spawn(|| share(threads, threads, |_| while next().is_ok() {}));
-                    share(n, 1, move |rounds| {
-                        (0..rounds).for_each(|n| sender.send(n).unwrap())
-                    })
-                })
-            });
+            measure(criterion, &name, 2, |n| run(ours, n));
         }
     }
 }

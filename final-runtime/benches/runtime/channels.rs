@@ -2,9 +2,10 @@
 
 use criterion::Criterion;
 use final_runtime as vt;
+use vt::sync::channel::bounded;
 use vt::sync::mpsc::sync_channel;
 
-use crate::{measure, share};
+use crate::timing::{measure, share};
 
 pub(crate) fn mpsc(criterion: &mut Criterion) {
     for (pairs, carriers) in [(1, 1), (1, 2), (100, 2)] {
@@ -42,5 +43,24 @@ pub(crate) fn mpsc(criterion: &mut Criterion) {
             assert_eq!(consumer.join().unwrap(), sent);
             sent
         });
+    }
+}
+
+pub(crate) fn select(criterion: &mut Criterion) {
+    for threads in [1, 64] {
+        for (what, capacity) in [("rendezvous", 0), ("capacity 128", 128)] {
+            let name = format!("sync/select, {what}, {threads} threads");
+            measure(criterion, &name, 2, |n| {
+                let ((sender, busy), (_open, quiet)) = (bounded(capacity), bounded(0));
+                let next =
+                    move || vt::select! { recv(busy) -> got => got, recv(quiet) -> got => got };
+                vt::scope(|scope| {
+                    scope.spawn(|| share(threads, threads, |_| while next().is_ok() {}));
+                    share(n, 1, move |rounds| {
+                        (0..rounds).for_each(|n| sender.send(n).unwrap())
+                    })
+                })
+            });
+        }
     }
 }

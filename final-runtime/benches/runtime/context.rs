@@ -6,7 +6,7 @@ use std::hint::black_box;
 use criterion::Criterion;
 use final_runtime as vt;
 
-use crate::measure;
+use crate::timing::measure;
 
 static BOUND: vt::ScopedValue<u64> = vt::ScopedValue::new();
 vt::local!(static LOCAL: Cell<u64> = const { Cell::new(0) });

@@ -6,7 +6,7 @@ use std::time::Duration;
 use criterion::Criterion;
 use final_runtime as vt;
 
-use crate::{measure, share};
+use crate::timing::{measure, runtime, share};
 
 pub(crate) fn switch(criterion: &mut Criterion) {
     for (threads, carriers) in [(2, 1), (1000, 1), (1000, 2)] {
@@ -45,7 +45,7 @@ pub(crate) fn spawn(criterion: &mut Criterion) {
             2 * tree(n) - 1
         });
     }
-    let runtime = vt::Runtime::builder().parallelism(2).build().unwrap();
+    let runtime = runtime(2);
     for batch in [1, 1000] {
         let name = format!("spawn/from an OS thread, batches of {batch}, on 2");
         criterion.bench_function(&name, |bencher| {
@@ -107,5 +107,16 @@ pub(crate) fn wake_up(criterion: &mut Criterion) {
                 })
             },
         );
+    }
+}
+
+pub(crate) fn block_on(criterion: &mut Criterion) {
+    for threads in [1, 64] {
+        let name = format!("sync/block_on, {threads} threads");
+        measure(criterion, &name, 2, |n| {
+            share(n, threads, |rounds| {
+                (0..rounds).for_each(|round| _ = black_box(vt::block_on(async { round })));
+            })
+        });
     }
 }

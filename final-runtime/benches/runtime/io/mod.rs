@@ -1,15 +1,13 @@
-//! I/O beside std's. `cases.rs` is compiled twice, as the parity tests are: for std, on
+//! I/O beside std's. `cases` is compiled twice, as the parity tests are: for std, on
 //! OS threads, and for this crate, on one carrier.
 
 #![allow(clippy::duplicate_mod)]
 
-use std::time::Duration;
+mod case;
 
 use criterion::Criterion;
-use final_runtime as vt;
 
-/// Sets itself up for a size, and times that many rounds.
-type Case = fn(usize, u64) -> Duration;
+use crate::timing::runtime;
 
 #[path = "."]
 mod on_std {
@@ -24,9 +22,9 @@ mod on_vt {
 }
 
 pub(crate) fn beside_std(criterion: &mut Criterion) {
-    let runtime = vt::Runtime::builder().parallelism(1).build().unwrap();
-    for (&(name, sizes, theirs), &(_, _, ours)) in on_std::cases::ALL.iter().zip(on_vt::cases::ALL)
-    {
+    let runtime = runtime(1);
+    let pairs = on_std::cases::all().into_iter().zip(on_vt::cases::all());
+    for ((name, sizes, theirs), (_, _, ours)) in pairs {
         for size in sizes {
             criterion.bench_function(&format!("io/{name}, {size}, std"), |bencher| {
                 bencher.iter_custom(|rounds| theirs(size, rounds));
@@ -35,24 +33,5 @@ pub(crate) fn beside_std(criterion: &mut Criterion) {
                 bencher.iter_custom(|rounds| runtime.run(|| ours(size, rounds)));
             });
         }
-    }
-}
-
-/// Calls `run` while `to` is the standard stream with that number.
-fn redirected(
-    number: i32,
-    to: impl Into<std::os::fd::OwnedFd>,
-    run: impl FnOnce() -> Duration,
-) -> Duration {
-    use std::os::fd::AsRawFd;
-    let to = to.into();
-    // SAFETY: the standard stream is open throughout, and `saved` is closed only here.
-    unsafe {
-        let saved = libc::dup(number);
-        libc::dup2(to.as_raw_fd(), number);
-        let time = run();
-        libc::dup2(saved, number);
-        libc::close(saved);
-        time
     }
 }
