@@ -1,11 +1,10 @@
 //! The compensator pool.
 
 use std::collections::HashSet;
-use std::panic::catch_unwind;
 use std::sync::Barrier;
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 #[test]
 fn a_blocking_call_borrows_and_frees_the_carrier() {
@@ -25,8 +24,8 @@ fn a_blocking_call_borrows_and_frees_the_carrier() {
 #[test]
 fn a_panic_in_a_blocking_call_reaches_the_caller_and_spares_the_pool() {
     run_with(carriers(1).max_compensators(1), || {
-        let panic = catch_unwind(|| vt::blocking(|| unwind("in the pool")));
-        assert_eq!(message(&panic.unwrap_err()), "in the pool");
+        let panic = panic_of(|| vt::blocking(|| unwind("in the pool")));
+        assert_eq!(panic, "in the pool");
         assert_eq!(vt::blocking(|| 1), 1);
     });
 }

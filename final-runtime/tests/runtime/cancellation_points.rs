@@ -9,8 +9,8 @@ use vt::net::{TcpListener, UdpSocket};
 use vt::process::{Command, Stdio};
 use vt::sync::{Arc, Barrier, Condvar, Mutex, Once, OnceLock, RwLock, Semaphore, channel, mpsc};
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 /// `wait` would never end by itself.
 fn is_a_point(wait: fn() -> io::Result<()>) {
@@ -51,10 +51,6 @@ macro_rules! points {
 /// Gives both ends, so that neither closes.
 fn with_pair<A, B, R>((mut near, _far): (A, B), call: impl FnOnce(&mut A) -> R) -> R {
     call(&mut near)
-}
-
-fn fill(writer: &mut impl Write) -> io::Result<u64> {
-    io::copy(&mut io::repeat(0), writer)
 }
 
 fn tcp_pair() -> (vt::net::TcpStream, vt::net::TcpStream) {
@@ -169,10 +165,8 @@ fn a_name_lookup_is_abandoned_to_the_pool() {
 #[test]
 fn a_cancelled_read_of_stdin_leaves_its_bytes_for_the_next() {
     in_process(&[], || {
-        use std::os::fd::AsRawFd;
         let (reader, mut writer) = io::pipe().unwrap();
-        // SAFETY: both descriptors are open, and nothing is reading the second.
-        assert_eq!(unsafe { libc::dup2(reader.as_raw_fd(), 0) }, 0);
+        redirect(0, reader);
         is_a_point(|| vt::io::stdin().read(&mut [0; 1 << 17]).map(drop));
         writer.write_all(&[7; 10_000]).unwrap();
         drop(writer);

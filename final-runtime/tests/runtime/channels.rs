@@ -1,12 +1,14 @@
-//! `mpsc`.
+//! `mpsc`, and the channels with several receivers.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
+use vt::sync::channel::{self, SendTimeoutError};
 use vt::sync::mpsc::{self, RecvError, RecvTimeoutError, SendError, TryRecvError, TrySendError};
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 #[test]
 fn every_message_arrives_once_and_in_its_senders_order() {
@@ -30,37 +32,6 @@ fn every_message_arrives_once_and_in_its_senders_order() {
             assert_eq!(expected, [200; 20]);
         }
     });
-}
-
-#[test]
-fn calls_that_never_wait_agree_with_std() {
-    let mut random = fastrand::Rng::with_seed(4);
-    for _ in 0..300 {
-        let capacity = random.usize(..4);
-        let (ours, theirs) = (
-            mpsc::sync_channel(capacity),
-            std::sync::mpsc::sync_channel(capacity),
-        );
-        let (mut senders, mut receivers) = (vec![(ours.0, theirs.0)], Some((ours.1, theirs.1)));
-        for message in 0..40 {
-            match (random.u8(..40), senders.last(), &receivers) {
-                (0, ..) => receivers = None,
-                (1..=3, ..) => drop(senders.pop()),
-                (4..=6, Some(pair), _) => senders.push(pair.clone()),
-                (7..=24, Some((ours, theirs)), _) => {
-                    assert_eq!(ours.try_send(message), theirs.try_send(message));
-                }
-                (25..=30, _, Some((ours, theirs))) => {
-                    assert_eq!(
-                        ours.recv_timeout(Duration::ZERO),
-                        theirs.recv_timeout(Duration::ZERO)
-                    );
-                }
-                (_, _, Some((ours, theirs))) => assert_eq!(ours.try_recv(), theirs.try_recv()),
-                _ => {}
-            }
-        }
-    }
 }
 
 #[test]
@@ -154,5 +125,58 @@ fn timeouts_that_race_sends_lose_no_message() {
         let attempts = std::iter::repeat_with(|| receiver.recv_timeout(Duration::from_micros(500)));
         let received = attempts.take_while(|got| *got != Err(RecvTimeoutError::Disconnected));
         assert!(received.flatten().eq(0..300));
+    });
+}
+
+#[test]
+fn each_message_reaches_exactly_one_of_many_receivers() {
+    with_deadline(|| {
+        for (sender, receiver) in [
+            channel::bounded(0),
+            channel::bounded(2),
+            channel::unbounded(),
+        ] {
+            let (next, received) = (AtomicUsize::new(0), vt::sync::Mutex::new(Vec::new()));
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    on_both_kinds(|| {
+                        let mine = Vec::from_iter(receiver.clone());
+                        received.lock().unwrap().extend(mine);
+                    });
+                });
+                on_both_kinds(|| {
+                    (0..100).for_each(|_| sender.send(next.fetch_add(1, SeqCst)).unwrap());
+                });
+                drop(sender);
+            });
+            let mut received = received.into_inner().unwrap();
+            received.sort_unstable();
+            assert_eq!(received, Vec::from_iter(0..1000));
+        }
+    });
+}
+
+#[test]
+fn a_channel_stays_open_until_its_last_receiver_goes() {
+    everywhere(|| {
+        for capacity in [0, 1] {
+            let (sender, first) = channel::bounded(capacity);
+            let second = first.clone();
+            (0..capacity).for_each(|n| sender.send(n).unwrap());
+            drop(first);
+            assert_eq!(
+                (second.len(), sender.capacity()),
+                (capacity, Some(capacity))
+            );
+            assert_eq!(
+                sender.send_timeout(7, MOMENT),
+                Err(SendTimeoutError::Timeout(7))
+            );
+            drop(second);
+            assert_eq!(
+                sender.send_timeout(7, MOMENT),
+                Err(SendTimeoutError::Disconnected(7))
+            );
+        }
     });
 }

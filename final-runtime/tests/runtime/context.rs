@@ -7,8 +7,8 @@ use std::sync::Arc;
 use vt::ScopedValue;
 use vt::sync::mpsc;
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 static NUMBER: ScopedValue<u32> = ScopedValue::new();
 static OTHER: ScopedValue<u32> = ScopedValue::new();
@@ -36,8 +36,8 @@ fn bindings_nest_and_end_with_their_calls_even_in_a_panic() {
             catch_unwind(|| NUMBER.bind(3, || unwind("leaving"))).unwrap_err();
             assert_eq!((NUMBER.get(), OTHER.is_bound()), (1, false));
         });
-        let unbound = catch_unwind(|| NUMBER.get()).unwrap_err();
-        assert!(message(&unbound).contains("ScopedValue<u32> is not bound"));
+        let unbound = panic_of(|| NUMBER.get());
+        assert!(unbound.contains("ScopedValue<u32> is not bound"));
     });
 }
 

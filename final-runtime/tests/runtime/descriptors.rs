@@ -7,8 +7,8 @@ use std::os::unix::net::UnixStream as StdStream;
 use vt::io::Pollable;
 use vt::net::unix::UnixStream;
 
-use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::*;
+use crate::kind::{SpawnOfKind, vt};
 
 fn really_blocks(io: &impl AsFd) -> bool {
     // SAFETY: the command takes no argument and changes nothing.
@@ -93,9 +93,7 @@ fn a_pollable_waits_times_out_and_gives_its_descriptor_back() {
         reader.set_read_timeout(None).unwrap();
 
         vt::spawn(move || writer.write_all(&noise(1 << 20)));
-        let mut received = Vec::new();
-        reader.read_to_end(&mut received).unwrap();
-        assert!(received == noise(1 << 20));
+        assert!(read_all(&mut reader) == noise(1 << 20));
         assert!(really_blocks(&reader.into_inner()));
     });
 }

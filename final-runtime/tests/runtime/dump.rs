@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use final_runtime as vt;
 use serde_json::Value;
-use vt::diagnostics::{Dump, ThreadInfo, ThreadState, TracePinned};
+use vt::diagnostics::{Dump, ThreadInfo, ThreadState};
 use vt::sync::{Mutex, mpsc};
 
 use crate::harness::*;
+use crate::kind::Kind::{Compact, Migrating};
 
 fn named<T: Send + 'static>(
     name: &str,
@@ -178,7 +179,7 @@ fn dumps_of_busy_threads_lose_no_wake_up_and_invent_no_deadlock() {
 #[test]
 fn a_dump_answers_when_every_carrier_is_pinned() {
     with_deadline(|| {
-        let runtime = carriers(2).trace_pinned(TracePinned::Off).build().unwrap();
+        let runtime = quiet(2).build().unwrap();
         let (release, spawn) = (Flag::default(), |name: &str| {
             vt::Builder::new().name(name.into())
         });
@@ -240,4 +241,22 @@ fn a_signal_prints_a_dump() {
         wait_for_stderr("'sought'");
     })
     .succeeded();
+}
+
+#[test]
+fn a_dump_lists_every_kind() {
+    run_on(1, || {
+        let threads = [Migrating, Compact, Compact].map(|kind| kind.spawn(vt::park));
+        wait_until(|| vt::metrics().parked_threads == 3);
+        let dump = vt::dump();
+        let parked = dump
+            .threads
+            .iter()
+            .filter(|thread| thread.state == ThreadState::Parked);
+        let has_backtraces: Vec<_> = parked.map(|thread| thread.backtrace.is_some()).collect();
+        assert_eq!(has_backtraces, [true, false, false]);
+        threads.iter().for_each(|thread| thread.thread().unpark());
+        assert_eq!(vt::metrics().queued_threads, 3);
+        join_all(threads);
+    });
 }

@@ -1,27 +1,23 @@
 //! Runs the behaviour tests again, on migrating threads and on compact ones.
-//!
-//! The modules in `BEHAVIOUR` take `vt` from here, where `spawn` starts the kind of thread
-//! that a variable names. The harness starts each test's first thread in the same way, and
-//! [`SpawnOfKind`] does so in a scope.
-
-use std::panic;
-use std::sync::LazyLock;
 
 use crate::harness::built_program;
+use crate::kind::{FIRST_KIND_VARIABLE, KIND_VARIABLE, Kind};
 
-const KIND_VARIABLE: &str = "TEST_THREAD_KIND";
-const FIRST_KIND_VARIABLE: &str = "TEST_FIRST_THREAD_KIND";
-
+/// The modules that take their threads from `kind`.
 const BEHAVIOUR: &[&str] = &[
     "blocking::",
     "cancellation::",
     "cancellation_points::",
+    "cancellation_races::",
+    "channel_sequences::",
     "channels::",
     "context::",
-    "coordination::",
     "descriptors::",
+    #[cfg(target_os = "linux")]
+    "file_caches::",
+    #[cfg(target_os = "linux")]
+    "file_locks::",
     "file_sequences::",
-    "files::",
     "frees_carrier::",
     "futures::",
     "locks::",
@@ -29,6 +25,7 @@ const BEHAVIOUR: &[&str] = &[
     "parking::",
     "scopes::",
     "select::",
+    "semaphores::",
     #[cfg(feature = "tracing")]
     "spans::",
     "sync_parks::",
@@ -69,22 +66,20 @@ const LED_BY_A_RESIDENT: &[&str] = &[
     "blocking::a_blocking_call_borrows_and_frees_the_carrier",
     "blocking::a_spawn_inside_blocking_uses_the_callers_runtime",
     "blocking::the_pool_grows_until_every_blocked_call_has_a_thread",
-    "cancellation::a_cancel_that_races_accept_returns_and_loses_no",
     "cancellation::a_compensator_keeps_no_cancellation_from_an_earlier",
-    "cancellation::a_deadline_that_races_an_unlock_leaves_the_lock_to",
-    "cancellation::a_lock_stays_usable_when_its_holder_is_cancelled",
     "cancellation::a_scoped_thread_takes_the_limits_of_its_scope_not_of",
     "cancellation::a_shield_defers_both_for_itself_and_its_scopes",
-    "cancellation::a_timeout_that_is_reset_as_it_expires_returns_on",
     "cancellation::both_reach_nested_scopes_and_blocking_calls_while",
-    "cancellation::deadlines_that_race_releases_lose_no_permit_or",
     "cancellation_points::a_name_lookup_is_abandoned_to_the_pool",
+    "cancellation_races::a_cancel_that_races_accept_returns_and_loses_no",
+    "cancellation_races::a_deadline_that_races_an_unlock_leaves_the_lock_to",
+    "cancellation_races::a_lock_stays_usable_when_its_holder_is_cancelled",
+    "cancellation_races::a_timeout_that_is_reset_as_it_expires_returns_on",
+    "cancellation_races::deadlines_that_race_releases_lose_no_permit_or",
     "context::a_binding_made_inside_a_scope_ends_on_time_and_reaches_no",
     "context::a_handle_to_a_child_does_not_keep_what_it_inherited",
     "context::scoped_descendants_and_blocking_calls_share_the_one_value",
     "context::the_metrics_count_the_locals_that_are_in_use",
-    "coordination::a_timeout_that_races_a_release_leaves_the_permit_to",
-    "coordination::neither_readers_nor_writers_nor_permit_holders",
     "descriptors::a_reader_parked_while_a_clone_is_handed_out_still",
     "frees_carrier::",
     "futures::neighbours_run_between_polls_but_never_inside_one",
@@ -95,6 +90,7 @@ const LED_BY_A_RESIDENT: &[&str] = &[
     "locks::a_panic_poisons_the_mutex_as_in_std",
     "locks::a_timed_wait_on_a_condition_outlasts_notifications",
     "locks::a_waiter_is_not_starved_by_a_thread_that_keeps_relocking",
+    "locks::neither_readers_nor_writers_nor_permit_holders",
     "on_vt::fs::a_writer_that_reached_a_fifo_first_is_not_lost",
     "on_vt::fs::opening_a_fifo_waits_for_its_other_end",
     "on_vt::io::the_lock_of_standard_output_is_reentrant_and_keeps",
@@ -112,117 +108,11 @@ const LED_BY_A_RESIDENT: &[&str] = &[
     "on_vt::unix::shutdown_ends_the_wait_for_a_datagram",
     "scopes::",
     "select::pipes_datagrams_and_any_other_descriptor_can_be_selected",
+    "semaphores::a_timeout_that_races_a_release_leaves_the_permit_to",
     "spans::children_and_blocking_calls_run_in_the_span_that_started",
     "sync_parks::",
     "tcp::shutdown_wakes_every_reader",
 ];
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
-    Resident,
-    Migrating,
-    Compact,
-}
-
-pub(crate) static KIND: LazyLock<Kind> = LazyLock::new(|| Kind::named_by(KIND_VARIABLE));
-
-impl Kind {
-    fn named_by(variable: &str) -> Self {
-        match std::env::var(variable).as_deref() {
-            Ok("Migrating") => Self::Migrating,
-            Ok("Compact") => Self::Compact,
-            _ => Self::Resident,
-        }
-    }
-
-    #[track_caller]
-    pub(crate) fn spawn_from<T: Send + 'static>(
-        self,
-        builder: vt::Builder,
-        f: impl FnOnce() -> T + Send + 'static,
-    ) -> std::io::Result<vt::JoinHandle<T>> {
-        // SAFETY: the tests that get here keep the kind's rules, or are left out above.
-        unsafe {
-            match self {
-                Self::Resident => builder.spawn(f),
-                Self::Migrating => builder.spawn_migrating(f),
-                Self::Compact => builder.spawn_compact(f),
-            }
-        }
-    }
-
-    #[track_caller]
-    pub(crate) fn spawn<T: Send + 'static>(
-        self,
-        f: impl FnOnce() -> T + Send + 'static,
-    ) -> vt::JoinHandle<T> {
-        self.spawn_from(vt::Builder::new(), f).unwrap()
-    }
-
-    /// Has a thread of this kind call `f`. The caller is a resident, or an OS thread.
-    pub(crate) fn run<T: Send>(self, f: impl FnOnce() -> T + Send) -> T {
-        type Call<'a> = Box<dyn FnOnce() + Send + 'a>;
-        if self == Self::Resident {
-            return f();
-        }
-        let mut result = None;
-        let call: Call<'_> = Box::new(|| result = Some(f()));
-        // SAFETY: only the lifetime changes, and the thread is joined at once.
-        let call = unsafe { std::mem::transmute::<Call<'_>, Call<'static>>(call) };
-        match self.spawn(call).join() {
-            Ok(()) => result.unwrap(),
-            Err(payload) => panic::resume_unwind(payload),
-        }
-    }
-}
-
-/// Runs `test` as the first thread of `runtime`.
-pub(crate) fn lead<T: Send + 'static>(
-    runtime: &vt::Runtime,
-    test: impl FnOnce() -> T + Send + 'static,
-) -> T {
-    match Kind::named_by(FIRST_KIND_VARIABLE) {
-        Kind::Resident => runtime.run(test),
-        kind => (runtime.run(|| kind.spawn(test)).join())
-            .unwrap_or_else(|payload| panic::resume_unwind(payload)),
-    }
-}
-
-/// Scoped threads are always residents, so this has one pass its work on. The handle
-/// names that resident, which inherits from the scope as the worker does not.
-pub(crate) trait SpawnOfKind<'scope, T> {
-    type Handle;
-
-    fn spawn_of_kind(&'scope self, f: impl FnOnce() -> T + Send + 'scope) -> Self::Handle;
-}
-
-impl<'scope, T: Send + 'scope> SpawnOfKind<'scope, T> for vt::Scope<'scope, '_> {
-    type Handle = vt::ScopedJoinHandle<'scope, T>;
-
-    fn spawn_of_kind(&'scope self, f: impl FnOnce() -> T + Send + 'scope) -> Self::Handle {
-        self.spawn(|| KIND.run(f))
-    }
-}
-
-/// For the tests that are compiled against std too.
-impl<'scope, T: Send + 'scope> SpawnOfKind<'scope, T> for std::thread::Scope<'scope, '_> {
-    type Handle = std::thread::ScopedJoinHandle<'scope, T>;
-
-    fn spawn_of_kind(&'scope self, f: impl FnOnce() -> T + Send + 'scope) -> Self::Handle {
-        self.spawn(f)
-    }
-}
-
-pub(crate) mod vt {
-    pub(crate) use final_runtime::*;
-
-    #[track_caller]
-    pub(crate) fn spawn<T: Send + 'static>(
-        f: impl FnOnce() -> T + Send + 'static,
-    ) -> JoinHandle<T> {
-        super::KIND.spawn(f)
-    }
-}
 
 fn run_tests(kind: Kind, first: Kind, tests: &[&str], except: &[&str]) -> String {
     let skipped = except.iter().chain(NAMESAKES).chain(NO_THREAD_TO_SPARE);

@@ -1,8 +1,5 @@
 //! Running out of what the OS gives.
 
-#![cfg(target_os = "linux")]
-
-use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use final_runtime as vt;
@@ -80,8 +77,8 @@ fn when_the_os_refuses_pool_threads_calls_fail_or_wait_but_never_hang() {
     // Stacks this large are what the OS will refuse.
     in_process(&[("RUST_MIN_STACK", "1073741824")], || {
         run_on(1, || {
-            let refusal = with_address_space(256 << 10, || catch_unwind(|| vt::blocking(|| ())));
-            assert!(message(&refusal.unwrap_err()).contains("the OS refused a thread"));
+            let refusal = with_address_space(256 << 10, || panic_of(|| vt::blocking(|| ())));
+            assert!(refusal.contains("the OS refused a thread"));
 
             let worker = vt::blocking(carrier);
             with_address_space(256 << 10, || {
@@ -120,8 +117,8 @@ fn a_scope_whose_thread_gets_no_stack_names_the_limit() {
             let plain = || vt::scope(|scope| drop(scope.spawn(|| ())));
             let tasks = || _ = vt::TaskScope::new().all(|tasks| tasks.spawn(|| Ok::<_, ()>(())));
             for scope in [plain, tasks] {
-                let refusal = with_address_space(256 << 10, || catch_unwind(scope));
-                assert!(message(&refusal.unwrap_err()).contains("ulimit -v"));
+                let refusal = with_address_space(256 << 10, || panic_of(scope));
+                assert!(refusal.contains("ulimit -v"));
             }
         });
     })

@@ -12,8 +12,8 @@ use vt::net::{TcpListener, TcpStream, ToSocketAddrs, UdpSocket};
 use vt::os::unix::fs::{self as unix, FileExt};
 use vt::process::{Command, Stdio};
 
-use crate::every_kind::{KIND, SpawnOfKind, vt};
 use crate::harness::*;
+use crate::kind::{KIND, vt};
 
 /// More than any socket or pipe holds.
 const FLOOD: usize = 32 << 20;
@@ -22,35 +22,18 @@ fn alone(test: fn()) {
     run_with(carriers(1).max_compensators(1), test);
 }
 
-/// Makes `call`, which must wait until a neighbour has called `release`.
+/// The result of `call`, which [`parks`] until a thread of its own kind has called `release`.
 #[track_caller]
-fn parks<T: Send, U: Send>(
+fn outcome<T: Send, U: Send>(
     call: impl FnOnce() -> T + Send,
     release: impl FnOnce() -> U + Send,
 ) -> T {
-    let (home, calling, returned) = (carrier(), Flag::default(), Flag::default());
-    let started = Flag::default();
-    let (result, waited) = vt::scope(|scope| {
-        let neighbour = scope.spawn_of_kind(|| {
-            started.raise();
-            calling.wait();
-            vt::sleep(MOMENT);
-            (carrier() == home && !returned.is_raised(), release())
-        });
-        started.wait();
-        let result = KIND.run(|| {
-            calling.raise();
-            let result = call();
-            returned.raise();
-            result
-        });
-        (result, neighbour.join().unwrap().0)
-    });
-    assert!(waited, "the call did not wait for its neighbour");
-    result
+    let mut result = None;
+    parks(|| result = Some(call()), || KIND.run(release));
+    result.unwrap()
 }
 
-/// As [`parks`], and the wait must leave the pool's one thread free too.
+/// As [`outcome`], and the wait must leave the pool's one thread free too.
 #[track_caller]
 fn waits<T: Send, U: Send>(
     call: impl FnOnce() -> io::Result<T> + Send,
@@ -60,7 +43,7 @@ fn waits<T: Send, U: Send>(
         vt::spawn_blocking(|| ()).join().unwrap();
         release().unwrap()
     };
-    parks(call, release).unwrap()
+    outcome(call, release).unwrap()
 }
 
 /// Makes `call` while the pool's one thread is busy, so that it must park.
@@ -74,7 +57,7 @@ fn pooled<T: Send>(call: impl FnOnce() -> T + Send) -> T {
         until.hold_carrier();
     });
     busy.wait();
-    parks(call, || done.raise())
+    outcome(call, || done.raise())
 }
 
 fn close(end: impl Send) -> impl FnOnce() -> io::Result<()> + Send {
@@ -261,7 +244,7 @@ fn standard_streams() {
             redirect(number, writer);
             // Small writes fill the pipe in place, and the one that would wait does not.
             let fill = || (0..2000).try_for_each(|_| stream.write_all(&[b'\n'; 500]));
-            parks(fill, || {
+            outcome(fill, || {
                 io::copy(&mut (&reader).take(1_000_000), &mut io::sink())
             })
             .unwrap();
@@ -345,6 +328,6 @@ fn calls_on_files() {
         let fifo = directory.path().join("fifo");
         make_fifo(&fifo);
         let writer = || std::fs::File::options().read(true).write(true).open(&fifo);
-        parks(|| File::open(&fifo), writer).unwrap();
+        outcome(|| File::open(&fifo), writer).unwrap();
     });
 }

@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use vt::io::Ready;
 use vt::sync::{Mutex, channel};
 
-use crate::every_kind::vt;
 use crate::harness::{
     Flag, MOMENT, carriers, connected_pair, everywhere, message, run_on, unwind, with_deadline,
 };
+use crate::kind::vt;
 
 /// A waker that runs a closure.
 fn waker(on_wake: impl Fn() + Send + Sync + 'static) -> Waker {
@@ -194,7 +194,7 @@ fn threads_and_sockets_are_awaited_under_an_executor_that_holds_the_carrier() {
         tokio
     };
     run_on(1, move || drop(test()));
-    crate::harness::with_deadline(move || {
+    with_deadline(move || {
         let task = async { tokio::spawn(vt::spawn(|| vt::sleep(MOMENT)).into_future()).await };
         test().block_on(task).unwrap().unwrap();
     });

@@ -87,49 +87,11 @@ fn dropped_runtimes_leave_no_threads_descriptors_or_stacks() {
                 drop(server);
             });
         };
-        let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
-        let before = (process_status("Threads"), descriptors());
+        let before = (process_status("Threads"), open_descriptors());
         (0..30).for_each(|_| use_a_runtime());
-        wait_until(|| (process_status("Threads"), descriptors()) == before);
+        wait_until(|| (process_status("Threads"), open_descriptors()) == before);
         // Each runtime mapped 3 GiB of stacks.
         wait_until(|| process_status("VmSize") < 2 << 20);
-    })
-    .succeeded();
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn idle_carriers_stay_asleep_while_others_work() {
-    /// How often each OS thread of that name has run, and for how long.
-    fn activity(name: &str) -> Vec<String> {
-        let tasks = std::fs::read_dir("/proc/self/task")
-            .unwrap()
-            .map(|task| task.unwrap().path());
-        let read = |task: &std::path::Path, file| std::fs::read_to_string(task.join(file)).unwrap();
-        let carriers = tasks.filter(|task| read(task, "comm").starts_with(name));
-        carriers.map(|task| read(&task, "schedstat")).collect()
-    }
-    fn still_during(name: &str, work: impl FnOnce()) -> usize {
-        let before = activity(name);
-        work();
-        before
-            .iter()
-            .zip(activity(name))
-            .filter(|(before, after)| *before == after)
-            .count()
-    }
-
-    in_process(&[], || {
-        let runtime = carriers(6).build().unwrap();
-        let ((ping, pinged), (pong, ponged)) =
-            (vt::sync::mpsc::channel(), vt::sync::mpsc::channel());
-        runtime.spawn(move || pinged.iter().try_for_each(|()| pong.send(())));
-        let rally =
-            || (0..2000).for_each(|_| ponged.recv().and(Ok(ping.send(()))).unwrap().unwrap());
-        ping.send(()).unwrap();
-        wait_until(|| still_during("vt-carrier", rally) == 5);
-        // With nothing to do, the watchdog sleeps as well.
-        wait_until(|| still_during("vt-", || vt::sleep(300 * MOMENT)) == 7);
     })
     .succeeded();
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use final_runtime as vt;
 use vt::sync::{Condvar, Mutex, mpsc};
 
-use crate::every_kind::Kind;
 use crate::harness::*;
+use crate::kind::Kind;
 
 #[test]
 fn skynet_with_a_million_leaves_gives_the_right_sum() {

@@ -1,13 +1,14 @@
-//! `Mutex` and `Condvar`.
+//! Locks exclude and are fair, and a `Condvar` loses no notification.
 
 use std::collections::VecDeque;
 use std::sync::TryLockError;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use vt::sync::{Condvar, Mutex};
+use vt::sync::{Condvar, Mutex, RwLock, Semaphore};
 
-use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::*;
+use crate::kind::{SpawnOfKind, vt};
 
 #[test]
 fn a_mutex_excludes_virtual_and_os_threads_alike() {
@@ -151,5 +152,61 @@ fn a_timed_wait_on_a_condition_outlasts_notifications() {
             assert!(waited.unwrap().1.timed_out() && started.elapsed() >= 4 * MOMENT);
             done.raise();
         });
+    });
+}
+
+/// On one carrier, `hog` retakes what it held before anyone else can run.
+fn is_not_starved<G, H>(hog: impl Fn() -> G + Sync, victim: impl FnOnce() -> H) {
+    let served = Flag::default();
+    vt::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn_of_kind(|| {
+                while !served.is_raised() {
+                    let _held = hog();
+                    vt::yield_now();
+                }
+            });
+        }
+        vt::sleep(MOMENT);
+        drop(victim());
+        served.raise();
+    });
+}
+
+#[test]
+fn neither_readers_nor_writers_nor_permit_holders_starve_a_waiter() {
+    run_on(1, || {
+        let (lock, semaphore) = (RwLock::new(()), Semaphore::new(2));
+        is_not_starved(|| lock.read(), || lock.write());
+        is_not_starved(|| lock.write(), || lock.read());
+        is_not_starved(|| lock.write(), || lock.write());
+        is_not_starved(|| semaphore.acquire(), || semaphore.acquire());
+    });
+}
+
+#[test]
+fn a_read_write_lock_and_a_semaphore_hold_between_virtual_and_os_threads() {
+    with_deadline(|| {
+        let (lock, semaphore) = (RwLock::new([0, 0]), Semaphore::new(3));
+        let inside = AtomicUsize::new(0);
+        on_both_kinds(|| {
+            for round in 0..100 {
+                let _permit = semaphore.acquire();
+                assert!(inside.fetch_add(1, SeqCst) < 3);
+                if round % 4 == 0 {
+                    for half in lock.write().unwrap().iter_mut() {
+                        *half += 1;
+                        vt::yield_now();
+                    }
+                }
+                let halves = *lock.read().unwrap();
+                assert_eq!(halves[0], halves[1]);
+                inside.fetch_sub(1, SeqCst);
+            }
+        });
+        assert_eq!(
+            (*lock.read().unwrap(), semaphore.available_permits()),
+            ([250; 2], 3)
+        );
     });
 }

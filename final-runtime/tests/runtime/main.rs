@@ -6,33 +6,45 @@
 mod blocking;
 mod cancellation;
 mod cancellation_points;
+mod cancellation_races;
+mod channel_sequences;
 mod channels;
+mod compact;
 mod context;
-mod coordination;
 mod descriptors;
 mod dump;
 mod every_kind;
 mod examples;
+#[cfg(target_os = "linux")]
 mod exhaustion;
+mod fairness;
+#[cfg(target_os = "linux")]
+mod file_caches;
+#[cfg(target_os = "linux")]
+mod file_locks;
 mod file_sequences;
-mod files;
 mod frees_carrier;
 mod futures;
 mod guide;
 mod harness;
-mod kinds;
+#[cfg(target_os = "linux")]
+mod idleness;
+mod kind;
 mod lifecycle;
 mod load;
 mod locks;
 #[cfg(target_os = "linux")]
 mod memory;
 mod metrics;
+mod migrating;
 mod overflow;
 mod parity;
 mod parking;
-mod scheduling;
+mod placement;
+mod recordings;
 mod scopes;
 mod select;
+mod semaphores;
 mod settings;
 mod shutdown;
 #[cfg(feature = "tracing")]

@@ -7,16 +7,6 @@ use final_runtime as vt;
 
 use crate::harness::*;
 
-/// Uses `kib` KiB of stack or more.
-pub(crate) fn recurse(kib: usize) -> usize {
-    let mut frame = [1u8; 1024];
-    black_box(&mut frame);
-    match kib {
-        0 => 0,
-        _ => recurse(kib - 1) + usize::from(black_box(&frame)[0]),
-    }
-}
-
 fn assert_overflow_is_explained(guard: &str) {
     let exit = in_process(&[("VT_STACK_GUARD", guard)], || {
         let builder = vt::Builder::new().name("bottomless".into());

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 fn lasts(duration: Duration, wait: impl FnOnce(Duration)) -> bool {
     let started = Instant::now();

@@ -1,10 +1,10 @@
 //! Scoped threads.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 #[test]
 fn a_scope_waits_for_its_children_and_theirs() {
@@ -61,7 +61,7 @@ fn a_forgotten_handle_does_not_let_its_thread_escape() {
 fn a_panicking_owner_still_waits() {
     everywhere(|| {
         let ended = Flag::default();
-        let panic = catch_unwind(AssertUnwindSafe(|| {
+        let panic = panic_of(AssertUnwindSafe(|| {
             vt::scope(|scope| {
                 scope.spawn(|| {
                     vt::sleep(MOMENT);
@@ -70,7 +70,7 @@ fn a_panicking_owner_still_waits() {
                 unwind("owner");
             })
         }));
-        assert_eq!(message(&panic.unwrap_err()), "owner");
+        assert_eq!(panic, "owner");
         assert!(ended.is_raised());
     });
 }
@@ -86,8 +86,8 @@ fn only_a_panic_that_nobody_joined_reaches_the_owner() {
                 .unwrap()
                 .unwrap_err()
         });
-        let panic = catch_unwind(|| vt::scope(|scope| drop(scope.spawn(|| unwind("lost")))));
-        assert_eq!(message(&panic.unwrap_err()), "a scoped thread panicked");
+        let panic = panic_of(|| vt::scope(|scope| drop(scope.spawn(|| unwind("lost")))));
+        assert_eq!(panic, "a scoped thread panicked");
     });
 }
 

@@ -8,8 +8,8 @@ use vt::sync::channel::{RecvError, SendError, bounded, unbounded};
 use vt::sync::mpsc;
 use vt::time::Instant;
 
-use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::{AGES, Flag, MOMENT, connected_pair, everywhere, join_all, run_on};
+use crate::kind::{SpawnOfKind, vt};
 
 #[test]
 fn of_two_ready_channels_no_message_is_lost_and_neither_is_starved() {

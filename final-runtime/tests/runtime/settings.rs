@@ -63,10 +63,7 @@ fn variables_set_the_default_runtime() {
     ];
     in_process(&env, || {
         assert!(format!("{:?}", vt::Handle::current().unwrap()).contains("parallelism: 3"));
-        assert_eq!(
-            vt::spawn(|| crate::overflow::recurse(4000)).join().unwrap(),
-            4000
-        );
+        assert_eq!(vt::spawn(|| recurse(4000)).join().unwrap(), 4000);
     })
     .succeeded();
 }

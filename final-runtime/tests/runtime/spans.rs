@@ -6,8 +6,8 @@ use tracing::span::Id;
 use tracing::{Span, Subscriber, info_span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::every_kind::vt;
 use crate::harness::{AGES, MOMENT, in_process, join_all, run_on, unwind, wait_until};
+use crate::kind::vt;
 
 static CLOSED: AtomicUsize = AtomicUsize::new(0);
 

@@ -3,20 +3,15 @@
 use std::sync::Arc;
 
 use final_runtime as vt;
-use vt::diagnostics::TracePinned;
 use vt::sync::{Mutex, RwLock, mpsc};
 
 use crate::harness::*;
 
-fn quiet(parallelism: usize, max_carriers: usize) -> vt::Runtime {
-    let settings = carriers(parallelism).max_carriers(max_carriers);
-    settings.trace_pinned(TracePinned::Off).build().unwrap()
-}
-
 #[test]
 fn a_spare_starts_new_work_and_drains_when_the_stall_clears() {
     with_deadline(|| {
-        let (runtime, release) = (quiet(2, 3), Flag::default());
+        let runtime = quiet(2).max_carriers(3).build().unwrap();
+        let release = Flag::default();
         (0..2).for_each(|_| drop(stick_a_carrier(&runtime, &release)));
         let spare = runtime.run(carrier);
         let (go, wait) = mpsc::channel();
@@ -42,7 +37,7 @@ fn a_spare_starts_new_work_and_drains_when_the_stall_clears() {
 #[test]
 fn a_parent_that_spins_on_the_only_carrier_does_not_keep_its_child_from_starting() {
     with_deadline(|| {
-        quiet(1, 2).run(|| {
+        quiet(1).max_carriers(2).build().unwrap().run(|| {
             let started = Flag::default();
             let signal = started.clone();
             vt::spawn(move || signal.raise());
@@ -56,7 +51,8 @@ fn a_parent_that_spins_on_the_only_carrier_does_not_keep_its_child_from_starting
 #[test]
 fn spares_start_only_for_waiting_work_and_stop_at_max_carriers() {
     with_deadline(|| {
-        let (runtime, release) = (quiet(1, 3), Flag::default());
+        let runtime = quiet(1).max_carriers(3).build().unwrap();
+        let release = Flag::default();
         for count in 1..=3 {
             stick_a_carrier(&runtime, &release);
             vt::sleep(10 * MOMENT);
@@ -72,7 +68,7 @@ fn spares_start_only_for_waiting_work_and_stop_at_max_carriers() {
 #[test]
 fn threads_placed_on_a_carrier_that_then_sticks_start_elsewhere() {
     with_deadline(|| {
-        let (runtime, release) = (quiet(2, 2), Flag::default());
+        let (runtime, release) = (quiet(2).build().unwrap(), Flag::default());
         let held = release.clone();
         runtime.run(|| {
             spawn_elsewhere(move || held.hold_carrier());
@@ -90,7 +86,8 @@ fn assert_line_moves_past_a_stranded_waiter(
     open: impl FnOnce() + Send + 'static,
 ) {
     with_deadline(|| {
-        let (stuck, healthy, release) = (quiet(1, 1), quiet(1, 1), Flag::default());
+        let [stuck, healthy] = [(); 2].map(|()| quiet(1).build().unwrap());
+        let release = Flag::default();
         let stranded = stuck.spawn(pass.clone());
         wait_until(|| stuck.metrics().parked_threads == 1);
         let elsewhere = healthy.spawn(pass.clone());
@@ -157,7 +154,7 @@ fn a_stall_does_not_spread_through_a_writer_that_waits_for_readers() {
 fn a_stall_does_not_spread_through_a_writer_that_is_stranded_before_its_turn() {
     static LOCK: RwLock<()> = RwLock::new(());
     with_deadline(|| {
-        let (runtime, release) = (quiet(1, 1), Flag::default());
+        let (runtime, release) = (quiet(1).build().unwrap(), Flag::default());
         let first = LOCK.read();
         let stranded = runtime.spawn(|| drop(LOCK.write()));
         wait_until(|| runtime.metrics().parked_threads == 1);

@@ -4,28 +4,8 @@ use vt::sync::{Arc, Barrier, Condvar, LazyLock, Mutex, Once, OnceLock, RwLock, S
 use vt::sync::{channel, mpsc};
 use vt::{TaskScope, Thread};
 
-use crate::every_kind::{SpawnOfKind, vt};
-use crate::harness::{AGES, Flag, carrier, connected_pair, run_on};
-
-/// Shows that the caller runs on its carrier while a neighbour is inside `call`, which
-/// only `release` can end.
-fn parks<T, U>(call: impl FnOnce() -> T + Send, release: impl FnOnce() -> U) {
-    let (home, called) = (carrier(), Flag::default());
-    vt::scope(|scope| {
-        let waiter = scope.spawn_of_kind(|| {
-            assert_eq!(carrier(), home);
-            called.raise();
-            call();
-        });
-        // Joining would start it here, but would also wait for it.
-        while !called.is_raised() {
-            vt::yield_now();
-        }
-        vt::yield_now();
-        assert!(!waiter.is_finished(), "the call did not wait");
-        release();
-    });
-}
+use crate::harness::{AGES, Flag, connected_pair, parks, run_on};
+use crate::kind::{SpawnOfKind, vt};
 
 /// Each of the calls, which must wait until `release` has been called once.
 fn each_parks<U>(calls: &[&(dyn Fn() + Sync)], release: impl Fn() -> U) {

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use vt::Cancelled::{DeadlinePassed, Requested};
 use vt::TaskScope;
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 /// Ends only when it is cancelled.
 fn hang<T>() -> Result<T, &'static str> {
@@ -81,7 +81,7 @@ fn a_panic_cancels_the_rest_under_every_policy_and_goes_on_in_the_owner() {
             },
         ];
         for scope in scopes {
-            assert_eq!(message(&catch_unwind(scope).unwrap_err()), "boom");
+            assert_eq!(panic_of(scope), "boom");
         }
     });
 }
@@ -183,8 +183,8 @@ fn a_deadline_or_a_cancel_from_outside_reaches_every_task_and_drops_none() {
 fn a_refused_spawn_cancels_the_rest_and_names_the_limit() {
     run_with(carriers(1).max_threads(3), || {
         let too_many = || TaskScope::new().all(|tasks| [(); 3].map(|()| tasks.spawn(hang::<()>)));
-        let payload = catch_unwind(AssertUnwindSafe(too_many)).unwrap_err();
-        assert!(message(&payload).contains("max_threads = 3"));
+        let panic = panic_of(AssertUnwindSafe(too_many));
+        assert!(panic.contains("max_threads = 3"));
     });
 }
 
@@ -196,8 +196,8 @@ fn a_scope_that_lost_a_task_never_succeeds() {
                 catch_unwind(AssertUnwindSafe(|| tasks.spawn(|| Ok(())))).unwrap_err();
             })
         };
-        let payload = catch_unwind(hide_the_refusal).unwrap_err();
-        assert!(message(&payload).contains("could not start"));
+        let panic = panic_of(hide_the_refusal);
+        assert!(panic.contains("could not start"));
     });
 }
 

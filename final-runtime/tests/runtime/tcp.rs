@@ -7,22 +7,8 @@ use std::time::{Duration, Instant};
 use socket2::{Domain, SockRef, Socket, Type};
 use vt::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 
-use crate::every_kind::{SpawnOfKind, vt};
 use crate::harness::*;
-
-fn read_all(mut stream: &TcpStream) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    stream.read_to_end(&mut bytes).unwrap();
-    bytes
-}
-
-/// Writes until the write timeout or an error stops it.
-fn flood(mut stream: &TcpStream) -> io::Error {
-    let block = [0; 16 << 10];
-    std::iter::repeat_with(|| stream.write(&block))
-        .find_map(Result::err)
-        .unwrap()
-}
+use crate::kind::{SpawnOfKind, vt};
 
 /// A port that is taken, and on which nobody listens.
 fn closed_port() -> (Socket, SocketAddr) {
@@ -114,16 +100,13 @@ fn a_read_timeout_has_stds_kind_and_leaves_the_stream_usable() {
         assert_eq!(server.read_timeout().unwrap(), Some(MOMENT));
         for _ in 0..2 {
             let started = Instant::now();
-            assert_eq!(
-                server.read(&mut [0; 8]).unwrap_err().kind(),
-                ErrorKind::WouldBlock
-            );
+            assert_eq!(error_kind(server.read(&mut [0; 8])), ErrorKind::WouldBlock);
             assert!(started.elapsed() >= MOMENT);
             client.write_all(b"late").unwrap();
             wait_until(|| server.read(&mut [0; 8]).is_ok_and(|read| read == 4));
         }
         let zero = server.set_read_timeout(Some(Duration::ZERO));
-        assert_eq!(zero.unwrap_err().kind(), ErrorKind::InvalidInput);
+        assert_eq!(error_kind(zero), ErrorKind::InvalidInput);
     });
 }
 
@@ -132,7 +115,7 @@ fn a_write_times_out_when_the_peer_does_not_read() {
     everywhere(|| {
         let (client, _server) = connected_pair();
         client.set_write_timeout(Some(MOMENT)).unwrap();
-        assert_eq!(flood(&client).kind(), ErrorKind::WouldBlock);
+        assert_eq!(error_kind(fill(&mut &client)), ErrorKind::WouldBlock);
     });
 }
 
@@ -160,18 +143,18 @@ fn a_writer_parked_on_a_full_socket_learns_that_the_reader_has_closed() {
     everywhere(|| {
         let (client, server) = connected_pair();
         client.set_write_timeout(Some(MOMENT)).unwrap();
-        flood(&client);
+        fill(&mut &client).unwrap_err();
         client.set_write_timeout(None).unwrap();
         vt::spawn(move || {
             vt::sleep(MOMENT);
             drop(server);
         });
-        let first = flood(&client).kind();
+        let first = error_kind(fill(&mut &client));
         assert!(matches!(
             first,
             ErrorKind::ConnectionReset | ErrorKind::BrokenPipe
         ));
-        assert_eq!(flood(&client).kind(), ErrorKind::BrokenPipe);
+        assert_eq!(error_kind(fill(&mut &client)), ErrorKind::BrokenPipe);
     });
 }
 
@@ -181,7 +164,7 @@ fn connects_to_a_closed_port_never_succeed() {
         let (_held, address) = closed_port();
         for nanos in 1..200 {
             let error = TcpStream::connect_timeout(&address, Duration::from_nanos(nanos * 500));
-            let kind = error.unwrap_err().kind();
+            let kind = error_kind(error);
             assert!(matches!(
                 kind,
                 ErrorKind::ConnectionRefused | ErrorKind::TimedOut
@@ -196,7 +179,7 @@ fn a_connect_that_is_not_answered_times_out() {
     everywhere(|| {
         let (listener, address) = closed_port();
         assert_eq!(
-            TcpStream::connect(address).unwrap_err().kind(),
+            error_kind(TcpStream::connect(address)),
             ErrorKind::ConnectionRefused
         );
         // Linux ignores new clients while the queue is full.
@@ -292,10 +275,7 @@ fn a_non_blocking_socket_neither_waits_nor_switches() {
         let neighbour = vt::spawn(|| ());
         let started = Instant::now();
         while started.elapsed() < MOMENT {
-            assert_eq!(
-                server.read(&mut [0]).unwrap_err().kind(),
-                ErrorKind::WouldBlock
-            );
+            assert_eq!(error_kind(server.read(&mut [0])), ErrorKind::WouldBlock);
         }
         assert!(!neighbour.is_finished());
     });
@@ -328,12 +308,9 @@ fn bad_addresses_give_stds_errors() {
             );
         }
         let none: &[SocketAddr] = &[];
-        assert_eq!(
-            TcpListener::bind(none).unwrap_err().kind(),
-            ErrorKind::InvalidInput
-        );
+        assert_eq!(error_kind(TcpListener::bind(none)), ErrorKind::InvalidInput);
         let taken = TcpListener::bind("127.0.0.1:0").unwrap();
         let again = TcpListener::bind(taken.local_addr().unwrap());
-        assert_eq!(again.unwrap_err().kind(), ErrorKind::AddrInUse);
+        assert_eq!(error_kind(again), ErrorKind::AddrInUse);
     });
 }

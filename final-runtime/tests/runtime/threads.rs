@@ -2,13 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 #[test]
 fn join_returns_the_result_or_the_panic() {
@@ -176,14 +175,12 @@ fn an_rc_from_a_thread_local_stays_on_its_os_thread_across_parks() {
 
 #[test]
 fn types_have_the_auto_traits_of_their_std_twins() {
-    fn shared<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
-    fn sent<T: Send + Unpin + UnwindSafe + RefUnwindSafe>() {}
     fn handle<T: Send + Sync + Unpin>() {}
-    shared::<(vt::Thread, vt::ThreadId, vt::Builder, vt::time::Instant)>();
-    shared::<(vt::net::TcpStream, vt::net::TcpListener)>();
-    shared::<(vt::sync::Mutex<RefCell<u8>>, vt::sync::Condvar)>();
-    shared::<(vt::sync::mpsc::Sender<u8>, vt::sync::mpsc::SyncSender<u8>)>();
-    sent::<vt::sync::mpsc::Receiver<u8>>();
+    has_every_auto_trait::<(vt::Thread, vt::ThreadId, vt::Builder, vt::time::Instant)>();
+    has_every_auto_trait::<(vt::net::TcpStream, vt::net::TcpListener)>();
+    has_every_auto_trait::<(vt::sync::Mutex<RefCell<u8>>, vt::sync::Condvar)>();
+    has_every_auto_trait::<(vt::sync::mpsc::Sender<u8>, vt::sync::mpsc::SyncSender<u8>)>();
+    has_all_but_sync::<vt::sync::mpsc::Receiver<u8>>();
     handle::<(
         vt::JoinHandle<u8>,
         vt::Scope<'_, '_>,

@@ -3,8 +3,8 @@
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 #[test]
 fn neighbours_of_a_thread_parked_mid_panic_are_not_panicking() {

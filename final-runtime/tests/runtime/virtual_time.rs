@@ -13,6 +13,7 @@ use vt::test::{duplex, run, sweep};
 use vt::time::{Duration, Instant};
 
 use crate::harness::*;
+use crate::kind::Kind::{Compact, Migrating};
 
 const SECOND: Duration = Duration::from_secs(1);
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -22,7 +23,7 @@ fn simulate<T: Send + 'static>(seed: u64, f: impl FnOnce() -> T + Send + 'static
 }
 
 fn failure(f: impl FnOnce() + Send + UnwindSafe + 'static) -> String {
-    message(&catch_unwind(|| simulate(42, f)).unwrap_err()).to_owned()
+    panic_of(|| simulate(42, f))
 }
 
 #[test]
@@ -194,12 +195,11 @@ fn a_blocking_call_can_wait_for_another_thread_on_virtual_time() {
 #[test]
 fn runs_that_pass_leave_no_descriptor_behind() {
     in_process(&[], || {
-        let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
         let work = || drop(join_all((0..9).map(|_| vt::spawn(vt::yield_now))));
         sweep(0..1, work);
-        let before = descriptors();
+        let before = open_descriptors();
         sweep(0..30, work);
-        assert_eq!(descriptors(), before);
+        assert_eq!(open_descriptors(), before);
     })
     .succeeded();
 }
@@ -232,21 +232,24 @@ fn a_duplex_stream_times_out_and_closes_as_a_socket_does() {
         near.set_read_timeout(Some(Duration::ZERO)).unwrap_err();
         near.set_read_timeout(Some(SECOND)).unwrap();
         near.set_write_timeout(Some(DAY)).unwrap();
-        assert_eq!(
-            near.read(&mut [0]).unwrap_err().kind(),
-            ErrorKind::WouldBlock
-        );
-        assert_eq!(
-            near.write_all(b"abc").unwrap_err().kind(),
-            ErrorKind::WouldBlock
-        );
+        assert_eq!(error_kind(near.read(&mut [0])), ErrorKind::WouldBlock);
+        assert_eq!(error_kind(near.write_all(b"abc")), ErrorKind::WouldBlock);
         assert_eq!(start.elapsed(), SECOND + DAY);
 
         let clone = near.try_clone().unwrap();
         drop(near);
         far.write_all(b"x").unwrap();
         drop(clone);
-        assert_eq!(far.write(b"y").unwrap_err().kind(), ErrorKind::BrokenPipe);
+        assert_eq!(error_kind(far.write(b"y")), ErrorKind::BrokenPipe);
         assert_eq!(io::read_to_string(far).unwrap(), "ab");
+    });
+}
+
+#[test]
+fn every_kind_runs_on_virtual_time() {
+    simulate(1, || {
+        let started = Instant::now();
+        join_all([Migrating, Compact, Compact].map(|kind| kind.spawn(|| vt::sleep(AGES))));
+        assert_eq!(started.elapsed(), AGES);
     });
 }

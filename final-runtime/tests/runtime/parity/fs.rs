@@ -8,7 +8,7 @@ use super::api::os::unix::prelude::*;
 use super::api::thread;
 use super::api::time::{Duration, UNIX_EPOCH};
 use super::check;
-use crate::every_kind::SpawnOfKind;
+use crate::kind::SpawnOfKind;
 use crate::harness::{MOMENT, error_kind, make_fifo, noise, scratch};
 
 #[test]

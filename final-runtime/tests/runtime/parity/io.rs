@@ -4,8 +4,8 @@ use super::api::io::{self, BufRead, ErrorKind::*, IsTerminal, Read, Write};
 use super::api::os::fd::AsRawFd;
 use super::api::thread;
 use super::check;
-use crate::every_kind::SpawnOfKind;
-use crate::harness::{MOMENT, error_kind, in_process, noise, redirect};
+use crate::kind::SpawnOfKind;
+use crate::harness::{MOMENT, error_kind, in_process, is_sync, noise, read_all, redirect};
 
 #[test]
 fn a_pipe_ends_when_its_last_writer_closes() {
@@ -18,8 +18,7 @@ fn a_pipe_ends_when_its_last_writer_closes() {
             thread::sleep(MOMENT);
             second.write_all(b"end").unwrap();
         });
-        let mut received = Vec::new();
-        reader.try_clone().unwrap().read_to_end(&mut received).unwrap();
+        let received = read_all(reader.try_clone().unwrap());
         assert!(received == [&noise(300_000)[..], b"end"].concat());
     });
 }
@@ -108,6 +107,5 @@ fn standard_output_keeps_its_order_with_print_and_is_flushed_at_exit() {
 
 #[test]
 fn a_lock_on_stdin_can_be_shared() {
-    fn is_sync<T: Sync>() {}
     is_sync::<io::StdinLock<'_>>();
 }

@@ -1,4 +1,6 @@
-use std::panic::{self, RefUnwindSafe, UnwindSafe};
+//! The locks of `std::sync`, its `Condvar` and its `Barrier`.
+
+use std::panic::{self, UnwindSafe};
 use std::time::Duration;
 
 use super::api::sync::{
@@ -8,8 +10,8 @@ use super::api::sync::{
 use super::api::thread;
 use super::api::time::Instant;
 use super::check;
-use crate::every_kind::SpawnOfKind;
-use crate::harness::{AGES, MOMENT, OnDrop, unwind};
+use crate::kind::SpawnOfKind;
+use crate::harness::{AGES, MOMENT, OnDrop, has_every_auto_trait, is_sync, unwind};
 
 /// Unwinds while holding what `take` gives.
 fn panic_holding<G>(take: impl FnOnce() -> G + UnwindSafe) {
@@ -22,8 +24,6 @@ fn panic_holding<G>(take: impl FnOnce() -> G + UnwindSafe) {
 
 #[test]
 fn the_types_have_the_same_traits_and_variance() {
-    fn shared<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
-    fn sync<T: Sync>() {}
     fn _covariant<'a>(guard: RwLockReadGuard<'a, &'static str>) -> RwLockReadGuard<'a, &'a str> {
         guard
     }
@@ -34,11 +34,11 @@ fn the_types_have_the_same_traits_and_variance() {
         Barrier::new(1),
     );
 
-    shared::<(Mutex<std::cell::Cell<u8>>, RwLock<u8>, Condvar)>();
+    has_every_auto_trait::<(Mutex<std::cell::Cell<u8>>, RwLock<u8>, Condvar)>();
     // On macOS, std's own is not `UnwindSafe`.
     #[cfg(target_os = "linux")]
-    shared::<Barrier>();
-    sync::<(MutexGuard<u8>, RwLockReadGuard<u8>, RwLockWriteGuard<u8>)>();
+    has_every_auto_trait::<Barrier>();
+    is_sync::<(MutexGuard<u8>, RwLockReadGuard<u8>, RwLockWriteGuard<u8>)>();
     assert_eq!(*STATICS.0.lock().unwrap() + *STATICS.1.read().unwrap(), 3);
 }
 

@@ -40,7 +40,7 @@ mod on_std {
 #[path = "."]
 mod on_vt {
     mod api {
-        pub(super) use crate::every_kind::vt as thread;
+        pub(super) use crate::kind::vt as thread;
         pub(super) use final_runtime::{fs, io, net, os, process, sync, time};
     }
 

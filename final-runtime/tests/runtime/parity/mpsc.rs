@@ -1,4 +1,5 @@
-use std::panic::{RefUnwindSafe, UnwindSafe};
+//! `std::sync::mpsc`.
+
 use std::time::Duration;
 
 use super::api::sync::Arc;
@@ -9,14 +10,13 @@ use super::api::sync::mpsc::{
 use super::api::thread;
 use super::api::time::Instant;
 use super::check;
-use crate::every_kind::SpawnOfKind;
-use crate::harness::{Flag, MOMENT};
+use crate::kind::SpawnOfKind;
+use crate::harness::{Flag, MOMENT, has_all_but_sync};
 
 #[test]
 fn the_ends_have_the_same_traits_and_print_alike() {
-    fn sent<T: Send + Unpin + UnwindSafe + RefUnwindSafe>() {}
     fn shared<T: Sync + Clone>() {}
-    sent::<(Sender<u8>, SyncSender<u8>, Receiver<u8>)>();
+    has_all_but_sync::<(Sender<u8>, SyncSender<u8>, Receiver<u8>)>();
     shared::<(Sender<std::cell::Cell<u8>>, SyncSender<std::cell::Cell<u8>>)>();
 
     let ((sender, receiver), (bounded, _)) = (channel::<u8>(), sync_channel::<u8>(0));

@@ -1,15 +1,13 @@
 //! `std::net`.
 
-use std::panic::{RefUnwindSafe, UnwindSafe};
-
 use super::api::io::{self, ErrorKind::*, IoSlice, IoSliceMut, Read, Write};
 use super::api::net::{Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket};
 use super::api::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
 use super::api::thread;
 use super::api::time::Duration;
 use super::check;
-use crate::every_kind::SpawnOfKind;
-use crate::harness::{MOMENT, error_kind};
+use crate::kind::SpawnOfKind;
+use crate::harness::{MOMENT, error_kind, has_every_auto_trait};
 
 /// The kernel rounds a timeout to its ticks, and this is a whole number of any.
 const TIMEOUT: Option<Duration> = Some(Duration::from_millis(20));
@@ -213,7 +211,7 @@ fn a_waiting_receiver_hears_that_its_datagram_was_refused() {
 
 #[test]
 fn sockets_have_the_auto_traits() {
-    fn has<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
-    has::<(TcpStream, TcpListener, UdpSocket, io::PipeReader, io::Stdin, io::Stdout)>();
-    has::<(super::api::fs::File, super::api::process::Child)>();
+    has_every_auto_trait::<(TcpStream, TcpListener, UdpSocket)>();
+    has_every_auto_trait::<(io::PipeReader, io::Stdin, io::Stdout)>();
+    has_every_auto_trait::<(super::api::fs::File, super::api::process::Child)>();
 }

@@ -1,20 +1,15 @@
-use std::panic::{self, RefUnwindSafe, UnwindSafe};
+//! `Once`, `OnceLock` and `LazyLock`.
 
 use super::api::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use super::api::sync::{LazyLock, Once, OnceLock};
 use super::api::thread;
 use super::check;
-use crate::every_kind::SpawnOfKind;
-use crate::harness::{MOMENT, message, unwind};
-
-fn panic_of<T>(call: impl FnOnce() -> T + UnwindSafe) -> String {
-    message(&panic::catch_unwind(call).err().expect("a panic")).to_owned()
-}
+use crate::kind::SpawnOfKind;
+use crate::harness::{MOMENT, has_every_auto_trait, panic_of, unwind};
 
 #[test]
 fn the_cells_have_the_same_traits_and_may_outlive_what_they_borrow() {
-    fn shared<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
-    shared::<(Once, OnceLock<u8>, LazyLock<u8>)>();
+    has_every_auto_trait::<(Once, OnceLock<u8>, LazyLock<u8>)>();
 
     let cell = OnceLock::new();
     let dropped_first = String::from("borrowed");

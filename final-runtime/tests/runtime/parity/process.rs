@@ -1,11 +1,11 @@
 //! `std::process`.
 
-use super::api::io::{self, ErrorKind::*, Read, Write};
+use super::api::io::{self, ErrorKind::*, Write};
 use super::api::os::unix::process::{CommandExt, ExitStatusExt};
 use super::api::process::{Command, Stdio};
 use super::api::{fs, thread};
 use super::check;
-use crate::harness::{error_kind, noise, scratch};
+use crate::harness::{error_kind, noise, read_all, scratch};
 
 fn shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
@@ -58,14 +58,12 @@ fn one_pipe_serves_as_both_outputs_and_a_file_as_input() {
         let directory = scratch();
         let path = directory.path().join("input");
         fs::write(&path, noise(200_000)).unwrap();
-        let (mut reader, writer) = io::pipe().unwrap();
+        let (reader, writer) = io::pipe().unwrap();
         let mut command = shell("cat; printf ! >&2");
         command.stdin(fs::File::open(&path).unwrap());
         let mut child = command.stdout(writer.try_clone().unwrap()).stderr(writer).spawn().unwrap();
         drop(command);
-        let mut both = Vec::new();
-        reader.read_to_end(&mut both).unwrap();
-        assert!(both == [&noise(200_000)[..], b"!"].concat());
+        assert!(read_all(reader) == [&noise(200_000)[..], b"!"].concat());
         assert!(child.wait().unwrap().success());
     });
 }

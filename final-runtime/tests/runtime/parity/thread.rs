@@ -1,12 +1,11 @@
 //! `std::thread`.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::api::thread::{self, Builder};
 use super::api::time::Instant;
 use super::check;
-use crate::harness::{AGES, MOMENT, OnDrop, message, unwind};
+use crate::harness::{AGES, Flag, MOMENT, OnDrop, message, panic_of, unwind};
 
 #[test]
 fn join_gives_the_result_or_the_panic() {
@@ -43,16 +42,16 @@ fn an_unpark_before_the_park_is_kept() {
 #[test]
 fn a_parked_thread_is_unfinished_until_it_is_let_go() {
     check(|| {
-        let go = Arc::new(AtomicBool::new(false));
-        let seen = Arc::clone(&go);
+        let go = Flag::default();
+        let seen = go.clone();
         let waiter = thread::spawn(move || {
-            while !seen.load(SeqCst) {
+            while !seen.is_raised() {
                 thread::park();
             }
         });
         thread::sleep(MOMENT);
         assert!(!waiter.is_finished());
-        go.store(true, SeqCst);
+        go.raise();
         waiter.thread().unpark();
         while !waiter.is_finished() {
             thread::yield_now();
@@ -91,8 +90,7 @@ fn a_scope_panics_only_for_a_child_that_nobody_joined() {
     check(|| {
         thread::scope(|scope| assert!(scope.spawn(|| unwind("seen")).join().is_err()));
         let unseen = || thread::scope(|scope| drop(scope.spawn(|| unwind("unseen"))));
-        let payload = std::panic::catch_unwind(unseen).unwrap_err();
-        assert_eq!(message(&payload), "a scoped thread panicked");
+        assert_eq!(panic_of(unseen), "a scoped thread panicked");
     });
 }
 

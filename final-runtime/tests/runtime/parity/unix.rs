@@ -1,12 +1,12 @@
 //! `std::os::unix::net`.
 
-use super::api::io::{self, ErrorKind::*, Read, Write};
+use super::api::io::{ErrorKind::*, Read, Write};
 use super::api::net::Shutdown;
 use super::api::os::unix::net::{UnixDatagram, UnixListener, UnixStream};
 use super::api::thread;
 use super::check;
-use crate::every_kind::SpawnOfKind;
-use crate::harness::{MOMENT, error_kind, noise};
+use crate::kind::SpawnOfKind;
+use crate::harness::{MOMENT, error_kind, fill, noise, read_all};
 
 #[test]
 fn a_listener_is_found_by_its_path() {
@@ -23,9 +23,7 @@ fn a_listener_is_found_by_its_path() {
         assert!(client.local_addr().unwrap().is_unnamed());
         let server = (&listener).into_iter().next().unwrap().unwrap();
         thread::spawn(move || client.write_all(&noise(1 << 20)));
-        let mut received = Vec::new();
-        (&server).read_to_end(&mut received).unwrap();
-        assert!(received == noise(1 << 20));
+        assert!(read_all(&server) == noise(1 << 20));
 
         listener.set_nonblocking(true).unwrap();
         assert_eq!(error_kind(listener.accept()), WouldBlock);
@@ -67,7 +65,7 @@ fn a_stream_times_out_and_ends() {
         near.set_read_timeout(Some(MOMENT)).unwrap();
         near.set_write_timeout(Some(MOMENT)).unwrap();
         assert_eq!(error_kind(near.read(&mut [0])), WouldBlock);
-        assert_eq!(error_kind(io::copy(&mut io::repeat(0), &mut near)), WouldBlock);
+        assert_eq!(error_kind(fill(&mut near)), WouldBlock);
         far.shutdown(Shutdown::Both).unwrap();
         assert_eq!(near.read(&mut [0]).unwrap(), 0);
         // Only Linux promises to pass the peer's refusal to read on to the writer.

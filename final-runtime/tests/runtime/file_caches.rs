@@ -1,5 +1,4 @@
-//! Files on Linux: its caches, and a lock under signals.
-#![cfg(target_os = "linux")]
+//! Reads that Linux's caches can answer, in whole or in part.
 
 use std::io::Read;
 use std::os::fd::AsRawFd;
@@ -8,8 +7,8 @@ use std::path::Path;
 
 use vt::fs::{self, File};
 
-use crate::every_kind::vt;
 use crate::harness::*;
+use crate::kind::vt;
 
 /// tmpfs, overlays and older kernels cannot, and then the pool does it all.
 fn can_read_without_waiting(path: &Path) -> bool {
@@ -85,32 +84,4 @@ fn a_file_that_is_partly_cached_is_read_whole() {
         );
         assert!(buf[..LEN - 5] == contents[5..]);
     });
-}
-
-#[test]
-fn a_signal_does_not_end_an_os_threads_wait_for_a_files_lock() {
-    use std::os::unix::thread::JoinHandleExt;
-
-    extern "C" fn ignore(_: libc::c_int) {}
-
-    in_process(&[], || {
-        // SAFETY: all zeroes is an action without `SA_RESTART`, and the handler does nothing.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            action.sa_sigaction = ignore as extern "C" fn(_) as libc::sighandler_t;
-            libc::sigaction(libc::SIGUSR1, &action, std::ptr::null_mut());
-        }
-        let path = tempfile::NamedTempFile::new().unwrap();
-        let [holder, file] = [(); 2].map(|()| vt::fs::File::open(&path).unwrap());
-        holder.lock().unwrap();
-        let waiter = std::thread::spawn(move || file.lock());
-        for _ in 0..20 {
-            std::thread::sleep(MOMENT);
-            // SAFETY: the thread has not been joined, so its handle is valid.
-            unsafe { libc::pthread_kill(waiter.as_pthread_t(), libc::SIGUSR1) };
-        }
-        drop(holder);
-        waiter.join().unwrap().unwrap();
-    })
-    .succeeded();
 }

@@ -1,0 +1,166 @@
+//! A busy thread does not keep the others from their turns.
+
+use std::io::{Read, Write};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use final_runtime as vt;
+use vt::sync::{Mutex, mpsc};
+
+use crate::harness::*;
+
+/// Shows that timers, sockets, new threads and wake-ups from outside all get their turn.
+fn do_a_bit_of_everything() {
+    let (mut client, mut server) = connected_pair();
+    let echo = vt::spawn(move || {
+        let mut byte = [0];
+        while server.read(&mut byte).unwrap() == 1 {
+            server.write_all(&byte).unwrap();
+        }
+    });
+    for byte in 0..10 {
+        vt::sleep(MOMENT / 5);
+        client.write_all(&[byte]).unwrap();
+        let mut reply = [0];
+        client.read_exact(&mut reply).unwrap();
+        assert_eq!(vt::blocking(|| reply), [byte]);
+    }
+    drop(client);
+    echo.join().unwrap();
+}
+
+/// On one carrier, the others make progress while `hog` is called in a loop.
+fn assert_shares_the_carrier(hogs: usize, hog: impl Fn() + Send + Sync + 'static) {
+    run_on(1, move || {
+        let done = Flag::default();
+        vt::scope(|scope| {
+            for _ in 0..hogs {
+                scope.spawn(|| {
+                    while !done.is_raised() {
+                        hog();
+                    }
+                });
+            }
+            do_a_bit_of_everything();
+            done.raise();
+        });
+    });
+}
+
+#[test]
+fn yield_loops_do_not_starve_sockets_or_timers() {
+    assert_shares_the_carrier(1000, vt::yield_now);
+}
+
+#[test]
+fn a_ready_socket_is_served_before_a_full_queue_of_yielders_has_come_round() {
+    const YIELDERS: usize = 1000;
+    run_on(1, || {
+        let (mut near, far) = vt::net::unix::UnixStream::pair().unwrap();
+        let (turns, due) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+        let done = Flag::default();
+        let take_turns = || {
+            while !done.is_raised() {
+                if turns.fetch_add(1, SeqCst) == due.load(SeqCst) {
+                    (&far).write_all(b"x").unwrap();
+                }
+                // The carrier polls by the clock. With turns of a least length, that is
+                // after a bounded number of them, however slow the machine is.
+                let began = Instant::now();
+                while began.elapsed() < Duration::from_micros(20) {}
+                vt::yield_now();
+            }
+        };
+        vt::scope(|scope| {
+            let _stop = OnDrop(|| done.raise());
+            (0..YIELDERS).for_each(|_| drop(scope.spawn(take_turns)));
+            wait_until(|| vt::metrics().carriers[0].residents > YIELDERS);
+            for round in 0..20 {
+                let written_at = turns.load(SeqCst) + YIELDERS / 2 + round * 37;
+                due.store(written_at, SeqCst);
+                near.read_exact(&mut [0]).unwrap();
+                let latency = turns.load(SeqCst) - written_at;
+                assert!(latency < YIELDERS / 4, "{latency} turns");
+            }
+        });
+    });
+}
+
+#[test]
+fn a_thread_whose_channel_is_always_ready_yields() {
+    assert_shares_the_carrier(1, || {
+        let (sender, receiver) = mpsc::channel();
+        sender.send(()).unwrap();
+        receiver.recv().unwrap();
+    });
+}
+
+#[test]
+fn a_thread_whose_socket_is_always_ready_yields() {
+    let (mut client, server) = connected_pair();
+    client.write_all(b"x").unwrap();
+    assert_shares_the_carrier(1, move || assert_eq!(server.peek(&mut [0]).unwrap(), 1));
+}
+
+#[test]
+fn a_thread_that_polls_under_a_mutex_yields() {
+    let lock = Mutex::new(());
+    assert_shares_the_carrier(1, move || drop(lock.lock()));
+}
+
+#[test]
+fn an_endless_chain_of_joins_is_broken_for_others() {
+    assert_shares_the_carrier(3, || {
+        vt::spawn(|| vt::spawn(|| ()).join().unwrap())
+            .join()
+            .unwrap();
+    });
+}
+
+#[test]
+fn threads_that_keep_spawning_their_successors_do_not_starve_residents() {
+    fn relay(done: Flag) {
+        if !done.is_raised() {
+            vt::spawn(move || relay(done));
+        }
+    }
+    run_on(1, || {
+        let done = Flag::default();
+        relay(done.clone());
+        do_a_bit_of_everything();
+        done.raise();
+    });
+}
+
+#[test]
+fn a_ping_pong_pair_shares_its_carrier_with_a_third_thread() {
+    run_on(1, || {
+        let ((ping, pinged), (pong, ponged)) = (mpsc::sync_channel(0), mpsc::sync_channel(0));
+        let done = Flag::default();
+        vt::scope(|scope| {
+            scope.spawn(move || pinged.iter().try_for_each(|()| pong.send(())));
+            let done = &done;
+            scope.spawn(move || {
+                while !done.is_raised() {
+                    ping.send(()).unwrap();
+                    ponged.recv().unwrap();
+                }
+            });
+            do_a_bit_of_everything();
+            done.raise();
+        });
+    });
+}
+
+#[test]
+fn a_blocked_carrier_does_not_hold_up_timers_or_sockets_elsewhere() {
+    run_on(2, || {
+        let done = Flag::default();
+        let signal = done.clone();
+        spawn_elsewhere(move || {
+            do_a_bit_of_everything();
+            signal.raise();
+        });
+        done.hold_carrier();
+    });
+}

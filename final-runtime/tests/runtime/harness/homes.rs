@@ -1,0 +1,60 @@
+//! Which carrier a thread is on, and whether it holds that carrier.
+
+use vt::diagnostics::{ThreadInfo, ThreadState};
+
+use super::{Flag, MOMENT, wait_until};
+use crate::kind::{SpawnOfKind, vt};
+
+#[inline(never)]
+pub(crate) fn carrier() -> std::thread::ThreadId {
+    std::thread::current().id()
+}
+
+/// Runs `f` on a thread that lives on another carrier than the caller.
+pub(crate) fn spawn_elsewhere<T: Send + 'static>(
+    f: impl FnOnce() -> T + Send + 'static,
+) -> vt::JoinHandle<T> {
+    let started = Flag::default();
+    let signal = started.clone();
+    let thread = vt::spawn(move || {
+        signal.raise();
+        f()
+    });
+    started.hold_carrier();
+    thread
+}
+
+/// Returns once the watchdog has found a new thread holding a carrier, which it does until
+/// `release` is raised.
+pub(crate) fn stick_a_carrier(runtime: &vt::Runtime, release: &Flag) -> vt::JoinHandle<()> {
+    let release = release.clone();
+    let holder = runtime.spawn(move || release.hold_carrier());
+    // A carrier's `is_stuck` may be left over from the thread before.
+    let is_found = |thread: &ThreadInfo| {
+        thread.id == holder.thread().id() && thread.state == ThreadState::Pinned
+    };
+    wait_until(|| runtime.dump().threads.iter().any(is_found));
+    holder
+}
+
+/// Shows that the caller runs on its carrier while a neighbour is inside `call`, which
+/// only `release` can end. The result of `release` is kept until `call` has returned.
+#[track_caller]
+pub(crate) fn parks<T, U>(call: impl FnOnce() -> T + Send, release: impl FnOnce() -> U) {
+    let (home, called, returned) = (carrier(), Flag::default(), Flag::default());
+    let released = vt::scope(|scope| {
+        scope.spawn_of_kind(|| {
+            called.raise();
+            assert_eq!(carrier(), home);
+            let _result = call();
+            returned.raise();
+        });
+        // Joining would start it here, but would also wait for it.
+        called.wait();
+        // A call that only yields, or makes a short trip to the pool, gets time to return.
+        vt::yield_now();
+        vt::sleep(MOMENT);
+        (!returned.is_raised()).then(release)
+    });
+    assert!(released.is_some(), "the call did not wait");
+}

@@ -1,0 +1,23 @@
+//! What the tests share.
+
+mod child;
+mod homes;
+mod panics;
+#[cfg(target_os = "linux")]
+mod procfs;
+mod runtimes;
+mod stack;
+mod streams;
+mod traits;
+mod waits;
+
+pub(crate) use child::*;
+pub(crate) use homes::*;
+pub(crate) use panics::*;
+#[cfg(target_os = "linux")]
+pub(crate) use procfs::*;
+pub(crate) use runtimes::*;
+pub(crate) use stack::*;
+pub(crate) use streams::*;
+pub(crate) use traits::*;
+pub(crate) use waits::*;

@@ -1,0 +1,80 @@
+//! Running a test on a runtime of its own, under a deadline.
+
+use std::panic;
+use std::sync::{Once, mpsc};
+use std::time::Duration;
+
+use final_runtime as vt;
+use vt::diagnostics::TracePinned;
+
+use crate::kind::{SpawnOfKind, lead};
+
+pub(crate) const MOMENT: Duration = Duration::from_millis(5);
+/// Longer than any test may take.
+pub(crate) const AGES: Duration = Duration::from_secs(3600);
+const DEADLINE: Duration = Duration::from_secs(if cfg!(qemu) { 1800 } else { 240 });
+
+/// Runs `test` on a plain OS thread, and fails if it hangs.
+pub(crate) fn with_deadline<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
+    // macOS starts a process with room for 256 descriptors, which one test can fill.
+    static ROOM: Once = Once::new();
+    ROOM.call_once(|| drop(rlimit::increase_nofile_limit(8192)));
+    let (alive, ended) = mpsc::channel::<()>();
+    let thread = std::thread::spawn(move || {
+        let _alive = alive;
+        test()
+    });
+    let hung = ended.recv_timeout(DEADLINE) == Err(mpsc::RecvTimeoutError::Timeout);
+    assert!(!hung, "the test hangs");
+    thread
+        .join()
+        .unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+/// Settings for exactly this many carriers, with no spares.
+pub(crate) fn carriers(count: usize) -> vt::RuntimeBuilder {
+    vt::Runtime::builder()
+        .parallelism(count)
+        .max_carriers(count)
+}
+
+/// As [`carriers`], for a test that would be upset if the watchdog called one stuck. On a
+/// busy machine, a page fault can be enough for that.
+pub(crate) fn unwatched(count: usize) -> vt::RuntimeBuilder {
+    carriers(count).pinned_threshold(AGES)
+}
+
+/// As [`carriers`], for a test that sticks one on purpose, and needs no warning of it.
+pub(crate) fn quiet(count: usize) -> vt::RuntimeBuilder {
+    carriers(count).trace_pinned(TracePinned::Off)
+}
+
+/// Runs `test` as a virtual thread on a new runtime.
+pub(crate) fn run_with<T: Send + 'static>(
+    settings: vt::RuntimeBuilder,
+    test: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    with_deadline(|| lead(&settings.build().unwrap(), test))
+}
+
+pub(crate) fn run_on<T: Send + 'static>(
+    count: usize,
+    test: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    run_with(carriers(count), test)
+}
+
+/// Runs `test` on one carrier, on several, and on a plain OS thread.
+pub(crate) fn everywhere(test: fn()) {
+    run_on(1, test);
+    run_on(3, test);
+    with_deadline(test);
+}
+
+/// Runs `work` on eight virtual threads and two OS threads.
+pub(crate) fn on_both_kinds(work: impl Fn() + Sync) {
+    std::thread::scope(|os| {
+        (0..2).for_each(|_| drop(os.spawn(&work)));
+        vt::scope(|scope| (0..8).for_each(|_| drop(scope.spawn_of_kind(&work))));
+    });
+}
