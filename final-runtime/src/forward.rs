@@ -235,7 +235,34 @@ macro_rules! opaque_debug {
     )*};
 }
 
+/// `Debug` and `Display` for guards, which show the data that they lead to.
+macro_rules! formats_as_target {
+    ($($guard:ident),*) => {$(
+        $crate::forward::formats_as_target!(Debug for $guard);
+        $crate::forward::formats_as_target!(Display for $guard);
+    )*};
+    ($format:ident for $guard:ident) => {
+        impl<T: ?Sized + std::fmt::$format> std::fmt::$format for $guard<'_, T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                (**self).fmt(f)
+            }
+        }
+    };
+}
+
+/// `Debug` for any types that keep std's value in their field `inner`.
+macro_rules! forward_debug {
+    ($($ours:ty),*) => {$(
+        impl std::fmt::Debug for $ours {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.inner.fmt(f)
+            }
+        }
+    )*};
+}
+
 pub(crate) use {
-    forward, forward_parking, forward_setters, into_stdio, opaque_debug, owns_descriptor, reads,
-    shows_descriptor, socket_methods, stands_in_for, timeout_methods, writes,
+    formats_as_target, forward, forward_debug, forward_parking, forward_setters, into_stdio,
+    opaque_debug, owns_descriptor, reads, shows_descriptor, socket_methods, stands_in_for,
+    timeout_methods, writes,
 };

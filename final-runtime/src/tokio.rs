@@ -10,7 +10,7 @@ use std::pin::pin;
 
 use tokio::runtime::{Builder, Handle};
 
-use crate::shim::SlowLock;
+use crate::on_first_use::OnFirstUse;
 
 /// [`block_on`](crate::block_on), in the context of the shared runtime, [`handle`].
 ///
@@ -65,17 +65,15 @@ fn enter<R>(runtime: &Handle, f: impl FnOnce() -> R) -> R {
 ///
 /// # Errors
 /// If the OS refuses it a thread or a descriptor. The next call tries again.
-#[inline(never)]
 pub fn handle() -> io::Result<Handle> {
-    static SHARED: SlowLock<Option<Handle>> = SlowLock::new(None);
+    static SHARED: OnFirstUse<Handle> = OnFirstUse::new();
+    SHARED.get_or_start(start).cloned()
+}
 
-    let mut shared = SHARED.lock();
-    if let Some(handle) = &*shared {
-        return Ok(handle.clone());
-    }
+fn start() -> io::Result<Handle> {
     let runtime = Builder::new_current_thread().enable_all().build()?;
     let handle = runtime.handle().clone();
     let builder = std::thread::Builder::new().name("vt-tokio".into());
     builder.spawn(move || runtime.block_on(std::future::pending::<()>()))?;
-    Ok(shared.insert(handle).clone())
+    Ok(handle)
 }

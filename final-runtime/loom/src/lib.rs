@@ -1,9 +1,9 @@
 //! Loom models of `final-runtime`'s protocols: `cargo ci loom`.
 //!
 //! The protocols are the library's own source files, compiled a second time. They
-//! reach the world through three modules, and this crate has its own version of each:
+//! reach the world through four modules, and this crate has its own version of each:
 //! `shim`, where the atomics and locks are loom's; `thread`, where parking blocks a loom
-//! thread; and `sys`, where the kernel is a few variables.
+//! thread; `sys`, where the kernel is a few variables; and `panics`, which catches none.
 //!
 //! `cargo ci mutants` checks the models in turn, with the faults in `mutants/`. Each file
 //! that is named below must have one.
@@ -15,6 +15,8 @@
 
 #[warn(dead_code)]
 mod models;
+#[warn(dead_code)]
+mod panics;
 #[warn(dead_code)]
 mod shim;
 #[warn(dead_code)]

@@ -239,10 +239,12 @@ pub(super) fn for_each_flag(mut visit: impl FnMut(&Flag)) {
     });
 }
 
-/// Whether a wait of the caller's could be cut short. If not, std's own will do.
-pub(crate) fn is_possible() -> bool {
-    // In this order, since a canceller may drop its handle at any moment.
-    is_within_reach() || status().is_err() || current_deadline().is_some()
+/// Whether the caller may simply make std's blocking call: it has no carrier to give up, and
+/// nothing could cut its wait short.
+pub(crate) fn may_simply_block() -> bool {
+    // A virtual thread is always within reach. That is asked first, since a canceller may
+    // drop its handle at any moment.
+    !is_within_reach() && status().is_ok() && current_deadline().is_none()
 }
 
 /// Whether any other thread is able to cancel the caller.

@@ -24,7 +24,7 @@ pub(crate) use bell::poll;
 pub use error::{Cancelled, CancelledWith, is_cancelled};
 pub(crate) use flag::Flag;
 pub(crate) use limits::{
-    Bequest, Limits, Watch, current_deadline, is_possible, prepare_to_park, status,
+    Bequest, Limits, Watch, current_deadline, may_simply_block, prepare_to_park, status,
 };
 pub(crate) use listening::raise;
 pub use points::{checkpoint, try_sleep};

@@ -46,14 +46,9 @@ pub fn try_sleep(duration: Duration) -> Result<(), Cancelled> {
         return status();
     }
     let wait = Wait::on(BlockerKind::Sleep).at_most(Some(duration));
-    let wait = wait.cancellable();
-    loop {
-        wait.park();
-        match wait.check() {
-            Ok(()) => {}
-            Err(GaveUp::TimedOut) => return Ok(()),
-            Err(GaveUp::Cancelled(cause)) => return Err(deliver(cause)),
-        }
+    match wait.cancellable().sit_out() {
+        GaveUp::TimedOut => Ok(()),
+        GaveUp::Cancelled(cause) => Err(deliver(cause)),
     }
 }
 

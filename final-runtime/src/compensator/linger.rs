@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::time::Instant;
 
-use crate::scheduler::{SPIN, SpinHistory};
+use crate::scheduler::SpinHistory;
 
 thread_local! {
     static HISTORY: RefCell<SpinHistory> = RefCell::default();
@@ -15,17 +15,9 @@ thread_local! {
 pub(super) fn unless_summoned_soon(is_summoned: impl Fn() -> bool, park: impl FnOnce()) {
     HISTORY.with_borrow_mut(|history| {
         let began = Instant::now();
-        if history.should_try() {
-            while !is_summoned() && began.elapsed() < SPIN {
-                std::hint::spin_loop();
-            }
-            let found = is_summoned();
-            history.record(found);
-            if found {
-                return;
-            }
+        if !history.spin(began, |_| is_summoned()) {
+            park();
+            history.note_sleep(began, true);
         }
-        park();
-        history.would_have_paid = began.elapsed() < 2 * SPIN;
     });
 }

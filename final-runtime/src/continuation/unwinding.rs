@@ -11,12 +11,13 @@
 //! raises it by starting one for the helper to catch. This leans on how std
 //! counts, which the `unwinding` tests hold in every build profile.
 
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc;
 
 use corosensei::{Coroutine, Yielder};
 
-use crate::shim::SlowLock;
+use crate::on_first_use::OnFirstUse;
 use crate::stack::{GuardKind, Stack, StackPool};
 
 const DECOY_STACK_SIZE: usize = 64 << 10;
@@ -64,19 +65,15 @@ enum Request {
     Catch(Decoy),
 }
 
-/// The helper thread, which is started when first needed.
-fn helper() -> Option<mpsc::Sender<Request>> {
-    static HELPER: SlowLock<Option<mpsc::Sender<Request>>> = SlowLock::new(None);
-
-    let mut helper = HELPER.lock();
-    if helper.is_none() {
-        let stacks = StackPool::new(DECOY_STACK_SIZE, GuardKind::best().ok()?);
+fn helper() -> io::Result<&'static mpsc::Sender<Request>> {
+    static HELPER: OnFirstUse<mpsc::Sender<Request>> = OnFirstUse::new();
+    HELPER.get_or_start(|| {
+        let stacks = StackPool::new(DECOY_STACK_SIZE, GuardKind::best()?);
         let (sender, requests) = mpsc::channel();
         let thread = std::thread::Builder::new().name("vt-unwind".into());
-        thread.spawn(move || serve(&requests, &stacks)).ok()?;
-        *helper = Some(sender);
-    }
-    helper.clone()
+        thread.spawn(move || serve(&requests, &stacks))?;
+        Ok(sender)
+    })
 }
 
 fn serve(requests: &mpsc::Receiver<Request>, stacks: &StackPool) {
@@ -96,7 +93,7 @@ fn serve(requests: &mpsc::Receiver<Request>, stacks: &StackPool) {
 /// Panics taken off an OS thread's count. Dropping this adds them to the count of
 /// the OS thread that drops it.
 pub(super) struct HiddenPanics {
-    helper: mpsc::Sender<Request>,
+    helper: &'static mpsc::Sender<Request>,
     /// One for each panic, kept so that restoring the count cannot fail.
     stacks: Vec<Stack>,
 }
@@ -110,7 +107,7 @@ pub(super) fn hide_panics() -> Option<HiddenPanics> {
         return None;
     }
     let mut hidden = HiddenPanics {
-        helper: helper()?,
+        helper: helper().ok()?,
         stacks: Vec::new(),
     };
     while std::thread::panicking() {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use crate::compensator::{offload_with, offload_with_both};
-use crate::forward::forward_setters;
+use crate::forward::{forward_debug, forward_setters};
 
 /// How many entries one trip to the pool fetches.
 const BATCH: usize = 256;
@@ -134,11 +134,7 @@ impl DirEntryExt for DirEntry {
     }
 }
 
-impl fmt::Debug for DirEntry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.inner.fmt(f)
-    }
-}
+forward_debug!(DirEntry);
 
 /// How to create directories, like [`std::fs::DirBuilder`].
 ///
@@ -158,7 +154,7 @@ pub struct DirBuilder {
 impl DirBuilder {
     /// A builder that creates one directory, with the default permissions.
     #[must_use]
-    #[allow(clippy::new_without_default, reason = "std's has none")]
+    #[expect(clippy::new_without_default, reason = "std's has none")]
     pub fn new() -> Self {
         Self {
             inner: Box::new(fs::DirBuilder::new()),
@@ -184,8 +180,4 @@ impl DirBuilderExt for DirBuilder {
     }
 }
 
-impl fmt::Debug for DirBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.inner.fmt(f)
-    }
-}
+forward_debug!(DirBuilder);

@@ -1,17 +1,17 @@
 //! [`File`]: opening it, and the calls that move no bytes.
 
 use std::fs::{self, FileTimes, Metadata, Permissions, TryLockError};
+use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::SystemTime;
-use std::{fmt, io};
 
 use super::{OpenOptions, try_cached};
 use crate::compensator::offload_with;
 use crate::continuation::between_switches;
-use crate::forward::{into_stdio, owns_descriptor};
+use crate::forward::{forward_debug, into_stdio, owns_descriptor};
 use crate::poller::{wait_on, with_backoff};
 use crate::sys::{cached, fd};
 use crate::thread::{Blocker, BlockerKind, Wait};
@@ -214,7 +214,7 @@ impl File {
         lock: fn(&fs::File) -> io::Result<()>,
         try_lock: fn(&fs::File) -> Result<(), TryLockError>,
     ) -> io::Result<()> {
-        if self.kind()?.is_none() && !cancel::is_possible() {
+        if cancel::may_simply_block() {
             // A signal does not end the wait of a virtual thread, so neither does it this one.
             loop {
                 match between_switches(|| lock(&self.inner)) {
@@ -223,6 +223,8 @@ impl File {
                 }
             }
         }
+        // Once the kind is known, the attempts on a local file stay off the pool.
+        self.kind()?;
         scheduler::spend_budget();
         let wait = Wait::on(Blocker::new(BlockerKind::FileLock, self.as_raw_fd() as u64));
         with_backoff(&wait.cancellable(), || {
@@ -266,8 +268,4 @@ impl From<File> for fs::File {
 owns_descriptor!(File, fs::File, |file| file.inner);
 into_stdio!(File);
 
-impl fmt::Debug for File {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.inner.fmt(f)
-    }
-}
+forward_debug!(File);

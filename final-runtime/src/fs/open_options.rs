@@ -2,9 +2,10 @@
 
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::{fmt, fs, io};
+use std::{fs, io};
 
 use super::File;
+use crate::forward::forward_debug;
 
 /// How to open a file, like [`std::fs::OpenOptions`].
 ///
@@ -43,7 +44,7 @@ macro_rules! flags {
 impl OpenOptions {
     /// Options with nothing set.
     #[must_use]
-    #[allow(clippy::new_without_default, reason = "std's has none")]
+    #[expect(clippy::new_without_default, reason = "std's has none")]
     pub fn new() -> Self {
         Self {
             inner: fs::OpenOptions::new(),
@@ -94,8 +95,4 @@ impl OpenOptionsExt for OpenOptions {
     }
 }
 
-impl fmt::Debug for OpenOptions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.inner.fmt(f)
-    }
-}
+forward_debug!(OpenOptions);

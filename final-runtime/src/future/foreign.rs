@@ -1,7 +1,8 @@
 //! Another executor's waker, which is arbitrary code.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::task::Waker;
+
+use crate::panics::contain;
 
 /// A waker that is safe to wake or drop on a carrier's own stack, where a panic would
 /// abort the process. Neither may be done under one of the runtime's locks.
@@ -22,20 +23,4 @@ impl Drop for ForeignWaker {
         let waker = self.0.take();
         contain(|| drop(waker));
     }
-}
-
-/// Runs a user's code whose panic, once printed, has nobody to go to.
-pub(crate) fn contain(code: impl FnOnce()) {
-    // Dropping the payload can panic too, and so on without end.
-    if let Err(payload) = catching(code) {
-        std::mem::forget(catching(|| drop(payload)));
-    }
-}
-
-/// Catching a panic lowers a count in a thread-local, in code that can be inlined. So each
-/// catch round code that may park has a function to itself, in which that address is
-/// needed once, after the park.
-#[inline(never)]
-fn catching(code: impl FnOnce()) -> std::thread::Result<()> {
-    panic::catch_unwind(AssertUnwindSafe(code))
 }

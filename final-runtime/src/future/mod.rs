@@ -10,7 +10,7 @@ use std::task::{Context, Poll, RawWakerVTable, Wake, Waker};
 
 use crate::thread::{self, BlockerKind, GaveUp, Wait};
 use crate::{cancel, scheduler};
-pub(crate) use foreign::{ForeignWaker, contain};
+pub(crate) use foreign::ForeignWaker;
 use signal::Signal;
 
 /// Runs a future on the calling thread, which parks whenever the future is pending.

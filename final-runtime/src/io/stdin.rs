@@ -75,8 +75,7 @@ impl Reader {
 
 impl Read for Input {
     fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        let may_block = !continuation::can_suspend() && !cancel::is_possible();
-        if may_block && self.0.as_ref().is_none_or(Reader::is_idle) {
+        if cancel::may_simply_block() && self.0.as_ref().is_none_or(Reader::is_idle) {
             return continuation::between_switches(|| io::stdin().read(buf));
         }
         let reader = match &mut self.0 {

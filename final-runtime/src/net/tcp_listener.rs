@@ -10,9 +10,8 @@ use socket2::{Domain, Type};
 use super::TcpStream;
 use super::addr::{ToSocketAddrs, try_each};
 use crate::forward::{forward, socket_methods, stands_in_for};
-use crate::poller::{Patience, Source};
-use crate::scheduler::Quantum;
-use crate::sys::fd::{self, Direction};
+use crate::poller::Source;
+use crate::sys::fd;
 
 /// A socket that accepts TCP connections, like [`std::net::TcpListener`].
 ///
@@ -49,12 +48,8 @@ impl TcpListener {
 
     /// Waits for a connection, and returns it with the peer's address.
     pub fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
-        let patience = Patience {
-            quantum: Quantum::ACCEPT,
-            ..self.0.patience(Direction::Read)
-        };
         let accept = |listener: &net::TcpListener| fd::accept_nonblocking(listener.as_fd());
-        let (socket, peer) = self.0.call_with(patience, accept)?;
+        let (socket, peer) = self.0.accept(accept)?;
         let peer = peer.as_socket().ok_or(io::ErrorKind::InvalidInput)?;
         Ok((TcpStream::from_nonblocking(socket.into()), peer))
     }

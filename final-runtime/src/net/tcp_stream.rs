@@ -11,7 +11,7 @@ use crate::continuation::between_switches;
 use crate::forward::{
     forward, forward_parking, reads, socket_methods, stands_in_for, timeout_methods, writes,
 };
-use crate::poller::{Patience, Source, zero_timeout};
+use crate::poller::{Patience, Source, nonzero_timeout};
 use crate::sys::fd::{self, Direction};
 
 /// A TCP connection, like [`std::net::TcpStream`].
@@ -46,10 +46,7 @@ impl TcpStream {
     /// Connects, or gives [`TimedOut`](ErrorKind::TimedOut) after `timeout`, which
     /// must not be zero.
     pub fn connect_timeout(addr: &SocketAddr, timeout: Duration) -> io::Result<Self> {
-        match timeout {
-            Duration::ZERO => Err(zero_timeout()),
-            _ => Self::connect_within(addr, Some(timeout)),
-        }
+        Self::connect_within(addr, nonzero_timeout(Some(timeout))?)
     }
 
     fn connect_within(address: &SocketAddr, timeout: Option<Duration>) -> io::Result<Self> {

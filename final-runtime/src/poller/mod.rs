@@ -24,7 +24,7 @@ use mio::{Events, Interest, Token};
 
 use crate::future::ForeignWaker;
 pub(crate) use backoff::with_backoff;
-pub(crate) use mode::zero_timeout;
+pub(crate) use mode::nonzero_timeout;
 pub(crate) use source::{Patience, Source, wait_on, wait_until_ready};
 use sources::{Event, Interests, Sources};
 pub use watch::Ready;

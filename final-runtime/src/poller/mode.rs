@@ -106,9 +106,7 @@ impl Mode {
         direction: Direction,
         to: Option<Duration>,
     ) -> io::Result<()> {
-        if to == Some(Duration::ZERO) {
-            return Err(zero_timeout());
-        }
+        let to = nonzero_timeout(to)?;
         let _alone = self.changing.write();
         if self.is_handed_out() {
             fd::set_timeout(fd, direction, to)?;
@@ -123,9 +121,13 @@ impl Mode {
     }
 }
 
-/// std's error for a timeout of zero.
-pub(crate) fn zero_timeout() -> io::Error {
-    io::Error::new(ErrorKind::InvalidInput, "cannot set a 0 duration timeout")
+/// Refuses a timeout of zero, with std's error.
+pub(crate) fn nonzero_timeout(timeout: Option<Duration>) -> io::Result<Option<Duration>> {
+    let why = "cannot set a 0 duration timeout";
+    match timeout {
+        Some(Duration::ZERO) => Err(io::Error::new(ErrorKind::InvalidInput, why)),
+        _ => Ok(timeout),
+    }
 }
 
 #[cfg(all(test, not(loom)))]

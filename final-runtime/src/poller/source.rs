@@ -203,8 +203,21 @@ impl<T: AsFd + Sync> Source<T> {
         self.call_with(self.patience(direction), attempt)
     }
 
+    /// [`Self::call`] for a listener, which has a longer quantum.
     #[inline(always)]
-    pub(crate) fn call_with<R: Send>(
+    pub(crate) fn accept<R: Send>(
+        &self,
+        attempt: impl FnMut(&T) -> io::Result<R> + Send,
+    ) -> io::Result<R> {
+        let patience = Patience {
+            quantum: Quantum::ACCEPT,
+            ..self.patience(Direction::Read)
+        };
+        self.call_with(patience, attempt)
+    }
+
+    #[inline(always)]
+    fn call_with<R: Send>(
         &self,
         patience: Patience,
         mut attempt: impl FnMut(&T) -> io::Result<R> + Send,

@@ -8,17 +8,14 @@ use std::io;
 use std::sync::Arc;
 
 use super::{Poller, Registry};
-use crate::shim::SlowLock;
+use crate::on_first_use::OnFirstUse;
 
-/// A failure to start is not remembered, since its cause may pass.
-#[inline(never)]
-pub(super) fn registry() -> io::Result<Arc<Registry>> {
-    static REGISTRY: SlowLock<Option<Arc<Registry>>> = SlowLock::new(None);
+pub(super) fn registry() -> io::Result<&'static Arc<Registry>> {
+    static REGISTRY: OnFirstUse<Arc<Registry>> = OnFirstUse::new();
+    REGISTRY.get_or_start(start)
+}
 
-    let mut started = REGISTRY.lock();
-    if let Some(registry) = &*started {
-        return Ok(Arc::clone(registry));
-    }
+fn start() -> io::Result<Arc<Registry>> {
     let mut poller = Poller::new()?;
     let registry = Arc::clone(poller.registry());
     let builder = std::thread::Builder::new().name("vt-standby-poller".into());
@@ -27,5 +24,5 @@ pub(super) fn registry() -> io::Result<Arc<Registry>> {
             poller.poll(None);
         }
     })?;
-    Ok(Arc::clone(started.insert(registry)))
+    Ok(registry)
 }

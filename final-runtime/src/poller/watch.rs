@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::readiness::{Readiness, Snapshot};
-
 use super::{Registry, Source, standby};
 use crate::future::{self, ForeignWaker};
 use crate::scheduler;
@@ -171,6 +170,6 @@ impl<'a> Watch<'a> {
         let at_home = will_park.then(|| scheduler::with_poller(register));
         at_home
             .flatten()
-            .unwrap_or_else(|| register(&standby::registry()?))
+            .unwrap_or_else(|| register(standby::registry()?))
     }
 }

@@ -57,7 +57,7 @@ impl Child {
     /// process runs on, and can be killed or waited for again.
     pub fn wait(&mut self) -> io::Result<ExitStatus> {
         drop(self.stdin.take());
-        if !continuation::can_suspend() && !cancel::is_possible() {
+        if cancel::may_simply_block() {
             return continuation::between_switches(|| self.inner.wait());
         }
         scheduler::spend_budget();

@@ -1,13 +1,13 @@
 //! [`Command`].
 
 use std::ffi::OsStr;
+use std::io;
 use std::path::Path;
 use std::process::{self, CommandArgs, CommandEnvs, ExitStatus, Output, Stdio};
-use std::{fmt, io};
 
 use super::Child;
 use crate::compensator::offload_with;
-use crate::forward::forward_setters;
+use crate::forward::{forward_debug, forward_setters};
 
 /// How to start a process, like [`std::process::Command`].
 ///
@@ -136,8 +136,4 @@ impl Command {
     }
 }
 
-impl fmt::Debug for Command {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.inner.fmt(f)
-    }
-}
+forward_debug!(Command);

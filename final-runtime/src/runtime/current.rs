@@ -1,12 +1,12 @@
 //! Which runtime the free functions use.
 
 use std::cell::Cell;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::{io, ptr};
 
 use super::{Core, Runtime};
 use crate::cancel::Flag;
-use crate::shim::SlowLock;
+use crate::on_first_use::OnFirstUse;
 
 thread_local! {
     /// Set on a runtime's own OS threads.
@@ -51,17 +51,7 @@ pub(crate) fn with_shutdown_flag<R>(f: impl FnOnce(&Arc<Flag>) -> R) -> Option<R
     unsafe { current().as_ref() }.map(|core| f(&core.shutdown))
 }
 
-/// A failure to start is not remembered, since its cause may pass.
 fn default_runtime() -> io::Result<&'static Runtime> {
-    static DEFAULT: OnceLock<Runtime> = OnceLock::new();
-    static STARTING: SlowLock<()> = SlowLock::new(());
-
-    if let Some(runtime) = DEFAULT.get() {
-        return Ok(runtime);
-    }
-    let _alone = STARTING.lock();
-    match DEFAULT.get() {
-        Some(runtime) => Ok(runtime),
-        None => Runtime::new().map(|runtime| DEFAULT.get_or_init(|| runtime)),
-    }
+    static DEFAULT: OnFirstUse<Runtime> = OnFirstUse::new();
+    DEFAULT.get_or_start(Runtime::new)
 }

@@ -5,6 +5,7 @@ use std::io;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use crate::environment::{from_env, invalid};
 use crate::stack::{GuardKind, MAX_STACK_SIZE, MIN_STACK_SIZE};
 use crate::watchdog::{PinnedHandler, TracePinned};
 
@@ -115,26 +116,6 @@ fn chosen<T: PartialOrd + Debug>(
         }
         (value, ..) => Ok(value),
     }
-}
-
-/// An empty variable counts as unset. Case and surrounding spaces do not matter.
-fn from_env<T>(
-    name: &str,
-    expected: &str,
-    parse: impl FnOnce(&str) -> Option<T>,
-) -> io::Result<Option<T>> {
-    let value = std::env::var_os(name).unwrap_or_default();
-    match value.to_string_lossy().trim().to_lowercase().as_str() {
-        "" => Ok(None),
-        text => parse(text)
-            .map(Some)
-            .ok_or_else(|| invalid(name, &value, expected)),
-    }
-}
-
-fn invalid(name: &str, value: impl Debug, expected: &str) -> io::Error {
-    let message = format!("{name} = {value:?} makes no sense: it must be {expected}");
-    io::Error::new(io::ErrorKind::InvalidInput, message)
 }
 
 /// Bytes, or a multiple of a power of 1024: `65536`, `64k`, `1 mb`, `1gib`.

@@ -39,7 +39,7 @@ impl Runtime {
 
         core.scheduler.close();
         let has_stopped = || core.scheduler.has_stopped().then_some(());
-        // Whether the time ran out shows in the dump.
+        // Running out of time is no error: the threads that are left are the answer.
         let _ = with_backoff(&wait, || has_stopped().ok_or_else(would_block));
         let stragglers = self.dump();
         // A dump can miss a thread that is on its way from a queue to a carrier.

@@ -31,8 +31,7 @@ impl Gauge {
 
 #[derive(Default)]
 pub(super) struct Gauges {
-    /// The carrier also [paces](super::pace) itself by this.
-    pub(super) mounts: Gauge,
+    mounts: Gauge,
     mounted: MountedSlot,
     pub(super) chains_set_aside: Gauge,
     pub(super) parks: Gauge,
@@ -63,6 +62,12 @@ impl Default for MountedSlot {
 pub(crate) struct Mount(pub(crate) u64);
 
 impl Gauges {
+    /// How many times the carrier has mounted a thread. It [paces](super::pace) itself by this.
+    #[inline]
+    pub(super) fn mounts(&self) -> u64 {
+        self.mounts.get()
+    }
+
     #[inline]
     pub(super) fn note_mount(&self, slot: u32) {
         self.mounted.0.store(slot, Relaxed);
@@ -119,10 +124,8 @@ impl Carrier {
         (slot != NO_SLOT).then(|| Mount(self.mounts() << 32 | u64::from(slot)))
     }
 
-    /// How many times it has mounted a thread.
-    #[inline]
     pub(crate) fn mounts(&self) -> u64 {
-        self.activity.gauges.mounts.get()
+        self.activity.gauges.mounts()
     }
 
     /// The thread of `mount`, if that mount has not ended.
@@ -132,6 +135,10 @@ impl Carrier {
         record.filter(|_| self.mount() == Some(mount)).cloned()
     }
 
+    pub(crate) fn mounted_now(&self) -> Option<RecordRef> {
+        self.mounted(self.mount()?)
+    }
+
     pub(crate) fn residents(&self) -> usize {
         self.activity.residents.count()
     }
@@ -139,7 +146,7 @@ impl Carrier {
     /// How many residents are waiting for their turn. Its queues are private, and keeping a
     /// count would slow every switch, so this looks at each resident.
     pub(crate) fn ready(&self) -> usize {
-        let mounted = self.mount().and_then(|mount| self.mounted(mount));
+        let mounted = self.mounted_now();
         let mut ready = self.activity.gauges.chains_set_aside.get() as usize;
         self.for_each_resident(|record| {
             let waits_elsewhere = record.state.is_parked()

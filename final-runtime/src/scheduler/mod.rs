@@ -79,7 +79,7 @@ pub(crate) use pause::{Pause, pause, settled_mount};
 pub(crate) use recorder::{Happening, Recorded, Recorder, Unmount};
 use roster::Roster;
 pub(crate) use simulation::Simulation;
-pub(crate) use thrift::{SPIN, SpinHistory};
+pub(crate) use thrift::SpinHistory;
 use vigil::Vigil;
 
 /// Tells runtimes apart without keeping one alive.

@@ -8,7 +8,7 @@ use crossbeam_deque::Steal;
 use super::entry::Entry;
 use super::local::Local;
 use super::placement::{Placement, has_room_for_a_partner};
-use super::thrift::{DOZE, Loot, SPIN, STEAL_INTERVAL, SpinHistory};
+use super::thrift::{DOZE, Loot, STEAL_INTERVAL, SpinHistory};
 use super::turn::Origin;
 use super::{Carrier, Happening};
 use crate::thread::{Kind, RecordRef, Runnable};
@@ -198,7 +198,7 @@ impl<'a> Search<'a> {
         } else if !self.steal() && !self.spin(began) {
             (scheduler.idle).sleep_unless(carrier, || self.work_can_be_stolen(), || sleep(None));
             let was_called = self.steal() || carrier.inbox.has_mail();
-            self.spin.would_have_paid = was_called && began.elapsed() < 2 * SPIN;
+            self.spin.note_sleep(began, was_called);
         }
         if let Some(sleeper) = scheduler.idle.stop_searching(|| self.work_can_be_stolen()) {
             sleeper.registry.ring_doorbell();
@@ -207,27 +207,15 @@ impl<'a> Search<'a> {
 
     /// Returns whether it found anything.
     fn spin(&mut self, began: Instant) -> bool {
-        if !self.spin.should_try() {
-            return false;
-        }
-        let mut next_steal = STEAL_INTERVAL;
-        let found = loop {
-            if self.local.carrier.inbox.has_mail() {
-                break true;
-            }
-            let elapsed = began.elapsed();
-            if elapsed >= next_steal {
+        let (mut history, mut next_steal) = (self.spin, STEAL_INTERVAL);
+        let found = history.spin(began, |elapsed| {
+            let may_steal = elapsed >= next_steal;
+            if may_steal {
                 next_steal += STEAL_INTERVAL;
-                if self.steal() {
-                    break true;
-                }
             }
-            if elapsed >= SPIN {
-                break false;
-            }
-            std::hint::spin_loop();
-        };
-        self.spin.record(found);
+            self.local.carrier.inbox.has_mail() || (may_steal && self.steal())
+        });
+        self.spin = history;
         found
     }
 }

@@ -14,7 +14,7 @@ use super::turn::Origin;
 use crate::continuation::{Continuation, Freezer};
 use crate::stack::StackCache;
 use crate::stamp::Stamp;
-use crate::thread::{BlockerKind, Runnable};
+use crate::thread::Runnable;
 
 /// What only the loop itself uses.
 pub(super) struct Shift<'a> {
@@ -77,7 +77,7 @@ impl<'a> Shift<'a> {
                 || local.carrier.inbox.has_mail() || !local.ready.borrow().is_empty();
             let found_no_new = match self.agenda.next(any_is_woken) {
                 Turn::Resume(lender) => {
-                    lender.record().note_wait(BlockerKind::Park.into());
+                    lender.record().note_carrier_returned();
                     self.publish_chains();
                     return Some((lender, Origin::Resident));
                 }
@@ -104,8 +104,7 @@ impl<'a> Shift<'a> {
     /// Takes the sample if the timed thread is next, or else looks again when it will be.
     fn sample_delay(&mut self, now: Instant) {
         let Some(timed) = &self.timed else { return };
-        let carrier = &self.local.carrier;
-        if carrier.mounts() < timed.is_next_at {
+        if self.gauges.mounts() < timed.is_next_at {
             return self.pace.read_clock_by(timed.is_next_at);
         }
         self.gauges.note_delay(now - timed.since);
@@ -164,7 +163,7 @@ impl<'a> Shift<'a> {
 
     #[inline]
     fn poll_if_due(&mut self) {
-        if let Some(now) = self.pace.tick(self.gauges.mounts.get()) {
+        if let Some(now) = self.pace.tick(self.gauges.mounts()) {
             self.look_up(now);
         }
     }
@@ -207,7 +206,7 @@ impl<'a> Shift<'a> {
         };
         if self.timed.is_none() && waiting > 0 {
             self.timed = Some(Timed {
-                is_next_at: self.local.carrier.mounts() + waiting as u64 - 1,
+                is_next_at: self.gauges.mounts() + waiting as u64 - 1,
                 since: now,
             });
             self.sample_delay(now);
@@ -215,7 +214,7 @@ impl<'a> Shift<'a> {
     }
 
     fn note_activity(&mut self, now: Instant) {
-        let mounts = self.local.carrier.mounts();
+        let mounts = self.gauges.mounts();
         if std::mem::replace(&mut self.mounts_noted, mounts) != mounts {
             self.housekeeping.note_activity(self.local, now);
         }

@@ -15,7 +15,7 @@ use super::local::Local;
 use super::search::settle;
 use super::shift::Shift;
 use super::turn::Origin;
-use crate::thread::{BlockerKind, Runnable};
+use crate::thread::Runnable;
 use crate::time::Instant;
 use crate::virtual_time;
 
@@ -58,14 +58,14 @@ impl<'a> Simulation<'a> {
         residents.set_accepting(self.random.bool());
         local.ask_recorder();
         self.shift.carry(thread, origin);
-        local.carrier.activity.gauges.note_unmount();
+        self.shift.gauges.note_unmount();
 
         self.shift
             .yielded
             .drain(..)
             .for_each(|thread| local.push_ready(thread));
         while let Turn::Resume(lender) = self.shift.agenda.next(|| false) {
-            lender.record().note_wait(BlockerKind::Park.into());
+            lender.record().note_carrier_returned();
             local.push_ready(lender);
         }
         true

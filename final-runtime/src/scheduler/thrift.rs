@@ -7,7 +7,7 @@ use crate::stamp::Stamp;
 
 /// Sleeping and waking take several microseconds each. A carrier that has been given
 /// work this soon after running out looks for that long before it sleeps.
-pub(crate) const SPIN: Duration = Duration::from_micros(50);
+const SPIN: Duration = Duration::from_micros(50);
 
 /// A spinning carrier leaves the others' deques alone for this long at a time. Each
 /// look costs their owners a cache miss, and a joiner often wants its child itself.
@@ -21,24 +21,41 @@ pub(super) const DOZE: Duration = Duration::from_millis(1);
 const WORTH_STEALING: Duration = Duration::from_micros(2);
 
 /// Keeps a carrier from spinning when its work comes from sockets and timers, or when it
-/// is using the core that its waker needs.
-#[derive(Default)]
+/// is using the core that its waker needs. An idle compensator has one too.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct SpinHistory {
-    pub(crate) would_have_paid: bool,
+    would_have_paid: bool,
     failures: u32,
     skips_left: u32,
 }
 
 impl SpinHistory {
-    pub(crate) fn should_try(&mut self) -> bool {
+    /// If spinning has been paying, calls `look` until it finds work or the time is up, and
+    /// returns whether it did. `look` is told how long ago the caller ran out of work.
+    pub(crate) fn spin(&mut self, began: Instant, mut look: impl FnMut(Duration) -> bool) -> bool {
         let skip = self.skips_left > 0;
         self.skips_left = self.skips_left.saturating_sub(1);
-        self.would_have_paid && !skip
-    }
-
-    pub(crate) fn record(&mut self, found: bool) {
+        if skip || !self.would_have_paid {
+            return false;
+        }
+        let found = loop {
+            let elapsed = began.elapsed();
+            if look(elapsed) {
+                break true;
+            }
+            if elapsed >= SPIN {
+                break false;
+            }
+            std::hint::spin_loop();
+        };
         self.failures = if found { 0 } else { 8.min(self.failures + 1) };
         self.skips_left = (1 << self.failures) - 1;
+        found
+    }
+
+    /// Follows a sleep, which either another thread's call ended, or a socket or a timer.
+    pub(crate) fn note_sleep(&mut self, began: Instant, was_called: bool) {
+        self.would_have_paid = was_called && began.elapsed() < 2 * SPIN;
     }
 }
 

@@ -155,9 +155,8 @@ impl Shift<'_> {
                 thread.carried().continuation.as_ref().expect("started"),
             );
         }
-        let gauges = &self.gauges;
-        gauges.bytes_frozen.set(self.freezer.bytes_frozen);
-        gauges.bytes_thawed.set(self.freezer.bytes_thawed);
+        self.gauges.bytes_frozen.set(self.freezer.bytes_frozen);
+        self.gauges.bytes_thawed.set(self.freezer.bytes_thawed);
 
         let headline = self.mount(thread);
         match (headline.reason(), &thread.carried().continuation) {

@@ -2,7 +2,7 @@
 
 use tracing::Span;
 
-use crate::future::contain;
+use crate::panics::contain;
 
 /// The end of the search, with a subscriber that goes on naming a span that was exited.
 const MAX_DEPTH: usize = 4096;

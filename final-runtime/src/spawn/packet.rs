@@ -7,7 +7,7 @@ use std::thread::Result;
 
 use super::children::Children;
 use super::completion::Completion;
-use crate::future::contain;
+use crate::panics::contain;
 use crate::spans::Inherited;
 use crate::thread::Task;
 

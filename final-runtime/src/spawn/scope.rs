@@ -2,7 +2,7 @@
 
 use std::io;
 use std::marker::PhantomData;
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::panic::{self, Location};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,8 +10,8 @@ use super::children::{Children, Label};
 use super::{Builder, JoinHandle, Packet, expect_spawned};
 use crate::cancel::CancelledWith;
 use crate::forward::opaque_debug;
-use crate::runtime;
 use crate::thread::{Bindings, Thread};
+use crate::{panics, runtime};
 
 /// Runs `f`, and then waits for every thread that it spawned through the [`Scope`],
 /// like [`std::thread::scope`]. Those threads may borrow from the caller. Whatever
@@ -88,10 +88,8 @@ impl<'scope> Scope<'scope, '_> {
     }
 
     /// Calls `f` and waits for the threads. Also counts their unjoined panics.
-    #[inline(never)] // As the catch in `contain` is, and for its reason.
     pub(crate) fn run<T>(&self, f: impl FnOnce() -> T) -> (std::thread::Result<T>, usize) {
-        let result = panic::catch_unwind(AssertUnwindSafe(f));
-        (result, self.children.wait_for_all())
+        (panics::catch(f), self.children.wait_for_all())
     }
 
     /// Panics, and names the limit if one kept a thread from starting.

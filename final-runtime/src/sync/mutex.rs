@@ -10,6 +10,7 @@ use std::sync::{LockResult, TryLockError, TryLockResult};
 use super::poison::{Entry, Poison};
 use super::raw_mutex::RawMutex;
 use crate::cancel::{self, Cancelled};
+use crate::forward::formats_as_target;
 use crate::scheduler;
 use crate::thread::{self, Owner, Wait};
 
@@ -220,14 +221,4 @@ impl<T: ?Sized> Drop for MutexGuard<'_, T> {
     }
 }
 
-impl<T: ?Sized + fmt::Debug> fmt::Debug for MutexGuard<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (**self).fmt(f)
-    }
-}
-
-impl<T: ?Sized + fmt::Display> fmt::Display for MutexGuard<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (**self).fmt(f)
-    }
-}
+formats_as_target!(MutexGuard);

@@ -10,7 +10,7 @@
 
 use crate::shim::Lock;
 use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::WaitQueue;
+use crate::wait_queue::{WaitQueue, wait_until_notified};
 
 #[derive(Default)]
 pub(crate) struct RawBarrier(Lock<WaitQueue>);
@@ -30,15 +30,6 @@ impl RawBarrier {
             return Ok(true);
         }
         let ticket = line.join();
-        while line.contains(ticket) {
-            if let Err(gave_up) = wait.check() {
-                line.leave(ticket);
-                return Err(gave_up);
-            }
-            drop(line);
-            wait.park();
-            line = self.0.lock();
-        }
-        Ok(false)
+        wait_until_notified(&self.0, line, ticket, wait).map(|()| false)
     }
 }

@@ -12,7 +12,7 @@
 
 use crate::shim::Lock;
 use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::WaitQueue;
+use crate::wait_queue::{WaitQueue, wait_until_notified};
 
 #[derive(Default)]
 pub(crate) struct RawCondvar {
@@ -32,17 +32,9 @@ impl RawCondvar {
     pub(crate) fn wait(&self, unlock: impl FnOnce(), wait: &Wait) -> Result<(), GaveUp> {
         let ticket = self.waiters.lock().join();
         unlock();
-        loop {
-            wait.park();
-            let mut waiters = self.waiters.lock();
-            if !waiters.contains(ticket) {
-                return Ok(());
-            }
-            if let Err(gave_up) = wait.check() {
-                waiters.leave(ticket);
-                return Err(gave_up);
-            }
-        }
+        // It has hardly ever been notified yet, so it parks before it first looks.
+        wait.park();
+        wait_until_notified(&self.waiters, self.waiters.lock(), ticket, wait)
     }
 
     #[inline]

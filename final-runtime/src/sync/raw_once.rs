@@ -19,7 +19,7 @@
 use crate::shim::Ordering::{Acquire, Release};
 use crate::shim::{AtomicBool, Lock, LockGuard};
 use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::WaitQueue;
+use crate::wait_queue::{WaitQueue, wait_until};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -88,15 +88,11 @@ impl RawOnce {
         is_over: impl Fn(Phase) -> bool,
         wait: &Wait,
     ) -> Result<LockGuard<'_, State>, GaveUp> {
-        let mut state = self.state.lock();
-        while !is_over(state.phase) {
-            wait.check()?;
-            let ticket = state.waiters.join();
-            drop(state);
-            wait.park();
-            state = self.state.lock();
-            state.waiters.leave(ticket);
-        }
-        Ok(state)
+        wait_until(
+            &self.state,
+            |it| &mut it.waiters,
+            |it| is_over(it.phase),
+            wait,
+        )
     }
 }

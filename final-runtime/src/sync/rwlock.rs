@@ -12,6 +12,7 @@ use std::sync::{LockResult, TryLockError, TryLockResult};
 use super::poison::{Entry, Poison};
 use super::raw_rwlock::RawRwLock;
 use crate::cancel::{self, Cancelled};
+use crate::forward::formats_as_target;
 use crate::scheduler;
 use crate::thread::{Blocker, BlockerKind, Wait};
 
@@ -300,15 +301,4 @@ impl<T: ?Sized> Drop for RwLockWriteGuard<'_, T> {
     }
 }
 
-macro_rules! format_the_data {
-    ($($format:ident for $guard:ident),*) => {$(
-        impl<T: ?Sized + fmt::$format> fmt::$format for $guard<'_, T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                (**self).fmt(f)
-            }
-        }
-    )*};
-}
-
-format_the_data!(Debug for RwLockReadGuard, Display for RwLockReadGuard);
-format_the_data!(Debug for RwLockWriteGuard, Display for RwLockWriteGuard);
+formats_as_target!(RwLockReadGuard, RwLockWriteGuard);

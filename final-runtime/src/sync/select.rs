@@ -181,10 +181,10 @@ pub(crate) fn seed_choices(seed: u64) {
 /// same arm. Not inlined, so that no caller keeps the thread-local's address.
 #[inline(never)]
 fn random_below(bound: usize) -> usize {
-    // Knuth's linear congruential generator, whose high bits are the good ones.
-    let state = STATE.get().wrapping_mul(6_364_136_223_846_793_005);
-    STATE.set(state.wrapping_add(1_442_695_040_888_963_407));
-    (((state >> 32) * bound as u64) >> 32) as usize
+    let mut random = fastrand::Rng::with_seed(STATE.get());
+    let choice = random.usize(..bound.max(1));
+    STATE.set(random.get_seed());
+    choice
 }
 
 /// A `recv` arm.

@@ -49,8 +49,12 @@ pub(crate) fn poll(
 
 /// Whether a call in `direction` would return at once, if only with an error.
 pub(crate) fn is_ready(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<bool> {
+    poll_now(&mut [request(fd, direction)])
+}
+
+fn poll_now(requests: &mut [libc::pollfd]) -> io::Result<bool> {
     loop {
-        match poll_once(&mut [request(fd, direction)], Some(Duration::ZERO)) {
+        match poll_once(requests, Some(Duration::ZERO)) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             result => return result,
         }
@@ -80,14 +84,11 @@ fn poll_once(requests: &mut [libc::pollfd], timeout: Option<Duration>) -> io::Re
 
 #[cfg(target_os = "linux")]
 pub(crate) fn is_shut_for_reading(fd: BorrowedFd<'_>) -> bool {
-    let mut request = libc::pollfd {
-        fd: fd.as_raw_fd(),
+    let mut requests = [libc::pollfd {
         events: libc::POLLRDHUP,
-        revents: 0,
-    };
-    // SAFETY: the pointer is to one live `pollfd`, as the count says.
-    unsafe { libc::poll(&mut request, 1, 0) };
-    request.revents & libc::POLLRDHUP != 0
+        ..request(fd, Direction::Read)
+    }];
+    poll_now(&mut requests).is_ok() && requests[0].revents & libc::POLLRDHUP != 0
 }
 
 /// On macOS the read itself says so, in either mode.

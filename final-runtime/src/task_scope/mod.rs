@@ -138,10 +138,11 @@ impl TaskScope {
     }
 
     fn within_time<R>(&self, f: impl FnOnce() -> R) -> R {
-        let timeout = self
-            .timeout
-            .and_then(|time| Instant::now().checked_add(time));
-        match timeout.into_iter().chain(self.deadline).min() {
+        let f = || match self.timeout {
+            Some(timeout) => crate::timeout(timeout, f),
+            None => f(),
+        };
+        match self.deadline {
             Some(at) => crate::deadline(at, f),
             None => f(),
         }

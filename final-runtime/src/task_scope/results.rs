@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use crate::shim::Lock;
 use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::WaitQueue;
+use crate::wait_queue::{WaitQueue, wait_until};
 
 pub(crate) struct Results<T>(Lock<State<T>>);
 
@@ -42,15 +42,8 @@ impl<T> Results<T> {
     }
 
     pub(crate) fn next(&self, wait: &Wait) -> Result<Option<T>, GaveUp> {
-        let mut state = self.0.lock();
-        while state.results.is_empty() && state.pending > 0 {
-            wait.check()?;
-            let ticket = state.readers.join();
-            drop(state);
-            wait.park();
-            state = self.0.lock();
-            state.readers.leave(ticket);
-        }
+        let is_over = |state: &State<T>| !state.results.is_empty() || state.pending == 0;
+        let mut state = wait_until(&self.0, |state| &mut state.readers, is_over, wait)?;
         Ok(state.results.pop_front())
     }
 }

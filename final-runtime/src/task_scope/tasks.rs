@@ -1,15 +1,15 @@
 //! What every policy shares: starting a task, the limit, and panics.
 
 use std::any::Any;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::TaskScope;
-use crate::CancelToken;
 use crate::forward::opaque_debug;
 use crate::shim::Lock;
 use crate::spawn::{Label, Scope};
 use crate::sync::Semaphore;
+use crate::{CancelToken, panics};
 
 /// Spawns the tasks of a [`TaskScope`], whose policy is `P`. Tasks may use it too.
 ///
@@ -69,14 +69,9 @@ impl TaskScope {
 
 impl<P> Tasks<'_, '_, P> {
     /// A panic in `f` cancels the scope, and is kept if it is the first.
-    #[inline(never)] // As the catch in `contain` is, and for its reason.
     fn catching<R>(&self, f: impl FnOnce() -> R) -> Option<R> {
-        let payload = match panic::catch_unwind(AssertUnwindSafe(f)) {
-            Ok(result) => return Some(result),
-            Err(payload) => payload,
-        };
-        self.settle(&self.first_panic, payload);
-        None
+        let keep = |payload| self.settle(&self.first_panic, payload);
+        panics::catch(f).map_err(keep).ok()
     }
 
     /// Fills `slot`, unless it is full, and *then* cancels the tasks. So an error that

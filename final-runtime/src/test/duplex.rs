@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use crate::cancel;
 use crate::forward::opaque_debug;
-use crate::poller::zero_timeout;
+use crate::poller::nonzero_timeout;
 use crate::shim::Lock;
 use crate::thread::{Blocker, BlockerKind, Wait};
-use crate::wait_queue::WaitQueue;
+use crate::wait_queue::{WaitQueue, wait_until};
 
 /// Two connected streams, to stand in for the ends of a socket. In each direction,
 /// `capacity` bytes can be written and not yet read.
@@ -100,38 +100,22 @@ impl Drop for End {
     }
 }
 
-/// Repeats `attempt` until it has an answer.
+/// Waits until `can_go`, and then moves the bytes.
 fn transfer(
     flow: &Lock<Flow>,
     timeout: Option<Duration>,
-    mut attempt: impl FnMut(&mut Flow) -> Option<io::Result<usize>>,
+    can_go: impl Fn(&Flow) -> bool,
+    go: impl FnOnce(&mut Flow) -> io::Result<usize>,
 ) -> io::Result<usize> {
     cancel::spend_budget()?;
     let wait = Wait::on(Blocker::at(BlockerKind::Duplex, flow))
         .at_most(timeout)
         .cancellable();
-    loop {
-        let mut state = flow.lock();
-        if let Some(result) = attempt(&mut state) {
-            state.waiters.notify_all();
-            return result;
-        }
-        if let Err(gave_up) = wait.check() {
-            drop(state);
-            return Err(gave_up.into_error(ErrorKind::WouldBlock.into()));
-        }
-        let ticket = state.waiters.join();
-        drop(state);
-        wait.park();
-        flow.lock().waiters.leave(ticket);
-    }
-}
-
-fn nonzero(timeout: Option<Duration>) -> io::Result<Option<Duration>> {
-    match timeout {
-        Some(Duration::ZERO) => Err(zero_timeout()),
-        _ => Ok(timeout),
-    }
+    let is_over = |flow: &Flow| flow.is_closed || can_go(flow);
+    let mut flow = wait_until(flow, |flow| &mut flow.waiters, is_over, &wait)
+        .map_err(|gave_up| gave_up.into_error(ErrorKind::WouldBlock.into()))?;
+    flow.waiters.notify_all();
+    go(&mut flow)
 }
 
 impl DuplexStream {
@@ -157,7 +141,7 @@ impl DuplexStream {
     /// # Errors
     /// If the timeout is zero.
     pub fn set_read_timeout(&self, timeout: Option<Duration>) -> io::Result<()> {
-        self.0.incoming.lock().read_timeout = nonzero(timeout)?;
+        self.0.incoming.lock().read_timeout = nonzero_timeout(timeout)?;
         Ok(())
     }
 
@@ -166,7 +150,7 @@ impl DuplexStream {
     /// # Errors
     /// If the timeout is zero.
     pub fn set_write_timeout(&self, timeout: Option<Duration>) -> io::Result<()> {
-        self.0.outgoing.lock().write_timeout = nonzero(timeout)?;
+        self.0.outgoing.lock().write_timeout = nonzero_timeout(timeout)?;
         Ok(())
     }
 
@@ -183,21 +167,24 @@ impl DuplexStream {
 
 impl Read for &DuplexStream {
     fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        transfer(&self.0.incoming, self.read_timeout()?, |flow| {
-            let must_wait = flow.bytes.is_empty() && !flow.is_closed && !buf.is_empty();
-            (!must_wait).then(|| flow.bytes.read(buf))
+        let wants_none = buf.is_empty();
+        let can_go = |flow: &Flow| wants_none || !flow.bytes.is_empty();
+        transfer(&self.0.incoming, self.read_timeout()?, can_go, |flow| {
+            flow.bytes.read(buf)
         })
     }
 }
 
 impl Write for &DuplexStream {
     fn write(&mut self, buf: &[u8]) -> io::Result<usize> {
-        transfer(&self.0.outgoing, self.write_timeout()?, |flow| {
+        let room = |flow: &Flow| self.0.capacity - flow.bytes.len();
+        let can_go = |flow: &Flow| buf.is_empty() || room(flow) > 0;
+        transfer(&self.0.outgoing, self.write_timeout()?, can_go, |flow| {
             if flow.is_closed {
-                return Some(Err(ErrorKind::BrokenPipe.into()));
+                return Err(ErrorKind::BrokenPipe.into());
             }
-            let fits = buf.len().min(self.0.capacity - flow.bytes.len());
-            (fits > 0 || buf.is_empty()).then(|| flow.bytes.write(&buf[..fits]))
+            let fits = buf.len().min(room(flow));
+            flow.bytes.write(&buf[..fits])
         })
     }
 

@@ -1,10 +1,10 @@
 //! [`run`] and [`sweep`].
 
-use std::env::{self, VarError};
 use std::ops::Range;
 use std::panic;
 use std::sync::{Arc, mpsc};
 
+use crate::environment::from_env;
 use crate::scheduler::{Driver, Role, Simulation};
 use crate::{Handle, JoinHandle, Runtime, virtual_time};
 
@@ -129,16 +129,10 @@ fn direct<T>(simulation: &mut Simulation<'_>, root: JoinHandle<T>, report: &mpsc
 /// As [`run`] does. Also if there are no seeds, or `VT_SEED` makes no sense.
 #[track_caller]
 pub fn sweep(seeds: Range<u64>, f: impl Fn() + Send + Sync + 'static) {
-    let (first, last) = match env::var("VT_SEED") {
-        Err(VarError::NotPresent) => ends(seeds).expect("there are no seeds to sweep"),
-        text => text
-            .as_deref()
-            .ok()
-            .and_then(parse_seeds)
-            .unwrap_or_else(|| {
-                let text = env::var_os("VT_SEED").unwrap_or_default();
-                panic!("VT_SEED = {text:?} is neither a seed nor a range of some, such as 0..1000")
-            }),
+    let expected = "a seed, or a range of some, such as 0..1000";
+    let (first, last) = match from_env("VT_SEED", expected, parse_seeds) {
+        Ok(chosen) => chosen.or(ends(seeds)).expect("there are no seeds to sweep"),
+        Err(error) => panic!("{error}"),
     };
     let f = Arc::new(f);
     for seed in first..=last {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use crate::future::contain;
+use crate::panics::contain;
 
 /// It is a list, so that a thread pays for the keys that it uses, and not for all that
 /// the program has.

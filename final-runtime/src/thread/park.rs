@@ -77,13 +77,9 @@ pub fn sleep(duration: Duration) {
     if duration.is_zero() {
         return yield_now();
     }
-    let wait = Wait::on(BlockerKind::Sleep).at_most(Some(duration));
-    loop {
-        wait.park();
-        if wait.check().is_err() {
-            return;
-        }
-    }
+    Wait::on(BlockerKind::Sleep)
+        .at_most(Some(duration))
+        .sit_out();
 }
 
 /// Lets the other threads that are ready on this carrier run first, like

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::home::Home;
 use super::references::References;
 use super::state::State;
-use super::{Blocker, Permit, ThreadId, context};
+use super::{Blocker, BlockerKind, Permit, ThreadId, context};
 use crate::cancel::Flag;
 use crate::continuation::Continuation;
 use crate::scheduler::{Carrier, SchedulerId};
@@ -191,6 +191,12 @@ impl Record {
     pub(crate) fn note_wait_bits(&self, blocker: u64) {
         self.blocker.store(blocker, Relaxed);
         self.blocked_at.store(Stamp::recent().0, Relaxed);
+    }
+
+    /// A joiner that lent its carrier now waits only for its turn, and must not show as lending.
+    #[inline]
+    pub(crate) fn note_carrier_returned(&self) {
+        self.note_wait(BlockerKind::Park.into());
     }
 
     /// What the thread last waited for, and when it began to.

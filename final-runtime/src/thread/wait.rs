@@ -115,6 +115,17 @@ impl Wait {
     }
     // ANCHOR_END: park
 
+    /// Waits for no event: only the deadline or a cancellation ends this.
+    #[inline(always)]
+    pub(crate) fn sit_out(&self) -> GaveUp {
+        loop {
+            self.park();
+            if let Err(gave_up) = self.check() {
+                return gave_up;
+            }
+        }
+    }
+
     #[inline(never)]
     fn block_os_thread(&self) {
         let in_line = self.blocker.kind.takes_turns();

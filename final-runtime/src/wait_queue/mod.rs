@@ -17,14 +17,16 @@
 //! The common calls are always inlined. A two-word waiter that is returned through memory
 //! is written in halves and read whole, which stalls the processor.
 //!
-//! Loom models: `mutex`, `condvar`, `channel`, `readiness`, `compensator`.
+//! Loom models: `mutex`, `condvar`, `barrier`, `once`, `channel`, `readiness`, `compensator`.
 
 mod crowd;
 #[cfg(all(test, not(loom)))]
 mod tests;
+mod waiting;
 
 use crate::thread::{self, Thread, Wakeup};
 use crowd::Crowd;
+pub(crate) use waiting::{wait_until, wait_until_notified};
 
 /// A waiter's place in line. Tickets rise from the front to the back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

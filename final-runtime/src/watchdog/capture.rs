@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use crate::diagnostics::Backtrace;
+use crate::on_first_use::OnFirstUse;
 use crate::scheduler::{self, Carrier, Mount};
 use crate::shim::SlowLock;
 use crate::sys::signal;
@@ -31,18 +32,16 @@ static OUTBOX: OnceLock<UnixDatagram> = OnceLock::new();
 static WANTED: AtomicU64 = AtomicU64::new(0);
 
 pub(super) fn backtrace(carrier: &Carrier, mount: Mount) -> Option<Backtrace> {
-    static INBOX: SlowLock<Option<UnixDatagram>> = SlowLock::new(None);
+    /// The lock lets the watchdogs of several runtimes ask one at a time.
+    static INBOX: OnFirstUse<SlowLock<UnixDatagram>> = OnFirstUse::new();
 
-    let mut inbox = INBOX.lock();
-    if inbox.is_none() {
-        *inbox = Some(set_up().ok()?);
-    }
+    let inbox = INBOX.get_or_start(set_up).ok()?.lock();
     WANTED.store(mount.0, Relaxed);
     carrier.os_thread.get()?.interrupt();
 
     let (mut answer, began): (Answer, _) = ([[0; 8]; 129], Instant::now());
     loop {
-        let words = match inbox.as_ref()?.recv(answer.as_flattened_mut()) {
+        let words = match inbox.recv(answer.as_flattened_mut()) {
             Err(error) if error.kind() == ErrorKind::Interrupted && began.elapsed() < PATIENCE => {
                 continue;
             }
@@ -57,7 +56,7 @@ pub(super) fn backtrace(carrier: &Carrier, mount: Mount) -> Option<Backtrace> {
     }
 }
 
-fn set_up() -> std::io::Result<UnixDatagram> {
+fn set_up() -> std::io::Result<SlowLock<UnixDatagram>> {
     let (inbox, outbox) = UnixDatagram::pair()?;
     inbox.set_read_timeout(Some(PATIENCE))?;
     outbox.set_nonblocking(true)?;
@@ -65,7 +64,7 @@ fn set_up() -> std::io::Result<UnixDatagram> {
     // The unwinder sets itself up when first used, which a handler must not do.
     backtrace::trace(|_| true);
     signal::hook_interrupts(answer);
-    Ok(inbox)
+    Ok(SlowLock::new(inbox))
 }
 
 /// Runs in a signal handler.

@@ -5,11 +5,12 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::panic::Location;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use super::{Cause, PinnedEvent, TracePinned};
+use crate::panics::contain;
 use crate::runtime::Core;
 use crate::sys::print_error;
 
@@ -114,8 +115,7 @@ impl Courier {
             let handler = self.handler.clone();
             let started = core.start_os_thread("vt-reporter".into(), move |_| {
                 for event in received {
-                    // The panic has been printed, and the next event deserves its call.
-                    let _ = panic::catch_unwind(AssertUnwindSafe(|| handler.0(&event)));
+                    contain(|| handler.0(&event));
                 }
                 drop(alive);
             });

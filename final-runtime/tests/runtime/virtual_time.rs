@@ -138,7 +138,8 @@ fn the_variable_replaces_a_sweeps_seeds() {
 
 #[test]
 fn a_variable_that_names_no_seed_is_an_error() {
-    in_process(&[("VT_SEED", "5..5")], || sweep(0..5, || ())).said("VT_SEED = \"5..5\" is neither");
+    in_process(&[("VT_SEED", "5..5")], || sweep(0..5, || ()))
+        .said("VT_SEED = \"5..5\" makes no sense");
 }
 
 #[test]

@@ -140,8 +140,7 @@ fn unparked_state(record: &RecordRef, carrier: Option<&Carrier>) -> (ThreadState
     let Some(home) = carrier else {
         return (ThreadState::New, false);
     };
-    let mounted = home.mount().and_then(|mount| home.mounted(mount));
-    let is_mounted = mounted.is_some_and(|mounted| mounted == *record);
+    let is_mounted = home.mounted_now().as_ref() == Some(record);
     if record.state.is_waiting_pinned() {
         (ThreadState::Pinned, true)
     } else if is_mounted && home.is_stuck() && !home.strands(record.birth.id) {

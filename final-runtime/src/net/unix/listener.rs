@@ -7,9 +7,7 @@ use std::path::Path;
 use super::UnixStream;
 use crate::compensator::offload;
 use crate::forward::{forward, socket_methods, stands_in_for};
-use crate::poller::{Patience, Source};
-use crate::scheduler::Quantum;
-use crate::sys::fd::Direction;
+use crate::poller::Source;
 
 /// A socket that accepts connections from this host, like
 /// [`std::os::unix::net::UnixListener`].
@@ -42,11 +40,7 @@ impl UnixListener {
 
     /// Waits for a connection, and returns it with the peer's address.
     pub fn accept(&self) -> io::Result<(UnixStream, SocketAddr)> {
-        let patience = Patience {
-            quantum: Quantum::ACCEPT,
-            ..self.0.patience(Direction::Read)
-        };
-        let (stream, peer) = self.0.call_with(patience, net::UnixListener::accept)?;
+        let (stream, peer) = self.0.accept(net::UnixListener::accept)?;
         Ok((UnixStream(Source::unblock(stream)?), peer))
     }
 

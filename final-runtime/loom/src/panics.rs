@@ -1,0 +1,6 @@
+//! Stands in for the library's `panics`.
+
+/// It catches nothing, since a panic is how a model fails.
+pub(crate) fn contain(code: impl FnOnce()) {
+    code();
+}
