@@ -54,7 +54,7 @@ impl Runtime {
 /// Wakes a thread, so that it sees the shutdown. One that is parked for a blocking call
 /// would only park again, and a dump taken meanwhile would not name the call.
 fn alert(record: &RecordRef) {
-    let parked_in = record.inspect(|_| record.latest_wait().0.kind);
+    let parked_in = record.hold().map(|_held| record.latest_wait().0.kind);
     if parked_in != Some(BlockerKind::Compensator) {
         record.wake();
     }

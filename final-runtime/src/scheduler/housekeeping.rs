@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::local::Local;
 use super::pace::SLICE;
-use crate::continuation::{Continuation, Freezer};
+use crate::continuation::Freezer;
 use crate::stack::StackCache;
 use crate::stamp::Stamp;
 
@@ -94,7 +94,9 @@ impl Pass {
         let idle = idle.cloned();
         drop(residents);
 
-        idle.and_then(|record| record.inspect(Continuation::discard_dead_pages));
+        if let Some(mut held) = idle.and_then(|record| record.hold()) {
+            held.continuation().discard_dead_pages();
+        }
         self.next_slot += 1;
         true
     }

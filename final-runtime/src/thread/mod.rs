@@ -38,6 +38,6 @@ pub use park::{park, park_cancellable, park_timeout, sleep, yield_now};
 pub(crate) use permit::Permit;
 pub(crate) use record::{Birth, Kind, Options, Record, Task, describe};
 pub(crate) use record_ref::RecordRef;
-pub(crate) use runnable::Runnable;
+pub(crate) use runnable::{Held, Runnable};
 pub(crate) use spare_handle::{borrow_own_handle, return_own_handle};
 pub(crate) use wait::{GaveUp, Wait, wake_os_threads_in_line};

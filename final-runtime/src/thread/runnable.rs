@@ -34,18 +34,33 @@ impl RecordRef {
             .then(|| Runnable(ManuallyDrop::new(self.clone())))
     }
 
-    /// If the thread is parked, keeps it so while `look` has its continuation.
-    pub(crate) fn inspect<R>(&self, look: impl FnOnce(&mut Continuation) -> R) -> Option<R> {
+    /// If the thread is parked, keeps it so while the result lives.
+    pub(crate) fn hold(&self) -> Option<Held> {
         // SAFETY: `borrow` moved it out of `PARKED`.
-        let mut thread = self
-            .state
-            .borrow()
-            .then(|| unsafe { Runnable::receive(self) })?;
-        let seen = thread.carried().continuation.as_mut().map(look);
-        if let Some(woken) = thread.park() {
+        let receive = || Held(Some(unsafe { Runnable::receive(self) }));
+        self.state.borrow().then(receive)
+    }
+}
+
+/// A parked thread that cannot run until this is dropped. A wake-up takes effect then.
+pub(crate) struct Held(Option<Runnable>);
+
+impl Held {
+    pub(crate) fn record(&self) -> &RecordRef {
+        self.0.as_ref().expect("only `drop` takes it").record()
+    }
+
+    pub(crate) fn continuation(&mut self) -> &mut Continuation {
+        let thread = self.0.as_mut().expect("only `drop` takes it");
+        thread.carried().continuation.as_mut().expect("it has run")
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if let Some(woken) = self.0.take().and_then(Runnable::park) {
             scheduler::schedule(woken);
         }
-        seen
     }
 }
 

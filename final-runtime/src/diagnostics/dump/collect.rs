@@ -9,11 +9,11 @@ use crate::diagnostics::Backtrace;
 use crate::scheduler::{Carrier, Scheduler};
 use crate::shim::SlowLock;
 use crate::stamp::Stamp;
-use crate::thread::{BlockerKind, Kind, Owner, Record, RecordRef, ThreadId};
+use crate::thread::{BlockerKind, Held, Kind, Owner, Record, RecordRef, ThreadId};
 
 #[inline(never)]
 pub(super) fn dump(scheduler: &Scheduler) -> Dump {
-    // One dump would take a thread that another is inspecting for a ready one.
+    // One dump would take a thread that another is holding for a ready one.
     static ONE_AT_A_TIME: SlowLock<()> = SlowLock::new(());
     let _alone = ONE_AT_A_TIME.lock();
 
@@ -33,14 +33,21 @@ pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     };
     let threads: Vec<_> = records
         .iter()
-        .map(|record| observer.observe(record))
+        .map(|(record, carrier)| observer.observe(record, *carrier))
         .collect();
-    // The threads were seen at different moments, so a cycle may never have existed
-    // whole. It did if each is still in the wait that it was seen in.
     let mut cycles = cycles::find(&threads);
     cycles.retain(|cycle| {
-        let is_unchanged = |&i: &usize| observer.observe(&records[i]).waiting == threads[i].waiting;
-        cycle.iter().all(is_unchanged)
+        // The threads were seen at different moments, so a cycle may never have existed
+        // whole. It does if it is there while they are all held, and so can unlock nothing.
+        let hold = |&index: &usize| (index, records[index].0.hold());
+        let mut members: Vec<_> = cycle.iter().map(hold).collect();
+        // A joiner that cannot be held can unlock nothing once it has been seen joining.
+        members.sort_by_key(|(_, held)| held.is_some());
+        members.iter_mut().all(|&mut (index, ref mut held)| {
+            let (record, carrier) = &records[index];
+            let (_, waiting) = observer.state_and_wait(record, *carrier, held.as_mut());
+            waiting.and_then(|waiting| waiting.thread) == cycles::awaited(&threads[index])
+        })
     });
     let ids = |cycle: Vec<usize>| cycle.into_iter().map(|index| threads[index].id).collect();
     let cycles = cycles.into_iter().map(ids).collect();
@@ -58,34 +65,10 @@ struct Observer {
 }
 
 impl Observer {
-    fn observe(&mut self, (record, carrier): &(RecordRef, Option<&Carrier>)) -> ThreadInfo {
-        let parked = record.inspect(|continuation| {
-            let (blocker, _) = record.latest_wait();
-            // A compact thread's stack may hold another's frames by now.
-            let is_in_place = record.birth.kind != Kind::Compact
-                || !continuation
-                    .stack()
-                    .bounds()
-                    .contains(&(blocker.target as usize));
-            let owner = (blocker.kind == BlockerKind::Mutex && is_in_place).then(|| {
-                let owner = std::ptr::with_exposed_provenance::<Owner>(blocker.target as usize);
-                // SAFETY: only `Owner::blocker` makes this kind, for a wait that borrows
-                // the lock. A parked thread's latest wait is the one that it is in, and
-                // `inspect` keeps it there.
-                unsafe { &*owner }.get()
-            });
-            (
-                self.waiting(record, owner.flatten()),
-                continuation.backtrace(),
-            )
-        });
-        let (state, waiting, backtrace) = match parked {
-            Some((waiting, calls)) => (ThreadState::Parked, Some(waiting), self.intern(calls)),
-            None => {
-                let (state, is_waiting) = unparked_state(record, *carrier);
-                (state, is_waiting.then(|| self.waiting(record, None)), None)
-            }
-        };
+    fn observe(&mut self, record: &RecordRef, carrier: Option<&Carrier>) -> ThreadInfo {
+        let mut held = record.hold();
+        let (state, waiting) = self.state_and_wait(record, carrier, held.as_mut());
+        let calls = held.map(|mut held| held.continuation().backtrace());
         let birth = &record.birth;
         ThreadInfo {
             id: birth.id,
@@ -96,7 +79,25 @@ impl Observer {
             parent: birth.parent,
             carrier: carrier.map(|carrier| carrier.index),
             waiting,
-            backtrace,
+            backtrace: calls.and_then(|calls| self.intern(calls)),
+        }
+    }
+
+    fn state_and_wait(
+        &self,
+        record: &RecordRef,
+        carrier: Option<&Carrier>,
+        held: Option<&mut Held>,
+    ) -> (ThreadState, Option<Waiting>) {
+        match held {
+            Some(held) => (
+                ThreadState::Parked,
+                Some(self.waiting(record, owner_awaited_by(held))),
+            ),
+            None => {
+                let (state, is_waiting) = unparked_state(record, carrier);
+                (state, is_waiting.then(|| self.waiting(record, None)))
+            }
         }
     }
 
@@ -135,7 +136,21 @@ impl Observer {
     }
 }
 
-/// The state of a thread that could not be inspected, and whether it is in a wait.
+/// The owner of the mutex that a thread waits for.
+fn owner_awaited_by(held: &mut Held) -> Option<ThreadId> {
+    let (blocker, _) = held.record().latest_wait();
+    let address = blocker.target as usize;
+    // A compact thread's stack may hold another's frames by now.
+    let is_in_place = held.record().birth.kind != Kind::Compact
+        || !held.continuation().stack().bounds().contains(&address);
+    (blocker.kind == BlockerKind::Mutex && is_in_place).then(|| {
+        // SAFETY: only `Owner::blocker` makes this kind, for a wait that borrows the lock. A
+        // parked thread's latest wait is the one that it is in, and `held` keeps it there.
+        unsafe { &*std::ptr::with_exposed_provenance::<Owner>(address) }.get()
+    })?
+}
+
+/// The state of a thread that could not be held, and whether it is in a wait.
 fn unparked_state(record: &RecordRef, carrier: Option<&Carrier>) -> (ThreadState, bool) {
     let Some(home) = carrier else {
         return (ThreadState::New, false);

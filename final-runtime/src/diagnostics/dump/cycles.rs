@@ -1,6 +1,12 @@
 //! Finding threads that wait for each other.
 
 use super::ThreadInfo;
+use crate::ThreadId;
+
+/// The thread that `thread` joins, or whose mutex it wants.
+pub(super) fn awaited(thread: &ThreadInfo) -> Option<ThreadId> {
+    thread.waiting.as_ref()?.thread
+}
 
 /// The cycles, as indices into `threads`, which is sorted by id.
 ///
@@ -8,7 +14,7 @@ use super::ThreadInfo;
 /// ends or meets a thread that has been visited.
 pub(super) fn find(threads: &[ThreadInfo]) -> Vec<Vec<usize>> {
     let next = |index: usize| {
-        let id = threads[index].waiting.as_ref()?.thread?.as_u64();
+        let id = awaited(&threads[index])?.as_u64();
         threads
             .binary_search_by_key(&id, |thread| thread.id.as_u64())
             .ok()
