@@ -106,5 +106,5 @@ struct ReadmeExamples;
 
 #[doc(hidden)]
 pub mod __select_support {
-    pub use crate::sync::select::{IntoCase, cancelled, readable, recv, run, send, writable};
+    pub use crate::sync::select_cases::{IntoCase, cancelled, readable, recv, run, send, writable};
 }

@@ -19,7 +19,7 @@ use std::ptr::NonNull;
 use corosensei::Coroutine;
 
 use crate::stack::Stack;
-use crate::sys::memory;
+use crate::sys::prefetch;
 use crate::sys::registers::stack_pointer;
 pub(crate) use footing::Footing;
 use footing::Top;
@@ -105,8 +105,8 @@ impl Continuation {
     #[inline]
     pub(crate) fn prefetch(&self) {
         if let (Some(innermost), Some(exit)) = (self.suspended_at, self.exit) {
-            memory::prefetch(innermost.get() - 32, 3);
-            memory::prefetch(exit.addr().get(), 1);
+            prefetch(innermost.get() - 32, 3);
+            prefetch(exit.addr().get(), 1);
         }
     }
 

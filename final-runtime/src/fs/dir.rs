@@ -1,15 +1,15 @@
-//! Listing and creating directories.
+//! Listing a directory.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs::{self, FileType, Metadata};
-use std::os::unix::fs::{DirBuilderExt, DirEntryExt};
+use std::os::unix::fs::DirEntryExt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use crate::compensator::{offload_with, offload_with_both};
-use crate::forward::{forward_debug, forward_setters};
+use crate::compensator::offload_with;
+use crate::forward::forward_debug;
 
 /// How many entries one trip to the pool fetches.
 const BATCH: usize = 256;
@@ -135,49 +135,3 @@ impl DirEntryExt for DirEntry {
 }
 
 forward_debug!(DirEntry);
-
-/// How to create directories, like [`std::fs::DirBuilder`].
-///
-/// ```
-/// use final_runtime::fs::{self, DirBuilder};
-///
-/// let directory = tempfile::tempdir()?;
-/// let deep = directory.path().join("a/b");
-/// DirBuilder::new().recursive(true).create(&deep)?;
-/// assert!(fs::exists(deep)?);
-/// # Ok::<(), std::io::Error>(())
-/// ```
-pub struct DirBuilder {
-    inner: Box<fs::DirBuilder>,
-}
-
-impl DirBuilder {
-    /// A builder that creates one directory, with the default permissions.
-    #[must_use]
-    #[expect(clippy::new_without_default, reason = "std's has none")]
-    pub fn new() -> Self {
-        Self {
-            inner: Box::new(fs::DirBuilder::new()),
-        }
-    }
-
-    forward_setters! {
-        /// Also creates the directories above, and accepts one that is there.
-        fn recursive(recursive: bool);
-    }
-
-    /// Creates the directory at `path`.
-    pub fn create<P: AsRef<Path>>(&self, path: P) -> io::Result<()> {
-        let path = path.as_ref();
-        offload_with_both(&self.inner, path, |builder, path| builder.create(path))
-    }
-}
-
-impl DirBuilderExt for DirBuilder {
-    fn mode(&mut self, mode: u32) -> &mut Self {
-        self.inner.mode(mode);
-        self
-    }
-}
-
-forward_debug!(DirBuilder);

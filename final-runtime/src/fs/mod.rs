@@ -13,14 +13,18 @@
 //! refuses it one. Only the wait for a file's lock is ever cancelled.
 
 mod dir;
+mod dir_builder;
 mod file;
+mod locking;
 mod open_options;
+mod opening;
 pub(crate) mod paths;
 mod transfer;
 
 pub use std::fs::{FileTimes, FileType, Metadata, Permissions, TryLockError};
 
-pub use dir::{DirBuilder, DirEntry, ReadDir, read_dir};
+pub use dir::{DirEntry, ReadDir, read_dir};
+pub use dir_builder::DirBuilder;
 pub use file::File;
 pub use open_options::OpenOptions;
 #[allow(deprecated)]

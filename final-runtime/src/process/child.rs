@@ -4,7 +4,7 @@ use std::os::fd::AsFd;
 use std::process::{self, ExitStatus, Output};
 use std::{fmt, io};
 
-use super::streams::read_both;
+use super::output::read_both;
 use super::{ChildStderr, ChildStdin, ChildStdout};
 use crate::poller::{wait_until_ready, with_backoff};
 use crate::sys::child::exit_notice;

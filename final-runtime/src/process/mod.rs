@@ -11,6 +11,7 @@
 
 mod child;
 mod command;
+mod output;
 mod streams;
 pub(crate) mod unix;
 

@@ -1,18 +1,10 @@
 //! The pipes to a child.
 
-use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::io::{PipeReader, PipeWriter};
 use std::process;
-use std::time::Duration;
 
-use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Token};
-
-use crate::cancel;
-use crate::continuation::between_switches;
 use crate::forward::{into_stdio, opaque_debug, reads, stands_in_for, writes};
-use crate::poller::{Source, wait_on, with_backoff};
-use crate::sys::fd::{self, Direction};
+use crate::poller::Source;
 
 /// The pipe to a child's standard input. Dropping it ends that input.
 ///
@@ -37,7 +29,7 @@ pub struct ChildStdin(Source<PipeWriter>);
 /// child.wait()?;
 /// # Ok::<(), std::io::Error>(())
 /// ```
-pub struct ChildStdout(Source<PipeReader>);
+pub struct ChildStdout(pub(super) Source<PipeReader>);
 
 /// The pipe from a child's standard error.
 ///
@@ -49,7 +41,7 @@ pub struct ChildStdout(Source<PipeReader>);
 /// child.wait()?;
 /// # Ok::<(), std::io::Error>(())
 /// ```
-pub struct ChildStderr(Source<PipeReader>);
+pub struct ChildStderr(pub(super) Source<PipeReader>);
 
 stands_in_for!(ChildStdin, process::ChildStdin, PipeWriter);
 stands_in_for!(ChildStdout, process::ChildStdout, PipeReader);
@@ -58,68 +50,3 @@ opaque_debug!(ChildStdin, ChildStdout, ChildStderr);
 into_stdio!(ChildStdin, ChildStdout, ChildStderr);
 reads!(read: ChildStdout, ChildStderr);
 writes!(write: ChildStdin, &ChildStdin);
-
-/// All that a child writes. It may fill either pipe while the other is being waited
-/// for, so they are read together.
-pub(super) fn read_both(
-    stdout: Option<ChildStdout>,
-    stderr: Option<ChildStderr>,
-) -> io::Result<[Vec<u8>; 2]> {
-    let mut pipes = [stdout.map(|pipe| pipe.0), stderr.map(|pipe| pipe.0)];
-    // The child is running already, so a lack of descriptors must not lose its output.
-    let mut watcher = watch(&pipes).ok();
-    let mut events = Events::with_capacity(pipes.len());
-
-    let mut outputs = [Vec::new(), Vec::new()];
-    while let Some(pipe) = pipes.iter().flatten().next() {
-        let wait = wait_on(pipe.get().as_fd(), Direction::Read).cancellable();
-        let mut read_some = || {
-            let mut outcome = Err(fd::would_block());
-            for (pipe, output) in pipes.iter_mut().zip(&mut outputs) {
-                if read_what_is_there(pipe, output)? {
-                    outcome = Ok(());
-                }
-            }
-            outcome
-        };
-        if let Some((poll, either)) = &mut watcher {
-            let attempt = |_: &_| {
-                poll.poll(&mut events, Some(Duration::ZERO))?;
-                read_some()
-            };
-            either.retry(either.patience(Direction::Read), attempt, |()| false)?;
-        } else {
-            cancel::spend_budget()?;
-            with_backoff(&wait, || between_switches(&mut read_some))?;
-        }
-    }
-    Ok(outputs)
-}
-
-/// A poller is itself a descriptor, readable when one of its own is ready.
-#[inline(never)]
-fn watch(pipes: &[Option<Source<PipeReader>>]) -> io::Result<(Poll, Source<OwnedFd>)> {
-    let poll = Poll::new()?;
-    for pipe in pipes.iter().flatten() {
-        let fd = pipe.get().as_raw_fd();
-        poll.registry()
-            .register(&mut SourceFd(&fd), Token(0), Interest::READABLE)?;
-    }
-    let either = Source::new(poll.registry().as_fd().try_clone_to_owned()?);
-    Ok((poll, either))
-}
-
-/// Closes the pipe at its end. Returns `false` if there is nothing more for now.
-fn read_what_is_there(pipe: &mut Option<Source<PipeReader>>, to: &mut Vec<u8>) -> io::Result<bool> {
-    // A child that never pauses must not keep this thread on its carrier.
-    const TURN: u64 = 64 << 10;
-    let Some(source) = pipe else { return Ok(false) };
-    match source.get().take(TURN).read_to_end(to) {
-        Ok(read) => {
-            pipe.take_if(|_| (read as u64) < TURN);
-            Ok(true)
-        }
-        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
-        Err(error) => Err(error),
-    }
-}

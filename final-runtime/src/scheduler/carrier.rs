@@ -142,6 +142,12 @@ impl Carrier {
         self.stuck_in.load(Relaxed) != 0
     }
 
+    /// Whether it is a fit home for new threads, so that no spare is needed.
+    #[inline]
+    pub(crate) fn is_healthy_regular(&self) -> bool {
+        self.role == Role::Regular && !self.is_stuck()
+    }
+
     /// Whether it is stuck in a thread other than `resident`.
     #[inline]
     pub(crate) fn strands(&self, resident: ThreadId) -> bool {

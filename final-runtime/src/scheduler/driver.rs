@@ -12,8 +12,8 @@ use super::shift::Shift;
 use super::{Carrier, Role, Scheduler, Simulation};
 use crate::poller::Poller;
 use crate::stack::Stack;
+use crate::sys::SignalStack;
 use crate::sys::os_thread::OsThread;
-use crate::sys::signal::SignalStack;
 use crate::thread::recycling;
 
 const SIGNAL_STACK_SIZE: usize = 128 << 10;

@@ -25,10 +25,12 @@
 //! | [`roster`], [`staffing`] | which carriers there are, and when they stop |
 //! | [`inbox`], [`idle`], [`census`], [`residents`], [`limit`], [`vigil`] | the other protocols |
 //! | [`rescue`] | what the watchdog does for a stuck carrier |
+//! | [`housekeeping`] | giving memory back |
 //! | [`simulation`] | another loop, for tests on virtual time |
-//! | [`gauges`], [`recorder`] | what diagnostics read |
+//! | [`gauges`], [`backlog`], [`recorder`] | what diagnostics read |
 
 mod agenda;
+mod backlog;
 mod budget;
 mod carrier;
 mod census;

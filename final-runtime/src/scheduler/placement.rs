@@ -8,7 +8,7 @@
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::{Carrier, Role};
+use super::Carrier;
 use crate::thread::Birth;
 
 /// A place in the source whose threads ended without a pause this many times in a
@@ -121,9 +121,7 @@ fn are_teammates(first: Spawn, second: Spawn) -> bool {
 }
 
 fn least_loaded(peers: &[Arc<Carrier>]) -> Option<(usize, &Arc<Carrier>)> {
-    let healthy = peers
-        .iter()
-        .filter(|peer| peer.role == Role::Regular && !peer.is_stuck());
+    let healthy = peers.iter().filter(|peer| peer.is_healthy_regular());
     healthy
         .map(|peer| (peer.load(), peer))
         .min_by_key(|&(load, _)| load)

@@ -27,7 +27,8 @@ mod raw_rwlock;
 mod raw_select;
 mod raw_semaphore;
 mod rwlock;
-pub(crate) mod select;
+mod select;
+pub(crate) mod select_cases;
 mod semaphore;
 
 pub use std::sync::{Arc, LockResult, PoisonError, TryLockError, TryLockResult, Weak, atomic};

@@ -7,12 +7,16 @@ pub(crate) mod child;
 pub(crate) mod fd;
 pub(crate) mod memory;
 pub(crate) mod os_thread;
+mod prefetch;
 pub(crate) mod registers;
 pub(crate) mod signal;
+mod signal_stack;
 mod stderr;
 
 use std::io;
 
+pub(crate) use prefetch::prefetch;
+pub(crate) use signal_stack::SignalStack;
 pub(crate) use stderr::{RawStderr, print_error};
 
 /// Not inlined, so that no caller keeps the address of `errno` over a switch.

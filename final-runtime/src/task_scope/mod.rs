@@ -7,14 +7,16 @@ mod all;
 mod completions;
 mod first_success;
 mod results;
+mod subtask;
 mod tasks;
 
 use std::time::Duration;
 
 use crate::time::Instant;
-pub use all::{All, Subtask, Subtasks};
+pub use all::All;
 pub use completions::Completions;
 pub use first_success::FirstSuccess;
+pub use subtask::{Subtask, Subtasks};
 pub use tasks::Tasks;
 
 /// Runs tasks, each on a virtual thread, that may borrow from the caller and never

@@ -56,7 +56,7 @@ where
     let carrier = (runtime.core).start_os_thread("vt-carrier-0".into(), move |core| {
         let stuck = report.clone();
         virtual_time::start(move || drop(stuck.send(News::Stuck)));
-        crate::sync::select::seed_choices(seed);
+        crate::sync::select_cases::seed_choices(seed);
         driver.simulate(seed, |simulation| direct(simulation, root, &report));
         core.compensator.close();
         drop(report.send(News::AllEnded));

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use super::record::{Birth, Record, Task};
 use super::recycling;
-use crate::sys::memory;
+use crate::sys::prefetch;
 
 #[repr(C)]
 struct Allocation<T> {
@@ -88,7 +88,7 @@ impl RecordRef {
     /// Starts to bring what a switch uses into the cache.
     #[inline]
     pub(crate) fn prefetch(&self) {
-        memory::prefetch(std::ptr::from_ref(&self.birth.kind).addr(), 3);
+        prefetch(std::ptr::from_ref(&self.birth.kind).addr(), 3);
     }
 }
 

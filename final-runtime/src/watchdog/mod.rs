@@ -12,6 +12,7 @@ mod capture;
 mod event;
 mod lines;
 mod report;
+mod spares;
 mod suspect;
 
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crate::runtime::Core;
-use crate::scheduler::{Carrier, Happening, Role};
+use crate::scheduler::{Carrier, Happening};
 use crate::stamp::Stamp;
 pub use event::{Cause, PinnedEvent, TracePinned};
 pub(crate) use report::PinnedHandler;
@@ -59,7 +60,7 @@ pub(crate) fn watch(core: &Arc<Core>) {
         let (now, carriers) = (Instant::now(), scheduler.carriers());
         Stamp::advance(now);
         watchdog.look(&carriers, now);
-        watchdog.manage_spares(&carriers);
+        spares::manage(core, &carriers, &watchdog.suspects);
 
         let count = carriers.iter().map(|carrier| carrier.mounts()).sum();
         if std::mem::replace(&mut mounts, count) != count {
@@ -155,37 +156,5 @@ impl Watchdog<'_> {
             .recorder
             .note(&suspect.carrier, Some(suspect.since), pin);
         self.reporter.report(event);
-    }
-
-    /// Keeps one carrier available for new threads, and no spare longer than that.
-    fn manage_spares(&self, carriers: &[Arc<Carrier>]) {
-        let Core {
-            scheduler,
-            settings,
-            ..
-        } = &**self.core;
-        if carriers
-            .iter()
-            .any(|carrier| carrier.role == Role::Regular && !carrier.is_stuck())
-        {
-            if carriers.len() > settings.parallelism {
-                scheduler.dismiss_spares();
-            }
-            return;
-        }
-        let hopeless = self.suspects.iter().filter(|suspect| {
-            suspect.carrier.is_accepting() && suspect.calls_for_a_spare(settings.pinned_threshold)
-        });
-        let accepting = carriers.iter().filter(|carrier| carrier.is_accepting());
-        if hopeless.count() < accepting.count() || scheduler.waiting_for_any_carrier() == 0 {
-            return;
-        }
-        let is_free = |index: &usize| carriers.iter().all(|carrier| carrier.index != *index);
-        if !scheduler.recall_spare()
-            && let Some(index) = (0..settings.max_carriers).find(is_free)
-        {
-            // If the OS refuses, the next tick tries again.
-            let _ = self.core.start_carrier(index, Role::Spare);
-        }
     }
 }

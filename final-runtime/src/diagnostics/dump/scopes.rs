@@ -5,6 +5,7 @@ use std::fmt;
 use std::panic::Location;
 
 use super::Dump;
+use super::text::Quoted;
 use crate::ThreadId;
 use crate::thread::RecordRef;
 
@@ -96,10 +97,7 @@ pub(super) fn write_tree(dump: &Dump, f: &mut fmt::Formatter<'_>) -> fmt::Result
                 to_write.extend(threads.map(|&id| (depth + 1, Node::Thread(id))));
             }
             Node::Thread(id) => {
-                match names.get(&id) {
-                    Some(name) => writeln!(f, "#{} '{}'", id.as_u64(), name.escape_debug())?,
-                    None => writeln!(f, "#{}", id.as_u64())?,
-                }
+                writeln!(f, "#{}{}", id.as_u64(), Quoted(names.get(&id).copied()))?;
                 let scopes = owned_by.get(&id).into_iter().flatten().rev();
                 to_write.extend(scopes.map(|scope| (depth + 1, Node::Scope(scope))));
             }
@@ -111,10 +109,7 @@ pub(super) fn write_tree(dump: &Dump, f: &mut fmt::Formatter<'_>) -> fmt::Result
 /// One line, without the threads.
 impl fmt::Display for ScopeInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("scope")?;
-        if let Some(name) = &self.name {
-            write!(f, " '{}'", name.escape_debug())?;
-        }
+        write!(f, "scope{}", Quoted(self.name.as_ref()))?;
         let (policy, owner, at) = (self.policy, self.owner.as_u64(), self.opened_at);
         write!(f, " ({policy}) of #{owner}, opened at {at}")
     }

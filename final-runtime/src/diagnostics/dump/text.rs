@@ -6,8 +6,8 @@ use std::fmt;
 use super::{Dump, ThreadInfo};
 use crate::diagnostics::Backtrace;
 
-/// Cycles come first, then the tree of scopes, then groups of threads with the same state and backtrace: the
-/// pinned first, and among the parked, the rarest.
+/// Cycles come first, then the tree of scopes, then groups of threads with the same state
+/// and backtrace: the pinned first, and among the parked, the rarest.
 impl fmt::Display for Dump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "virtual threads: {}", self.threads.len())?;
@@ -51,10 +51,7 @@ impl fmt::Display for Dump {
 /// One line, without the backtrace.
 impl fmt::Display for ThreadInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "#{}", self.id.as_u64())?;
-        self.name
-            .iter()
-            .try_for_each(|name| write!(f, " '{}'", name.escape_debug()))?;
+        write!(f, "#{}{}", self.id.as_u64(), Quoted(self.name.as_ref()))?;
         self.carrier
             .iter()
             .try_for_each(|carrier| write!(f, " on carrier {carrier}"))?;
@@ -80,5 +77,15 @@ impl fmt::Display for ThreadInfo {
             .iter()
             .try_for_each(|id| write!(f, " {relation} #{}", id.as_u64()))?;
         write!(f, " for {:?}", waiting.duration)
+    }
+}
+
+/// A space and a name in quotes, if there is a name. Whatever it holds, it stays on its line.
+pub(super) struct Quoted<'a>(pub(super) Option<&'a String>);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .map_or(Ok(()), |name| write!(f, " '{}'", name.escape_debug()))
     }
 }

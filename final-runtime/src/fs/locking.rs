@@ -1,0 +1,63 @@
+//! A [`File`]'s advisory lock.
+
+use std::fs::{self, TryLockError};
+use std::io;
+use std::os::fd::AsRawFd;
+
+use super::File;
+use crate::continuation::between_switches;
+use crate::poller::with_backoff;
+use crate::thread::{Blocker, BlockerKind, Wait};
+use crate::{cancel, scheduler};
+
+impl File {
+    /// Waits for the file's advisory lock. Waiters are not served in order.
+    pub fn lock(&self) -> io::Result<()> {
+        self.wait_for_lock(fs::File::lock, fs::File::try_lock)
+    }
+
+    /// Waits for a share of the file's advisory lock.
+    pub fn lock_shared(&self) -> io::Result<()> {
+        self.wait_for_lock(fs::File::lock_shared, fs::File::try_lock_shared)
+    }
+
+    fn wait_for_lock(
+        &self,
+        lock: fn(&fs::File) -> io::Result<()>,
+        try_lock: fn(&fs::File) -> Result<(), TryLockError>,
+    ) -> io::Result<()> {
+        if cancel::may_simply_block() {
+            // A signal does not end the wait of a virtual thread, so neither does it this one.
+            loop {
+                match between_switches(|| lock(&self.inner)) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    outcome => return outcome,
+                }
+            }
+        }
+        // Once the kind is known, the attempts on a local file stay off the pool.
+        self.kind()?;
+        scheduler::spend_budget();
+        let wait = Wait::on(Blocker::new(BlockerKind::FileLock, self.as_raw_fd() as u64));
+        with_backoff(&wait.cancellable(), || {
+            self.consult(move |file| Ok(try_lock(file)?))
+        })
+    }
+
+    /// Takes the lock if it is free. It never switches threads.
+    #[inline(never)]
+    pub fn try_lock(&self) -> Result<(), TryLockError> {
+        self.inner.try_lock()
+    }
+
+    /// Takes a share of the lock if it can be had. It never switches threads.
+    #[inline(never)]
+    pub fn try_lock_shared(&self) -> Result<(), TryLockError> {
+        self.inner.try_lock_shared()
+    }
+
+    /// Releases the lock, as closing the file also does.
+    pub fn unlock(&self) -> io::Result<()> {
+        self.consult(fs::File::unlock)
+    }
+}
