@@ -2,7 +2,7 @@ use std::rc::Rc;
 
 use super::{Data, check, share};
 use crate::raw_once::{Phase, RawOnce};
-use crate::thread::Wait;
+use crate::thread::{self, Wait};
 
 /// Follows `Once::call_once_force`.
 fn call((once, data): &(RawOnce, Data)) -> u32 {
@@ -23,6 +23,8 @@ fn one_caller_runs_and_the_other_sees_its_work() {
                 once.end(Phase::Complete);
             }
         });
+        // An earlier wait has left a wake-up behind, which must not end this one.
+        thread::current().wake();
         assert_eq!(call(&shared), 1);
         other.join();
     });
