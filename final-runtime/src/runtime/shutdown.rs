@@ -42,7 +42,7 @@ impl Runtime {
         // Running out of time is no error: the threads that are left are the answer.
         let _ = with_backoff(&wait, || has_stopped().ok_or_else(would_block));
         let stragglers = self.dump();
-        // A dump can miss a thread that is on its way from a queue to a carrier.
+        // While threads start and end, a dump can miss one.
         let is_clean = stragglers.threads.is_empty() && self.metrics().live_threads == 0;
         Shutdown {
             stragglers,

@@ -205,6 +205,22 @@ fn a_shutdown_ends_each_wait_for_io_and_lists_a_sleeper_with_its_scope() {
 }
 
 #[test]
+fn a_straggler_is_listed_even_as_it_is_starting() {
+    with_deadline(|| {
+        for _ in 0..1000 {
+            let runtime = carriers(1).build().unwrap();
+            let deaf = runtime.spawn(vt::park);
+            let outcome = runtime.shutdown(std::time::Duration::ZERO);
+            assert!(!outcome.is_clean());
+            let listed = outcome.stragglers.threads.iter().map(|thread| thread.id);
+            assert_eq!(Vec::from_iter(listed), [deaf.thread().id()]);
+            deaf.thread().unpark();
+            deaf.join().unwrap();
+        }
+    });
+}
+
+#[test]
 fn a_compensator_job_that_never_returns_is_named() {
     with_deadline(|| {
         let (runtime, release) = (carriers(1).build().unwrap(), Flag::default());

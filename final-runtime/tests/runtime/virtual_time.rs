@@ -137,6 +137,16 @@ fn the_variable_replaces_a_sweeps_seeds() {
 }
 
 #[test]
+fn spaces_round_the_variable_do_not_matter() {
+    in_process(&[("VT_SEED", " 17\r")], || sweep(0..5, || unwind("always"))).said("with seed 17 ");
+}
+
+#[test]
+fn an_empty_variable_leaves_a_sweep_its_own_seeds() {
+    in_process(&[("VT_SEED", "")], || sweep(3..5, || unwind("always"))).said("with seed 3 ");
+}
+
+#[test]
 fn a_variable_that_names_no_seed_is_an_error() {
     in_process(&[("VT_SEED", "5..5")], || sweep(0..5, || ()))
         .said("VT_SEED = \"5..5\" makes no sense");

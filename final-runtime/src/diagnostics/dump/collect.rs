@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::panic::Location;
 use std::time::Instant;
 
-use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles, scopes};
+use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles, find, scopes};
 use crate::diagnostics::Backtrace;
 use crate::scheduler::{Carrier, Scheduler};
 use crate::shim::SlowLock;
@@ -17,23 +17,14 @@ pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     static ONE_AT_A_TIME: SlowLock<()> = SlowLock::new(());
     let _alone = ONE_AT_A_TIME.lock();
 
-    let (carriers, unstarted) = (scheduler.carriers(), scheduler.list_unstarted());
-    let mut records = Vec::new();
-    for carrier in &carriers {
-        carrier.for_each_resident(|record| records.push((record.clone(), Some(&**carrier))));
-    }
-    records.extend(unstarted.into_iter().map(|record| (record, None)));
-    // A thread that started or moved meanwhile is there twice.
-    records.sort_by_cached_key(|(record, _)| record.birth.id.as_u64());
-    records.dedup_by_key(|(record, _)| record.birth.id);
-
+    let records = find::live_threads(scheduler);
     let mut observer = Observer {
         now: Stamp::advance(Instant::now()),
         backtraces: HashMap::new(),
     };
     let threads: Vec<_> = records
         .iter()
-        .map(|(record, carrier)| observer.observe(record, *carrier))
+        .map(|(record, carrier)| observer.observe(record, carrier.as_deref()))
         .collect();
     let mut cycles = cycles::find(&threads);
     cycles.retain(|cycle| {
@@ -45,7 +36,7 @@ pub(super) fn dump(scheduler: &Scheduler) -> Dump {
         members.sort_by_key(|(_, held)| held.is_some());
         members.iter_mut().all(|&mut (index, ref mut held)| {
             let (record, carrier) = &records[index];
-            let (_, waiting) = observer.state_and_wait(record, *carrier, held.as_mut());
+            let (_, waiting) = observer.state_and_wait(record, carrier.as_deref(), held.as_mut());
             waiting.and_then(|waiting| waiting.thread) == cycles::awaited(&threads[index])
         })
     });

@@ -2,6 +2,7 @@
 
 mod collect;
 mod cycles;
+mod find;
 mod json;
 mod scopes;
 mod text;
@@ -30,8 +31,8 @@ pub fn dump() -> Dump {
 /// A runtime's threads. It displays as text, in which threads with the same backtrace
 /// share one copy of it; [`to_json`](Self::to_json) is for tools.
 ///
-/// Threads are looked at one by one while the others run. So one that is just starting, or
-/// moving between carriers, can be missed.
+/// Threads are looked at one by one while the others run. If threads start or end meanwhile,
+/// one that is just starting, or moving between carriers, can be missed.
 ///
 /// ```
 /// use final_runtime as vt;

@@ -43,7 +43,8 @@ fn a_handler_that_panics_is_called_again() {
         let (calls, called) = mpsc::channel();
         let handler = move |_: &PinnedEvent| {
             calls.send(()).unwrap();
-            unwind("in the handler");
+            // So does the destructor of the panic's payload.
+            std::panic::resume_unwind(Box::new(OnDrop(|| unwind("in the payload"))));
         };
         let runtime = carriers(1).on_pinned(handler).build().unwrap();
         for count in 1..=2 {
