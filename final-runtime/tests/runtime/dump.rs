@@ -235,8 +235,6 @@ fn a_signal_prints_a_dump() {
         }
         runtime.dump_on_signal(libc::SIGUSR1).unwrap();
         named("sought", vt::park);
-        // A dump can miss a thread that is on its way from a queue to a carrier.
-        wait_until(|| runtime.metrics().parked_threads == 1);
         signal_hook::low_level::raise(libc::SIGUSR1).unwrap();
         wait_for_stderr("'sought'");
     })
