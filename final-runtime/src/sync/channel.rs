@@ -141,7 +141,7 @@ impl<T> Receiver<T> {
     ///
     /// # Errors
     /// If there is none and every sender is gone.
-    #[inline]
+    #[inline(always)] // As `suspend` is, even in a program that receives in many places.
     pub fn recv(&self) -> Result<T, RecvError> {
         self.recv_within(None).map_err(|_| RecvError)
     }
@@ -316,7 +316,7 @@ pub struct IntoIter<T> {
 
 impl<T> Iterator for Iter<'_, T> {
     type Item = T;
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<T> {
         self.rx.recv().ok()
     }
@@ -331,7 +331,7 @@ impl<T> Iterator for TryIter<'_, T> {
 
 impl<T> Iterator for IntoIter<T> {
     type Item = T;
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<T> {
         self.rx.recv().ok()
     }
