@@ -33,6 +33,7 @@ impl Calls for May {
     type Counter = Mutex<u64>;
     type Stream = TcpStream;
 
+    #[inline(always)]
     fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl FnOnce() -> T {
         // SAFETY: no workload keeps a thread-local across a switch, or needs more than a
         // few KiB of its 32 KiB stack.
@@ -40,17 +41,23 @@ impl Calls for May {
         move || thread.join().unwrap()
     }
 
+    #[inline(always)]
     fn yield_now() {
         yield_now();
     }
 
+    #[inline(always)]
     fn sleep(time: Duration) {
         sleep(time);
     }
 
     fn ping_pong_channel() -> (impl Fn(u64) + Send, impl Iterator<Item = u64> + Send) {
         let (sender, receiver) = spsc::channel();
-        (move |ball| sender.send(ball).unwrap(), receiver.into_iter())
+        (
+            #[inline(always)]
+            move |ball| sender.send(ball).unwrap(),
+            receiver.into_iter(),
+        )
     }
 
     fn fan_in_channel() -> (impl Fn(u64) + Clone + Send, impl Iterator<Item = u64>) {
@@ -59,6 +66,7 @@ impl Calls for May {
         (send, receiver.into_iter())
     }
 
+    #[inline(always)]
     fn lock(counter: &Mutex<u64>) -> impl DerefMut<Target = u64> {
         counter.lock().unwrap()
     }

@@ -40,22 +40,29 @@ impl Calls for Ours {
 
     // Placement goes by the line that spawns, which in a real program is the workload's.
     #[track_caller]
+    #[inline(always)]
     fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl FnOnce() -> T {
         let thread = spawn(work);
         move || thread.join().unwrap()
     }
 
+    #[inline(always)]
     fn yield_now() {
         yield_now();
     }
 
+    #[inline(always)]
     fn sleep(time: Duration) {
         sleep(time);
     }
 
     fn ping_pong_channel() -> (impl Fn(u64) + Send, impl Iterator<Item = u64> + Send) {
         let (sender, receiver) = mpsc::sync_channel(1);
-        (move |ball| sender.send(ball).unwrap(), receiver.into_iter())
+        (
+            #[inline(always)]
+            move |ball| sender.send(ball).unwrap(),
+            receiver.into_iter(),
+        )
     }
 
     fn fan_in_channel() -> (impl Fn(u64) + Clone + Send, impl Iterator<Item = u64>) {
@@ -64,6 +71,7 @@ impl Calls for Ours {
         (send, receiver.into_iter())
     }
 
+    #[inline(always)]
     fn lock(counter: &Mutex<u64>) -> impl DerefMut<Target = u64> {
         counter.lock().unwrap()
     }

@@ -10,6 +10,9 @@ use crate::{
 };
 
 /// The calls that a contestant makes in its own way. A call that fails panics.
+///
+/// The short ones must be inlined. A frame that spans a switch costs a mispredicted return,
+/// which would be the race's and not the contestant's.
 pub trait Calls: 'static {
     /// A number under a lock.
     type Counter: Default + Send + Sync;
