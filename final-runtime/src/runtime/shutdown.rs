@@ -12,7 +12,8 @@ use crate::thread::{BlockerKind, RecordRef, Wait};
 
 impl Runtime {
     /// Cancels every thread, waits up to `grace` for them to end, and lists those that
-    /// have not. Threads that are spawned from now on are cancelled from the start.
+    /// have not, in a [`Dump`]. Threads that are spawned from now on are cancelled from the
+    /// start.
     ///
     /// No thread is unwound or freed, since others may have borrowed from it. Stragglers
     /// run on detached, as after a drop, and the carriers exit when the last has ended.

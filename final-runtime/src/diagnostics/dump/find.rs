@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use crate::scheduler::{Carrier, Scheduler};
 use crate::thread::RecordRef;
 
-/// The way is short, but the OS may take the processor from whoever carries a thread along it.
+/// The way is short, but its carrier may lose the processor, or block in a user's subscriber or
+/// destructor.
 const PATIENCE: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_micros(100);
 
@@ -21,7 +22,7 @@ pub(super) fn live_threads(scheduler: &Scheduler) -> Vec<Sighting> {
     let (began, spawned) = (Instant::now(), scheduler.totals().0.spawned);
     let mut found = Vec::new();
     loop {
-        // Of two sightings of a thread that started or moved meanwhile, the first is kept.
+        // Of two sightings of a thread that started or moved meanwhile, the later is kept.
         found.splice(..0, search(scheduler));
         found.sort_by_cached_key(|(record, _)| record.birth.id.as_u64());
         found.dedup_by_key(|(record, _)| record.birth.id);

@@ -31,8 +31,9 @@ pub fn dump() -> Dump {
 /// A runtime's threads. It displays as text, in which threads with the same backtrace
 /// share one copy of it; [`to_json`](Self::to_json) is for tools.
 ///
-/// Threads are looked at one by one while the others run. If threads start or end meanwhile,
-/// one that is just starting, or moving between carriers, can be missed.
+/// Threads are looked at one by one while the others run. A dump waits for one that is just
+/// starting, or moving between carriers, for three seconds at most. It can miss such a thread
+/// after that, or if others start or end meanwhile.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -142,8 +143,7 @@ pub struct Waiting {
 }
 
 impl Handle {
-    /// This runtime's threads. It needs nothing of any carrier, so it answers even when
-    /// they are all stuck.
+    /// This runtime's threads. It answers even when every carrier is stuck.
     pub fn dump(&self) -> Dump {
         collect::dump(&self.core.scheduler)
     }
