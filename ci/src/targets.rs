@@ -40,6 +40,9 @@ fn test_under_qemu(sh: &Shell) -> Cmd<'_> {
         (name, value)
     });
     let test = cmd!(sh, "cargo test --target=aarch64-unknown-linux-gnu");
+    // qemu allocates through GLib, whose slice allocator can be locked in another thread
+    // when a test forks. The child then never gets as far as `exec`. `malloc` has no such fault.
+    let test = test.env("G_SLICE", "always-malloc");
     test.arg("--no-fail-fast").envs(settings)
 }
 
