@@ -29,7 +29,6 @@ const WITHOUT_THE_LEAK_CHECK: &[&str] = &[
     // They leak on purpose.
     "a_forgotten_handle_does_not",
     "standard_streams_are_never_made_non_blocking",
-    "the_payload_of_a_panic_that_nobody_gets",
     // They run the others again, these among them.
     "every_kind::",
 ];

@@ -2,8 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::panic::resume_unwind;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use crate::harness::*;
@@ -90,20 +92,41 @@ fn a_result_whose_destructor_panics_harms_no_other_thread() {
     });
 }
 
-#[test]
-fn the_payload_of_a_panic_that_nobody_gets_is_dropped_even_if_that_panics() {
+/// Detaches a thread whose result panics with `payload` when it is dropped. Another thread
+/// of the only carrier then waits for `outcome`.
+fn leave_to_nobody(payload: impl Send + 'static, outcome: impl Fn() -> bool + Send + 'static) {
     run_on(1, || {
-        let (detached, dropped) = (Flag::default(), Flag::default());
-        let (go, signal) = (detached.clone(), dropped.clone());
-        let mut payload = Some(Box::new(OnDrop(move || {
-            signal.raise();
-            unwind("in the payload's drop");
-        })));
-        let result = OnDrop(move || std::panic::resume_unwind(payload.take().unwrap()));
+        let detached = Flag::default();
+        let go = detached.clone();
+        let mut payload = Some(Box::new(payload));
+        let result = OnDrop(move || resume_unwind(payload.take().unwrap()));
         drop(vt::spawn(move || (go.wait(), result)));
         detached.raise();
-        dropped.wait();
+        wait_until(outcome);
     });
+}
+
+#[test]
+fn the_payload_of_a_panic_that_nobody_gets_is_dropped_even_if_that_panics() {
+    let dropped = Flag::default();
+    let signal = dropped.clone();
+    let mut second = Some(Box::new(OnDrop(move || signal.raise())));
+    let first = OnDrop(move || resume_unwind(second.take().unwrap()));
+    leave_to_nobody(first, move || dropped.is_raised());
+}
+
+#[test]
+fn payloads_that_panic_without_end_do_not_hold_the_carrier() {
+    static DROPS: AtomicU32 = AtomicU32::new(0);
+    struct Endless;
+    impl Drop for Endless {
+        fn drop(&mut self) {
+            DROPS.fetch_add(1, SeqCst);
+            resume_unwind(Box::new(Self));
+        }
+    }
+    leave_to_nobody(Endless, || DROPS.load(SeqCst) >= 16);
+    assert_eq!(DROPS.load(SeqCst), 16);
 }
 
 #[test]
