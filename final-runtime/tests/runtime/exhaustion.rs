@@ -8,6 +8,9 @@ use vt::process::{Command, Stdio};
 
 use crate::harness::*;
 
+/// To print a backtrace, std maps the whole test program, which a limit may not have room for.
+const NO_BACKTRACES: (&str, &str) = ("RUST_BACKTRACE", "0");
+
 /// Lets the process map only this much more while `f` runs.
 fn with_address_space<T>(spare_kib: usize, f: impl FnOnce() -> T) -> T {
     let (soft, hard) = Resource::AS.get().unwrap();
@@ -75,7 +78,7 @@ fn a_detached_thread_that_gets_no_stack_is_reported_and_its_closure_dropped() {
 #[cfg_attr(qemu, ignore = "qemu ignores a limit on address space")]
 fn when_the_os_refuses_pool_threads_calls_fail_or_wait_but_never_hang() {
     // Stacks this large are what the OS will refuse.
-    in_process(&[("RUST_MIN_STACK", "1073741824")], || {
+    in_process(&[("RUST_MIN_STACK", "1073741824"), NO_BACKTRACES], || {
         run_on(1, || {
             let refusal = with_address_space(256 << 10, || panic_of(|| vt::blocking(|| ())));
             assert!(refusal.contains("the OS refused a thread"));
@@ -112,7 +115,7 @@ fn a_runtime_that_cannot_get_descriptors_is_an_error_and_leaves_nothing() {
 #[test]
 #[cfg_attr(qemu, ignore = "qemu ignores a limit on address space")]
 fn a_scope_whose_thread_gets_no_stack_names_the_limit() {
-    in_process(&[], || {
+    in_process(&[NO_BACKTRACES], || {
         run_with(carriers(1).stack_size(1 << 30), || {
             let plain = || vt::scope(|scope| drop(scope.spawn(|| ())));
             let tasks = || _ = vt::TaskScope::new().all(|tasks| tasks.spawn(|| Ok::<_, ()>(())));

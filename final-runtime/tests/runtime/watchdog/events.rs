@@ -28,7 +28,7 @@ fn event_for(hold: impl Fn() + Send + 'static) -> PinnedEvent {
         let (runtime, events) = watched(quiet(1));
         let found = Flag::default();
         let seen = found.clone();
-        runtime.spawn(move || {
+        let holder = runtime.spawn(move || {
             while !seen.is_raised() {
                 hold();
                 vt::yield_now();
@@ -36,6 +36,7 @@ fn event_for(hold: impl Fn() + Send + 'static) -> PinnedEvent {
         });
         let event = events.recv().unwrap();
         found.raise();
+        holder.join().unwrap();
         event
     })
 }
