@@ -44,7 +44,7 @@ fn main() {
 
     let began = Instant::now();
     verdict::supervise(options, move |begin_round| {
-        let (mut memory, mut reports) = (MemoryLog::default(), 1);
+        let (mut memory, mut reports) = (MemoryLog::start(), 1);
         for played in 1.. {
             let number = options.round.unwrap_or(played);
             begin_round(number);

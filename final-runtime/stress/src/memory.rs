@@ -10,13 +10,21 @@ const LONG_RUN: Duration = Duration::from_secs(120);
 const MEMORY_TOLERANCE: usize = 4 << 20;
 
 /// The resident memory after each round.
-#[derive(Default)]
 pub(crate) struct MemoryLog(Vec<Bytes>);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Bytes(usize);
 
 impl MemoryLog {
+    pub(crate) fn start() -> Self {
+        // Left to itself, glibc raises this whenever it frees a larger block than before. Every
+        // arena then keeps more free pages, which passes for a leak. Setting it stops that.
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        // SAFETY: the call takes no pointer.
+        assert!(unsafe { libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 10) } == 1);
+        Self(Vec::new())
+    }
+
     pub(crate) fn sample(&mut self) -> Bytes {
         let resident = Bytes(memory_stats::memory_stats().unwrap().physical_mem);
         self.0.push(resident);
