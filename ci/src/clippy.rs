@@ -24,7 +24,7 @@ pub(crate) fn on_both_workspaces(sh: &Shell, options: &[&str]) -> Result<()> {
 
 /// Each entry of the `clippy.toml` that the guide offers must flag its call.
 fn guides_configuration(sh: &Shell) -> Result<()> {
-    let (folder, scratch) = ("final-runtime/clippy", sh.create_temp_dir()?);
+    let (folder, scratch) = ("final-runtime/checks/clippy", sh.create_temp_dir()?);
     let scratch = scratch.path();
     let check = cmd!(
         sh,

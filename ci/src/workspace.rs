@@ -10,7 +10,7 @@ use xshell::{Shell, cmd};
 pub(crate) const FEATURES: &str = "--features=final-runtime/tokio,final-runtime/tracing";
 
 /// The race is a workspace of its own, which `--workspace` does not reach.
-pub(crate) const RACE: &str = "--manifest-path=final-runtime/race/Cargo.toml";
+pub(crate) const RACE: &str = "--manifest-path=final-runtime/programs/race/Cargo.toml";
 
 /// Where cargo builds, whatever the user's settings say.
 pub(crate) fn target_folder(sh: &Shell) -> Result<PathBuf> {

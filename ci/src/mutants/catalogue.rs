@@ -1,4 +1,4 @@
-//! The mutants, as `final-runtime/loom/mutants/*.toml` lists them.
+//! The mutants, as `final-runtime/checks/loom/mutants/*.toml` lists them.
 
 use std::fmt;
 
@@ -27,11 +27,14 @@ impl fmt::Display for Mutant {
 
 pub(super) fn load(sh: &Shell) -> Result<Vec<Mutant>> {
     let mut mutants = Vec::new();
-    for path in sh.read_dir("final-runtime/loom/mutants")? {
+    for path in sh.read_dir("final-runtime/checks/loom/mutants")? {
         parse(&sh.read_file(&path)?, &mut mutants)
             .with_context(|| format!("in {}", path.display()))?;
     }
-    check_coverage(&sh.read_file("final-runtime/loom/src/lib.rs")?, &mutants)?;
+    check_coverage(
+        &sh.read_file("final-runtime/checks/loom/src/lib.rs")?,
+        &mutants,
+    )?;
     Ok(mutants)
 }
 
@@ -58,7 +61,7 @@ fn parse(text: &str, mutants: &mut Vec<Mutant>) -> Result<()> {
 
 /// Each of the library's files that the models' crate root includes must have a mutant.
 fn check_coverage(crate_root: &str, mutants: &[Mutant]) -> Result<()> {
-    let paths = crate_root.split("#[path = \"../../src/").skip(1);
+    let paths = crate_root.split("#[path = \"../../../src/").skip(1);
     for file in paths.filter_map(|rest| rest.split('"').next()) {
         let has_one = mutants.iter().any(|mutant| mutant.file == file);
         ensure!(has_one, "{file} has models, but no mutant");
@@ -83,7 +86,7 @@ mod tests {
         let mut mutants = Vec::new();
         parse(ONE, &mut mutants).unwrap();
         let check = |files: &[&str]| {
-            let include = |file| format!("#[path = \"../../src/{file}\"]\nmod it;\n");
+            let include = |file| format!("#[path = \"../../../src/{file}\"]\nmod it;\n");
             let root: String = files.iter().map(include).collect();
             check_coverage(&root, &mutants).map_err(|error| error.to_string())
         };

@@ -38,8 +38,12 @@ fn write(sh: &Shell, scratch: &Path, mutants: &[Mutant]) -> Result<()> {
 
     // Cargo names what it builds after the package's path in its workspace. With the same
     // path as in the real one, this build would pass for that of `cargo ci loom`.
-    let (library, member) = (scratch.join("planted"), "planted/loom");
-    copy_folder(sh, Path::new("final-runtime/loom"), &scratch.join(member))?;
+    let (library, member) = (scratch.join("planted"), "planted/checks/loom");
+    copy_folder(
+        sh,
+        Path::new("final-runtime/checks/loom"),
+        &scratch.join(member),
+    )?;
     let root = scratch.join(member).join("src/lib.rs");
     let models = sh.read_file(&root)?;
     // A fault often leaves a variable unused, or code unreachable.

@@ -18,7 +18,7 @@ impl Databases {
         static TURN: Mutex<()> = Mutex::new(());
         let (Ok(postgres), Ok(redis)) = (env::var("CATALOG_POSTGRES"), env::var("CATALOG_REDIS"))
         else {
-            skip("run it under final-runtime/services/with-databases");
+            skip("run it under final-runtime/programs/services/with-databases");
             return None;
         };
         if lacks(&["curl", "psql", "redis-cli"]) {
