@@ -2,13 +2,17 @@
 
 mod abort;
 mod clippy;
+mod glibc;
+mod layers;
 mod mutants;
 mod package;
+mod platforms;
 mod release;
 mod sanitizer;
 mod steps;
 mod stress;
 mod targets;
+mod valgrind;
 mod workspace;
 
 use std::path::Path;

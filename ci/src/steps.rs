@@ -19,6 +19,11 @@ pub(crate) const STEPS: &[Step] = &[
         run: fmt,
     },
     Step {
+        name: "layers",
+        about: "each of the library's modules uses only those before it",
+        run: crate::layers::check,
+    },
+    Step {
         name: "clippy",
         about: "clippy on all targets, warnings denied",
         run: crate::clippy::check,
@@ -91,6 +96,21 @@ pub(crate) const ON_REQUEST: &[Step] = &[
         name: "macos",
         about: "all code type-checks for macOS",
         run: crate::targets::macos,
+    },
+    Step {
+        name: "glibc",
+        about: "the tests of thread-local switching, on five releases of glibc",
+        run: crate::glibc::run,
+    },
+    Step {
+        name: "valgrind",
+        about: "the same tests, under valgrind",
+        run: crate::valgrind::run,
+    },
+    Step {
+        name: "platforms",
+        about: "`glibc`, `valgrind`, and the same tests on aarch64 under qemu",
+        run: crate::platforms::run,
     },
     Step {
         name: "sanitizer",

@@ -10,11 +10,16 @@ use crate::clippy;
 use crate::workspace::{FEATURES, target_folder};
 
 pub(crate) fn arm_library(sh: &Shell) -> Result<()> {
-    let test = test_under_qemu(sh).args(["--locked", "--package=final-runtime", FEATURES]);
+    let library = ["--locked", "--package=final-runtime", FEATURES];
+    Ok(arm_library_test(sh).args(library).run()?)
+}
+
+/// Returns `cargo test` under qemu, with the profile that suits the library's tests.
+pub(crate) fn arm_library_test(sh: &Shell) -> Cmd<'_> {
     // Emulated and unoptimised too, the large tests would take several times as long.
     let optimised = ["final-runtime", "backtrace"]
         .map(|package| format!("--config=profile.dev.package.{package}.opt-level=1"));
-    Ok(test.args(optimised).run()?)
+    test_under_qemu(sh).args(optimised)
 }
 
 pub(crate) fn arm_course(sh: &Shell) -> Result<()> {
