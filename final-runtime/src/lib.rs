@@ -35,7 +35,10 @@
 //! Every call also works on a plain OS thread, which it blocks. [`blocking`] runs any
 //! other call that may block. [`Runtime`] holds the settings.
 //!
-//! Read [`spawn`] for what the threads of one carrier share.
+//! A virtual thread is a thread: it has its own `thread_local!` values, and code that is right on
+//! an OS thread is right on it. A global allocator with a cache for each thread should be wrapped
+//! in [`PerCarrier`]. Where the platform cannot give threads their own thread-locals, each is
+//! [bound](diagnostics::ThreadKind) to an OS thread.
 
 #[cfg(not(all(
     any(target_os = "linux", target_os = "macos"),
@@ -45,66 +48,45 @@ compile_error!(
     "final-runtime runs on Linux and macOS, on x86-64 and aarch64; on Windows use WSL 2"
 );
 
-mod cancel;
-mod compensator;
-mod continuation;
 pub mod diagnostics;
-mod environment;
-mod forward;
 pub mod fs;
 mod future;
 pub mod io;
-mod local_key;
 pub mod net;
-mod on_first_use;
 pub mod os;
-mod panics;
-mod poller;
 pub mod process;
+mod rt;
 mod runtime;
-mod scheduler;
-mod scoped_value;
-mod shim;
-mod spans;
-mod spawn;
-mod stack;
-mod stamp;
+mod shutdown;
 pub mod sync;
 mod sys;
 pub mod task_scope;
 pub mod test;
 mod thread;
 pub mod time;
-mod timers;
 #[cfg(feature = "tokio")]
 pub mod tokio;
-mod virtual_time;
-mod wait_queue;
-mod watchdog;
+mod util;
 
-pub use cancel::{
-    CancelToken, Cancelled, CancelledWith, checkpoint, deadline, is_cancelled, shield, timeout,
-    try_sleep,
-};
-pub use compensator::{blocking, spawn_blocking};
-pub use continuation::pin;
 pub use diagnostics::{dump, metrics};
 pub use future::{block_on, try_block_on};
-pub use local_key::{AccessError, LocalKey};
-pub use runtime::{Handle, Runtime, RuntimeBuilder, Shutdown};
-pub use scoped_value::ScopedValue;
-pub use spawn::{Builder, JoinFuture, JoinHandle, Scope, ScopedJoinHandle, scope, spawn};
+pub use rt::continuation::pin;
+pub use rt::io::blocking;
+pub use rt::park::{
+    CancelToken, checkpoint, deadline, park, park_cancellable, park_timeout, shield, sleep,
+    timeout, try_sleep, yield_now,
+};
+pub use rt::task::{Cancelled, CancelledWith, Thread, ThreadId, current, is_cancelled, is_virtual};
+pub use rt::tls::{PerCarrier, on_carrier};
+pub use runtime::{Handle, Runtime, RuntimeBuilder};
+pub use shutdown::Shutdown;
 pub use std::thread::{Result, available_parallelism, panicking};
 pub use task_scope::TaskScope;
 pub use thread::{
-    Thread, ThreadId, current, is_virtual, park, park_cancellable, park_timeout, sleep, yield_now,
+    AccessError, Builder, JoinFuture, JoinHandle, LocalKey, Scope, ScopedJoinHandle, ScopedValue,
+    scope, spawn, spawn_blocking,
 };
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct ReadmeExamples;
-
-#[doc(hidden)]
-pub mod __select_support {
-    pub use crate::sync::select_cases::{IntoCase, cancelled, readable, recv, run, send, writable};
-}

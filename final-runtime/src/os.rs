@@ -1,17 +1,11 @@
 //! What belongs to one family of systems, as in [`std::os`].
 //!
-//! std seals some of its extension traits, so those have twins here. The others are
+//! std seals some of its extension traits, so those have versions here. The others are
 //! std's own, and this crate's types implement them.
 
 #[cfg(target_os = "macos")]
 pub use std::os::{darwin, macos};
 pub use std::os::{fd, raw};
-
-mod sealed {
-    /// Keeps a trait free to gain methods when std's twin does.
-    pub trait Sealed {}
-}
-pub(crate) use sealed::Sealed;
 
 /// As [`std::os::unix`].
 pub mod unix {
@@ -54,27 +48,8 @@ pub mod linux {
 
     /// As [`std::os::linux::net`].
     pub mod net {
-        use std::io;
         pub use std::os::linux::net::SocketAddrExt;
 
-        /// Linux's options for a [`TcpStream`](crate::net::TcpStream).
-        ///
-        /// ```
-        /// use final_runtime::net::{TcpListener, TcpStream};
-        /// use final_runtime::os::linux::net::TcpStreamExt;
-        ///
-        /// let listener = TcpListener::bind("127.0.0.1:0")?;
-        /// let stream = TcpStream::connect(listener.local_addr()?)?;
-        /// stream.set_quickack(false)?;
-        /// assert!(!stream.quickack()?);
-        /// # Ok::<(), std::io::Error>(())
-        /// ```
-        pub trait TcpStreamExt: crate::os::Sealed {
-            /// Sets `TCP_QUICKACK`, which sends acknowledgements without delay.
-            fn set_quickack(&self, quickack: bool) -> io::Result<()>;
-
-            /// The value of `TCP_QUICKACK`.
-            fn quickack(&self) -> io::Result<bool>;
-        }
+        pub use crate::net::linux::TcpStreamExt;
     }
 }

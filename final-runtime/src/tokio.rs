@@ -10,7 +10,8 @@ use std::pin::pin;
 
 use tokio::runtime::{Builder, Handle};
 
-use crate::on_first_use::OnFirstUse;
+use crate::rt::{continuation, task};
+use crate::util::on_first_use::OnFirstUse;
 
 /// [`block_on`](crate::block_on), in the context of the shared runtime, [`handle`].
 ///
@@ -29,16 +30,15 @@ use crate::on_first_use::OnFirstUse;
 #[track_caller]
 pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
     match handle() {
-        Ok(handle) => crate::block_on(within(&handle, future)),
+        Ok(handle) => crate::future::block_on(within(&handle, future)),
         Err(error) => panic!("failed to start tokio's runtime: {error}"),
     }
 }
 
 /// Gives `future` the context of a runtime that other threads drive.
 ///
-/// The context is a thread-local, which a carrier's threads share. So it is entered for
-/// each poll, and the thread is [pinned](crate::pin) meanwhile: a blocking call inside
-/// the future holds the carrier, as it would hold one of tokio's workers.
+/// The context is a thread-local, and is entered for each poll. A compact thread shares its
+/// thread-locals, so it is [pinned](crate::pin) meanwhile.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -54,10 +54,15 @@ pub async fn within<F: IntoFuture>(runtime: &Handle, future: F) -> F::Output {
 }
 
 fn enter<R>(runtime: &Handle, f: impl FnOnce() -> R) -> R {
-    crate::pin(|| {
+    let in_context = || {
         let _context = runtime.enter();
         f()
-    })
+    };
+    if task::is_compact() {
+        continuation::pin(in_context)
+    } else {
+        in_context()
+    }
 }
 
 /// The shared runtime. It starts on first use, with one OS thread and every driver that

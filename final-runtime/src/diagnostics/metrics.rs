@@ -3,8 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use crate::scheduler::Role;
-use crate::{Handle, Runtime};
+use crate::rt::scheduler::{Gauge, Gauges};
+use crate::rt::tls::Support;
+use crate::runtime::{Handle, Runtime};
 
 /// The figures of the caller's runtime, or else of the default one.
 ///
@@ -29,9 +30,11 @@ pub fn metrics() -> Metrics {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Metrics {
+    /// Whether its threads are ordinary or bound, and why.
+    pub thread_kind: ThreadKind,
     /// Threads that have been spawned and have not ended: the sum of the next three.
     pub live_threads: usize,
-    /// Threads that are mounted on a carrier.
+    /// Threads that are mounted on a carrier, or are bound and not waiting.
     pub running_threads: usize,
     /// Threads that wait for a carrier, new or woken.
     pub queued_threads: usize,
@@ -41,14 +44,14 @@ pub struct Metrics {
     pub spawned_threads: u64,
     /// Spawns so far that were refused at `max_threads`, or got no stack.
     pub refused_spawns: u64,
-    /// Times so far that a carrier took new threads from another.
+    /// Times so far that a carrier took threads from another.
     pub steals: u64,
     /// Times so far that a thread parked.
     pub parks: u64,
     /// Times so far that a thread held its carrier past the threshold.
     pub pinned_events: u64,
-    /// How long woken threads have waited for their carrier, on average. It is sampled:
-    /// after each poll, the last thread in the queue is timed.
+    /// How long woken threads have waited for a carrier, on average. It is sampled: after each
+    /// poll, the next thread that is queued is timed.
     pub mean_scheduling_delay: Duration,
     /// The longest of those samples.
     pub max_scheduling_delay: Duration,
@@ -71,8 +74,30 @@ pub struct Metrics {
     pub bytes_frozen: u64,
     /// Bytes copied back.
     pub bytes_thawed: u64,
-    /// Each carrier, spares included.
+    /// Each carrier, spares included. There is none if the threads are bound.
     pub carriers: Vec<CarrierMetrics>,
+}
+
+/// What [`spawn`](crate::spawn) starts on a runtime.
+///
+/// ```
+/// use final_runtime::diagnostics::ThreadKind;
+///
+/// if let ThreadKind::Bound { reason } = final_runtime::metrics().thread_kind {
+///     println!("each thread is an OS thread, because {reason}");
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ThreadKind {
+    /// Threads that share a few carriers.
+    Ordinary,
+    /// Threads that each have an OS thread for life. The whole API works on them, at the cost of
+    /// OS threads.
+    Bound {
+        /// Why they cannot be ordinary, such as `"the C library is not glibc"`.
+        reason: &'static str,
+    },
 }
 
 /// One carrier's figures.
@@ -87,13 +112,11 @@ pub struct Metrics {
 pub struct CarrierMetrics {
     /// Its number, as in its OS thread's name.
     pub index: usize,
-    /// The threads that live on it.
-    pub residents: usize,
-    /// Those of them that wait for their turn.
+    /// About how many threads are in the run queue that it serves.
     pub ready: usize,
     /// Whether a thread has held it past the threshold, and still does.
     pub is_stuck: bool,
-    /// Whether it was started because the others were stuck.
+    /// Whether it serves no run queue: it has been replaced, or it waits to replace another.
     pub is_spare: bool,
 }
 
@@ -101,49 +124,73 @@ impl Handle {
     /// This runtime's figures. It takes time in proportion to the number of
     /// threads, but stops no thread.
     pub fn metrics(&self) -> Metrics {
-        let scheduler = &self.core.scheduler;
-        let ((census, totals), carriers) = (scheduler.totals(), scheduler.carriers());
-        let live_threads = census.live() as usize;
-        let mounted = carriers.iter().filter(|carrier| carrier.mount().is_some());
-        let running_threads = mounted.count().min(live_threads);
-        let carriers: Vec<_> = (carriers.iter())
-            .map(|carrier| CarrierMetrics {
+        let scheduler = &self.scheduler;
+        let is_bound = scheduler.hook.is_bound;
+        let (mut live_threads, mut parked_threads) = (0, 0);
+        scheduler.registry.for_each(|task| {
+            live_threads += 1;
+            parked_threads +=
+                usize::from(task.state.is_parked() || (is_bound && task.state.is_waiting_pinned()));
+        });
+        let carriers = scheduler.carriers();
+        let mounted = carriers
+            .iter()
+            .filter(|carrier| carrier.status.mount().is_some())
+            .count();
+        let not_parked = live_threads - parked_threads;
+        let running_threads = if carriers.is_empty() {
+            not_parked
+        } else {
+            mounted.min(not_parked)
+        };
+        let carriers = carriers.iter().map(|carrier| {
+            let worker = carrier.worker().map(|index| &scheduler.workers.all[index]);
+            CarrierMetrics {
                 index: carrier.index,
-                residents: carrier.residents(),
-                ready: carrier.ready(),
-                is_stuck: carrier.is_stuck(),
-                is_spare: carrier.role == Role::Spare,
-            })
-            .collect();
-        let ready: usize = carriers.iter().map(|carrier| carrier.ready).sum();
-        let queued_threads =
-            (ready + scheduler.waiting_for_any_carrier()).min(live_threads - running_threads);
-        let (compensators, compensator_queue) = self.core.compensator.workers_and_backlog();
+                ready: worker.map_or(0, |worker| {
+                    worker.len() + usize::from(!worker.next.is_empty())
+                }),
+                is_stuck: carrier.is_stuck.load(Relaxed),
+                is_spare: worker.is_none(),
+            }
+        });
+
+        let each =
+            |gauge: fn(&Gauges) -> &Gauge| scheduler.gauges.iter().map(move |it| gauge(it).get());
+        let total = |gauge| each(gauge).sum::<u64>();
+        let delay_samples = total(|it| &it.delay_samples);
+        let (compensators, compensator_queue) = scheduler.compensator.threads_and_backlog();
         let stacks = scheduler.stacks.usage();
         Metrics {
+            thread_kind: match scheduler.config.support {
+                Support::Blocks { .. } => ThreadKind::Ordinary,
+                Support::None(reason) => ThreadKind::Bound { reason },
+            },
             live_threads,
             running_threads,
-            queued_threads,
-            parked_threads: live_threads - running_threads - queued_threads,
-            spawned_threads: census.spawned,
-            refused_spawns: scheduler.refused.load(Relaxed) + scheduler.failed_starts.load(Relaxed),
-            steals: totals.steals,
-            parks: totals.parks,
-            pinned_events: self.core.pinned_events.load(Relaxed),
+            queued_threads: not_parked - running_threads,
+            parked_threads,
+            spawned_threads: scheduler.workers.lifecycle.count().spawned,
+            refused_spawns: scheduler.refused.get() + scheduler.failed_starts.get(),
+            steals: total(|it| &it.steals),
+            parks: total(|it| &it.parks),
+            pinned_events: scheduler.pinned_events.get(),
             mean_scheduling_delay: Duration::from_nanos(
-                totals.delay_nanos / totals.delay_samples.max(1),
+                total(|it| &it.delay_nanos) / delay_samples.max(1),
             ),
-            max_scheduling_delay: Duration::from_nanos(totals.longest_delay_nanos),
-            scheduling_delay_samples: totals.delay_samples,
+            max_scheduling_delay: Duration::from_nanos(
+                each(|it| &it.longest_delay_nanos).max().unwrap_or(0),
+            ),
+            scheduling_delay_samples: delay_samples,
             compensators,
             compensator_queue,
-            local_values: self.core.local_values.load(Relaxed) as usize,
+            local_values: scheduler.local_values.load(Relaxed) as usize,
             stacks: stacks.stacks,
             stack_mapped_bytes: stacks.mapped_bytes,
             stack_resident_bytes: stacks.resident_bytes,
-            bytes_frozen: totals.bytes_frozen,
-            bytes_thawed: totals.bytes_thawed,
-            carriers,
+            bytes_frozen: total(|it| &it.bytes_frozen),
+            bytes_thawed: total(|it| &it.bytes_thawed),
+            carriers: carriers.collect(),
         }
     }
 }

@@ -7,18 +7,17 @@
 //! | How busy is the runtime? | [`metrics`] |
 //! | What ran where, and when? | a [`Recording`] |
 
-mod backtrace;
 mod dump;
 mod metrics;
 mod recording;
 
-pub use self::backtrace::{Backtrace, Frame};
-pub use crate::watchdog::{Cause, PinnedEvent, TracePinned};
+pub use crate::rt::continuation::{Backtrace, Frame};
+pub use crate::rt::watchdog::{Cause, PinnedEvent, TracePinned};
 pub use dump::{Dump, ScopeInfo, ThreadInfo, ThreadState, Waiting, dump};
-pub use metrics::{CarrierMetrics, Metrics, metrics};
+pub use metrics::{CarrierMetrics, Metrics, ThreadKind, metrics};
 pub use recording::Recording;
 
-use crate::Handle;
+use crate::runtime::Handle;
 
 /// The runtime that the free functions use.
 #[track_caller]

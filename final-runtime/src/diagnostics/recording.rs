@@ -6,12 +6,13 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::Handle;
-use crate::scheduler::{Happening, Recorded, Unmount};
-use crate::thread::Record;
+use crate::rt::scheduler::{EventKind, Recorded, Suspend};
+use crate::rt::task::Header;
+use crate::runtime::Handle;
 
 /// Notes every mount, park, steal and pin of a runtime, and writes them in Chrome's
-/// trace format, which Perfetto opens. Each carrier is a track.
+/// trace format, which Perfetto opens. Each carrier is a track. Bound threads have no
+/// carriers, and so give no events.
 ///
 /// It keeps the first million events, and counts the rest. Switching is several times
 /// slower while it is on. Dropping it discards it.
@@ -38,13 +39,13 @@ impl Recording {
     /// # Errors
     /// If the runtime is being recorded already.
     pub fn start(runtime: &Handle) -> io::Result<Self> {
-        match runtime.core.scheduler.recorder.start() {
-            true => Ok(Self(Some(runtime.clone()))),
-            false => Err(io::Error::new(
+        if !runtime.scheduler.recorder.start() {
+            return Err(io::Error::new(
                 io::ErrorKind::ResourceBusy,
                 "a recording is on already",
-            )),
+            ));
         }
+        Ok(Self(Some(runtime.clone())))
     }
 
     /// Stops, and writes the trace.
@@ -63,7 +64,7 @@ impl Recording {
     }
 
     fn stop(&mut self) -> Option<Recorded> {
-        self.0.take()?.core.scheduler.recorder.stop()
+        self.0.take()?.scheduler.recorder.stop()
     }
 }
 
@@ -91,31 +92,31 @@ fn entries(recorded: &Recorded) -> impl Iterator<Item = Value> {
     let micros = |at: Instant| at.saturating_duration_since(recorded.began).as_nanos() as f64 / 1e3;
     let events = recorded.events.iter().flat_map(move |event| {
         let (from, to, tid) = (micros(event.from), micros(event.to), event.carrier);
-        let span = |pid: u32, category: &str, thread: &Record, outcome: &str| {
-            let birth = &thread.birth;
+        let span = |pid: u32, category: &str, thread: &Header, outcome: &str| {
+            let metadata = &thread.metadata;
             json!({
                 "ph": "X", "cat": category, "pid": pid, "tid": tid, "ts": from, "dur": to - from,
-                "name": birth.name().map_or(birth.spawned_at.to_string(), String::from),
-                "args": {"thread": birth.id.as_u64(), "outcome": outcome},
+                "name": metadata.name().map_or(metadata.spawned_at.to_string(), String::from),
+                "args": {"thread": metadata.id.as_u64(), "outcome": outcome},
             })
         };
         let instant = |name: &str, args: Value| {
             json!({"ph": "i", "cat": name, "name": name, "pid": CARRIERS, "tid": tid, "ts": to, "args": args})
         };
         match &event.what {
-            Happening::Mount { thread, ended_by } => {
+            EventKind::Mount { thread, ended_by } => {
                 let mount = |outcome| span(CARRIERS, "mount", thread, outcome);
                 match ended_by {
-                    Unmount::Yield => vec![mount("yielded")],
-                    Unmount::End => vec![mount("ended")],
-                    Unmount::Park(blocker) => {
-                        let args = json!({"thread": thread.birth.id.as_u64(), "on": blocker.kind.name()});
+                    Some(Suspend::Yield) => vec![mount("yielded")],
+                    None => vec![mount("ended")],
+                    Some(Suspend::Park { blocker, .. }) => {
+                        let args = json!({"thread": thread.metadata.id.as_u64(), "on": blocker.kind.name()});
                         vec![mount("parked"), instant("park", args)]
                     }
                 }
             }
-            Happening::Steal { victim } => vec![instant("steal", json!({"from_carrier": victim}))],
-            Happening::Pin { thread, cause } => vec![span(PINS, "pin", thread, cause)],
+            EventKind::Steal { victim } => vec![instant("steal", json!({"from_carrier": victim}))],
+            EventKind::Pin { thread, cause } => vec![span(PINS, "pin", thread, cause)],
         }
     });
     group_names.into_iter().chain(track_names).chain(events)

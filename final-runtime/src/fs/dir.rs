@@ -8,8 +8,8 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use crate::compensator::offload_with;
-use crate::forward::forward_debug;
+use crate::rt::io::offload_with;
+use crate::util::macros::forward_debug;
 
 /// How many entries one trip to the pool fetches.
 const BATCH: usize = 256;

@@ -4,8 +4,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::{fs, io};
 
-use crate::compensator::offload_with_both;
-use crate::forward::{forward_debug, forward_setters};
+use crate::rt::io::offload_with_both;
+use crate::util::macros::{forward_debug, forward_setters};
 
 /// How to create directories, like [`std::fs::DirBuilder`].
 ///

@@ -6,10 +6,10 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use crate::compensator::offload_with;
-use crate::continuation::{self, between_switches};
-use crate::forward::{forward_debug, into_stdio, owns_descriptor};
+use crate::rt::continuation;
+use crate::rt::io::offload_with;
 use crate::sys::cached;
+use crate::util::macros::{forward_debug, into_stdio, owns_descriptor};
 
 /// An open file, like [`std::fs::File`]. Dropping it closes it on the spot.
 ///
@@ -90,7 +90,7 @@ impl File {
         call: impl FnOnce(&fs::File) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
         match self.kind.get() {
-            Some(Kind::Local) => between_switches(|| call(&self.inner)),
+            Some(Kind::Local) => call(&self.inner),
             _ => offload_with(&self.inner, call),
         }
     }
@@ -101,7 +101,6 @@ impl File {
     }
 
     /// Another handle to the same open file. The two share their cursor.
-    #[inline(never)]
     pub fn try_clone(&self) -> io::Result<Self> {
         Ok(Self {
             inner: self.inner.try_clone()?,

@@ -5,10 +5,10 @@ use std::io;
 use std::os::fd::AsRawFd;
 
 use super::File;
-use crate::continuation::between_switches;
-use crate::poller::with_backoff;
-use crate::thread::{Blocker, BlockerKind, Wait};
-use crate::{cancel, scheduler};
+use crate::rt::io::with_backoff;
+use crate::rt::park::Wait;
+use crate::rt::scheduler;
+use crate::rt::task::{self, Blocker, BlockerKind};
 
 impl File {
     /// Waits for the file's advisory lock. Waiters are not served in order.
@@ -26,10 +26,10 @@ impl File {
         lock: fn(&fs::File) -> io::Result<()>,
         try_lock: fn(&fs::File) -> Result<(), TryLockError>,
     ) -> io::Result<()> {
-        if cancel::may_simply_block() {
+        if task::may_simply_block() {
             // A signal does not end the wait of a virtual thread, so neither does it this one.
             loop {
-                match between_switches(|| lock(&self.inner)) {
+                match lock(&self.inner) {
                     Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                     outcome => return outcome,
                 }
@@ -45,13 +45,11 @@ impl File {
     }
 
     /// Takes the lock if it is free. It never switches threads.
-    #[inline(never)]
     pub fn try_lock(&self) -> Result<(), TryLockError> {
         self.inner.try_lock()
     }
 
     /// Takes a share of the lock if it can be had. It never switches threads.
-    #[inline(never)]
     pub fn try_lock_shared(&self) -> Result<(), TryLockError> {
         self.inner.try_lock_shared()
     }

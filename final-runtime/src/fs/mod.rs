@@ -34,7 +34,7 @@ pub use paths::{
     symlink_metadata, write,
 };
 
-use crate::{continuation, scheduler};
+use crate::rt::{continuation, scheduler};
 
 /// Makes an attempt that does not wait, if there is a carrier to spare by it. On
 /// virtual time, what the OS has cached must not change the order of the threads.
@@ -42,6 +42,6 @@ use crate::{continuation, scheduler};
 fn try_cached<T>(attempt: impl FnOnce() -> Option<T>) -> Option<T> {
     continuation::can_suspend().then(|| {
         scheduler::spend_budget();
-        (!crate::virtual_time::is_on()).then(attempt)?
+        (!crate::time::virtual_clock::is_on()).then(attempt)?
     })?
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::File;
-use crate::forward::forward_debug;
+use crate::util::macros::forward_debug;
 
 /// How to open a file, like [`std::fs::OpenOptions`].
 ///

@@ -8,9 +8,8 @@ use std::path::Path;
 
 use super::file::Kind;
 use super::{File, OpenOptions, try_cached};
-use crate::compensator::offload_with;
-use crate::continuation::{self, between_switches};
-use crate::poller::{wait_on, with_backoff};
+use crate::rt::continuation;
+use crate::rt::io::{offload_with, wait_on, with_backoff};
 use crate::sys::{cached, fd};
 
 impl File {
@@ -73,7 +72,7 @@ impl File {
 
     pub(super) fn open_on_pool(path: &Path, options: &fs::OpenOptions) -> io::Result<Self> {
         if !continuation::can_suspend() {
-            return between_switches(|| options.open(path)).map(Self::from);
+            return options.open(path).map(Self::from);
         }
         let options = options.clone();
         offload_with(path, move |path| {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::transfer::{into_text, read_rest};
 use super::{File, try_cached};
-use crate::compensator::{offload_with, offload_with_both};
+use crate::rt::io::{offload_with, offload_with_both};
 use crate::sys::cached;
 
 /// Functions that run std's function of the same name on the compensator pool.

@@ -7,10 +7,8 @@ use std::os::unix::fs::FileExt;
 
 use super::File;
 use super::file::Kind;
-use crate::compensator::{Loan, offload_with_both};
-use crate::continuation::between_switches;
-use crate::poller::{wait_on, wait_until_ready};
-use crate::scheduler;
+use crate::rt::io::{Loan, offload_with_both, wait_on, wait_until_ready};
+use crate::rt::scheduler;
 use crate::sys::cached;
 use crate::sys::fd::{self, Direction};
 
@@ -78,7 +76,6 @@ impl File {
     }
 }
 
-#[inline(never)]
 fn bytes_left(mut file: &fs::File) -> io::Result<u64> {
     let len = file.metadata()?.len();
     Ok(len.saturating_sub(file.stream_position()?))
@@ -156,7 +153,7 @@ macro_rules! impl_io {
                 match to {
                     SeekFrom::End(_) => self.consult(move |mut file| file.seek(to)),
                     SeekFrom::Start(_) | SeekFrom::Current(_) => {
-                        between_switches(|| (&self.inner).seek(to))
+                        (&self.inner).seek(to)
                     }
                 }
             }

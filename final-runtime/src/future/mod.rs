@@ -1,16 +1,14 @@
 //! Running a future on a thread: [`block_on`].
 
-mod foreign;
 mod signal;
 
 use std::io;
-use std::ptr;
-use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, RawWakerVTable, Wake, Waker};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
 
-use crate::thread::{self, BlockerKind, GaveUp, Wait};
-use crate::{cancel, scheduler};
-pub(crate) use foreign::ForeignWaker;
+use crate::rt::park::{self, Wait, WaitError};
+use crate::rt::scheduler;
+use crate::rt::task::{self, BlockerKind};
 use signal::Signal;
 
 /// Runs a future on the calling thread, which parks whenever the future is pending.
@@ -42,26 +40,26 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
 /// # Errors
 /// If the thread is cancelled or its deadline passes. The future is dropped.
 pub fn try_block_on<F: IntoFuture>(future: F) -> io::Result<F::Output> {
-    Ok(cancel::twin(BlockerKind::Future, |wait| {
+    Ok(park::cancellable_variant(BlockerKind::Future, |wait| {
         drive(future, wait)
     })?)
 }
 
-fn drive<F: IntoFuture>(future: F, wait: &Wait) -> Result<F::Output, GaveUp> {
+fn drive<F: IntoFuture>(future: F, wait: &Wait) -> Result<F::Output, WaitError> {
     scheduler::spend_budget();
     // Other threads write to a pending future's wait nodes, so it stays off the stack.
     let mut future = Box::pin(future.into_future());
     let signal = Arc::new(Signal::for_this_thread());
-    let waker = waker(&signal);
+    let waker = Waker::from(Arc::clone(&signal));
     let mut context = Context::from_waker(&waker);
     loop {
         let poll = || future.as_mut().poll(&mut context);
-        if let Poll::Ready(output) = scheduler::without_budget(poll) {
+        if let Poll::Ready(output) = task::while_polling(poll) {
             return Ok(output);
         }
         // A future that wakes itself is asking to let others run.
-        if signal.is_raised() && thread::is_virtual() {
-            thread::yield_now();
+        if signal.is_raised() && task::is_virtual() {
+            park::yield_now();
         }
         signal.wait(wait)?;
     }
@@ -75,22 +73,4 @@ impl Wake for Signal {
     fn wake_by_ref(self: &Arc<Self>) {
         self.raise();
     }
-}
-
-/// The table of the wakers that [`waker`] makes.
-static VTABLE: OnceLock<&RawWakerVTable> = OnceLock::new();
-
-/// Not inlined, so that there is one copy of the table.
-#[inline(never)]
-fn waker(signal: &Arc<Signal>) -> Waker {
-    let waker = Waker::from(Arc::clone(signal));
-    VTABLE.get_or_init(|| waker.vtable());
-    waker
-}
-
-/// Whether the task behind `waker` is known to wait by parking.
-pub(crate) fn is_from_block_on(waker: &Waker) -> bool {
-    VTABLE
-        .get()
-        .is_some_and(|&ours| ptr::eq(ours, waker.vtable()))
 }

@@ -5,7 +5,8 @@
 //!
 //! Loom models: `permit`.
 
-use crate::thread::{self, GaveUp, Permit, Thread, Wait};
+use crate::rt::park::{Wait, WaitError};
+use crate::rt::task::{self, Permit, Thread};
 
 pub(crate) struct Signal {
     thread: Thread,
@@ -15,7 +16,7 @@ pub(crate) struct Signal {
 impl Signal {
     pub(crate) fn for_this_thread() -> Self {
         Self {
-            thread: thread::current(),
+            thread: task::current(),
             permit: Permit::default(),
         }
     }
@@ -33,7 +34,7 @@ impl Signal {
     /// A future that is always being woken still has to be able to give up, so that is
     /// checked first.
     #[inline]
-    pub(crate) fn wait(&self, wait: &Wait) -> Result<(), GaveUp> {
+    pub(crate) fn wait(&self, wait: &Wait) -> Result<(), WaitError> {
         wait.check()?;
         self.permit.take(wait)
     }

@@ -20,7 +20,7 @@ pub use std::io::{
     Take, Write, WriterPanicked, copy, empty, prelude, read_to_string, repeat, sink,
 };
 
-pub use crate::poller::Ready;
+pub use crate::rt::io::Ready;
 pub use pipe::{PipeReader, PipeWriter, pipe};
 pub use pollable::Pollable;
 pub use stdin::{Stdin, StdinLock, stdin};

@@ -2,8 +2,9 @@
 
 use std::io;
 
-use crate::forward::{into_stdio, reads, stands_in_for, writes};
-use crate::poller::Source;
+use crate::rt::io::Source;
+use crate::rt::io::forward::{reads, stands_in_for, writes};
+use crate::util::macros::into_stdio;
 
 /// A new pipe, like [`std::io::pipe`].
 ///
@@ -15,7 +16,6 @@ use crate::poller::Source;
 /// assert_eq!(io::read_to_string(reader)?, "through");
 /// # Ok::<(), io::Error>(())
 /// ```
-#[inline(never)]
 pub fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
     let (reader, writer) = io::pipe()?;
     Ok((

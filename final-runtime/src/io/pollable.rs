@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::time::Duration;
 
-use crate::forward::timeout_methods;
-use crate::poller::{AnySource, Sealed, Source};
+use crate::rt::io::forward::timeout_methods;
+use crate::rt::io::{AnySource, Sealed, Source};
 use crate::sys::fd::{self, Direction};
 
 /// Any descriptor that a poller can watch, made to park: a terminal, a raw socket,
@@ -41,7 +41,7 @@ impl<T: AsFd> Pollable<T> {
                 "a standard stream must stay in blocking mode; use io::stdin, stdout or stderr";
             return Err(io::Error::new(ErrorKind::InvalidInput, why));
         }
-        let source = Source::take_in(io);
+        let source = Source::from_user(io);
         fd::set_nonblocking(source.get().as_fd(), true)?;
         source.set_nonblocking(false)?;
         Ok(Self(source))
@@ -66,7 +66,7 @@ impl<T: AsFd> Pollable<T> {
     /// caller is [cancelled](crate::is_cancelled), or the descriptor cannot be watched.
     pub fn read_with<R>(&self, read: impl FnMut(&T) -> io::Result<R>) -> io::Result<R> {
         self.0
-            .retry(self.0.patience(Direction::Read), read, |_| false)
+            .retry(self.0.limits(Direction::Read), read, |_| false)
     }
 
     /// As [`read_with`](Self::read_with), for a call that needs room to write.
@@ -75,7 +75,7 @@ impl<T: AsFd> Pollable<T> {
     /// As for [`read_with`](Self::read_with).
     pub fn write_with<R>(&self, write: impl FnMut(&T) -> io::Result<R>) -> io::Result<R> {
         self.0
-            .retry(self.0.patience(Direction::Write), write, |_| false)
+            .retry(self.0.limits(Direction::Write), write, |_| false)
     }
 
     timeout_methods!();

@@ -8,11 +8,11 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, IoSliceMut, Lines, Read};
 use std::sync::{LazyLock, PoisonError};
 
-use crate::forward::{opaque_debug, shows_descriptor};
+use crate::rt::task;
 use crate::sync::channel::{self, Receiver, Sender};
 use crate::sync::{Mutex, MutexGuard};
 use crate::sys::fd;
-use crate::{cancel, continuation};
+use crate::util::macros::{opaque_debug, shows_descriptor};
 
 /// As much as a pipe holds, so that one trip to the thread can empty it.
 const CHUNK: usize = 64 << 10;
@@ -33,7 +33,6 @@ struct Reader {
 }
 
 impl Reader {
-    #[inline(never)]
     fn start() -> io::Result<Self> {
         let (requests, asked) = channel::unbounded();
         let (answer, replies) = channel::unbounded();
@@ -75,8 +74,8 @@ impl Reader {
 
 impl Read for Input {
     fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
-        if cancel::may_simply_block() && self.0.as_ref().is_none_or(Reader::is_idle) {
-            return continuation::between_switches(|| io::stdin().read(buf));
+        if task::may_simply_block() && self.0.as_ref().is_none_or(Reader::is_idle) {
+            return io::stdin().read(buf);
         }
         let reader = match &mut self.0 {
             Some(reader) => reader,

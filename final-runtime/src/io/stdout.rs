@@ -11,11 +11,11 @@ use std::marker::PhantomData;
 use std::os::fd::AsFd;
 use std::process::Stdio;
 
-use crate::compensator::{Loan, offload_with};
-use crate::forward::{opaque_debug, shows_descriptor};
+use crate::rt::io::{Loan, offload_with};
+use crate::rt::{continuation, scheduler};
 use crate::sync::RawReentrantLock;
 use crate::sys::fd;
-use crate::{continuation, scheduler};
+use crate::util::macros::{opaque_debug, shows_descriptor};
 
 /// The most that std's line buffer may add to a write.
 const LINE_BUFFER: usize = 1024;
@@ -46,8 +46,7 @@ fn write_to<S: AsFd + Send + 'static, B: Loan, R: Send + 'static>(
 ) -> io::Result<R> {
     scheduler::spend_budget();
     if !continuation::can_suspend() || fd::is_pipe_with_room(stream.as_fd(), len + LINE_BUFFER) {
-        // std's lock knows its holder through a thread-local.
-        return continuation::between_switches(|| bytes.lend(|bytes| write(&mut stream, bytes)));
+        return bytes.lend(|bytes| write(&mut stream, bytes));
     }
     offload_with(bytes, move |bytes| write(&mut stream, bytes))
 }

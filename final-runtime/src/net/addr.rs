@@ -3,7 +3,7 @@
 use std::net::{self, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 use std::{io, iter, option, slice, vec};
 
-use crate::compensator::offload_cancellably;
+use crate::thread::offload_cancellably;
 
 /// What can stand for socket addresses, like [`std::net::ToSocketAddrs`] and for the
 /// same types. A name is looked up on the compensator pool.

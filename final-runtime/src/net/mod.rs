@@ -12,6 +12,8 @@
 //! OS refuses to watch the socket.
 
 mod addr;
+#[cfg(target_os = "linux")]
+pub(crate) mod linux;
 mod tcp_listener;
 mod tcp_stream;
 mod udp;

@@ -9,8 +9,8 @@ use socket2::{Domain, Type};
 
 use super::TcpStream;
 use super::addr::{ToSocketAddrs, try_each};
-use crate::forward::{forward, socket_methods, stands_in_for};
-use crate::poller::Source;
+use crate::rt::io::Source;
+use crate::rt::io::forward::{forward, socket_methods, stands_in_for};
 use crate::sys::fd;
 
 /// A socket that accepts TCP connections, like [`std::net::TcpListener`].
@@ -36,7 +36,6 @@ impl TcpListener {
         try_each(addr, Self::listen_at)
     }
 
-    #[inline(never)]
     fn listen_at(address: &SocketAddr) -> io::Result<Self> {
         let socket = fd::nonblocking_socket(Domain::for_address(*address), Type::STREAM)?;
         socket.set_reuse_address(true)?;

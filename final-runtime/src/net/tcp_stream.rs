@@ -7,11 +7,10 @@ use std::time::Duration;
 use socket2::{Domain, Type};
 
 use super::addr::{ToSocketAddrs, try_each};
-use crate::continuation::between_switches;
-use crate::forward::{
+use crate::rt::io::forward::{
     forward, forward_parking, reads, socket_methods, stands_in_for, timeout_methods, writes,
 };
-use crate::poller::{Patience, Source, nonzero_timeout};
+use crate::rt::io::{Source, WaitLimits, nonzero_timeout};
 use crate::sys::fd::{self, Direction};
 
 /// A TCP connection, like [`std::net::TcpStream`].
@@ -51,16 +50,16 @@ impl TcpStream {
 
     fn connect_within(address: &SocketAddr, timeout: Option<Duration>) -> io::Result<Self> {
         let socket = fd::nonblocking_socket(Domain::for_address(*address), Type::STREAM)?;
-        match between_switches(|| socket.connect(&(*address).into())) {
+        match socket.connect(&(*address).into()) {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => return Err(error),
             _ => {}
         }
         let stream = Self::from_nonblocking(socket.into());
-        let patience = Patience {
+        let limits = WaitLimits {
             timeout,
-            ..stream.0.patience(Direction::Write)
+            ..stream.0.limits(Direction::Write)
         };
-        match stream.0.retry(patience, handshake_outcome, |()| false) {
+        match stream.0.retry(limits, handshake_outcome, |()| false) {
             Ok(()) => Ok(stream),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 Err(io::Error::new(ErrorKind::TimedOut, "connection timed out"))
@@ -104,17 +103,15 @@ fn handshake_outcome(stream: &net::TcpStream) -> io::Result<()> {
 }
 
 #[cfg(target_os = "linux")]
-impl crate::os::linux::net::TcpStreamExt for TcpStream {
-    #[inline(never)]
+impl super::linux::TcpStreamExt for TcpStream {
     fn set_quickack(&self, quickack: bool) -> io::Result<()> {
         std::os::linux::net::TcpStreamExt::set_quickack(self.0.get(), quickack)
     }
 
-    #[inline(never)]
     fn quickack(&self) -> io::Result<bool> {
         std::os::linux::net::TcpStreamExt::quickack(self.0.get())
     }
 }
 
 #[cfg(target_os = "linux")]
-impl crate::os::Sealed for TcpStream {}
+impl crate::util::Sealed for TcpStream {}

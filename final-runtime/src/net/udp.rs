@@ -5,9 +5,10 @@ use std::net::{self, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use super::addr::{ToSocketAddrs, try_each};
-use crate::continuation::between_switches;
-use crate::forward::{forward, forward_parking, socket_methods, stands_in_for, timeout_methods};
-use crate::poller::Source;
+use crate::rt::io::Source;
+use crate::rt::io::forward::{
+    forward, forward_parking, socket_methods, stands_in_for, timeout_methods,
+};
 use crate::sys::fd::Direction;
 
 /// A UDP socket, like [`std::net::UdpSocket`].
@@ -27,15 +28,13 @@ stands_in_for!(UdpSocket, net::UdpSocket);
 impl UdpSocket {
     /// A socket on the first of the addresses that can be bound.
     pub fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        let bind = |address: &SocketAddr| between_switches(|| net::UdpSocket::bind(address));
+        let bind = |address: &SocketAddr| net::UdpSocket::bind(address);
         Source::unblock(try_each(addr, bind)?).map(Self)
     }
 
     /// Chooses where [`send`](Self::send) sends, and receives only from there.
     pub fn connect<A: ToSocketAddrs>(&self, addr: A) -> io::Result<()> {
-        try_each(addr, |address| {
-            between_switches(|| self.0.get().connect(address))
-        })
+        try_each(addr, |address| self.0.get().connect(address))
     }
 
     /// Sends one datagram to the first of the addresses.

@@ -6,11 +6,12 @@ use std::{fmt, io};
 
 use super::output::read_both;
 use super::{ChildStderr, ChildStdin, ChildStdout};
-use crate::poller::{wait_until_ready, with_backoff};
+use crate::rt::io::{wait_until_ready, with_backoff};
+use crate::rt::park::{self, Wait};
+use crate::rt::scheduler;
+use crate::rt::task::{self, Blocker, BlockerKind};
 use crate::sys::child::exit_notice;
 use crate::sys::fd::{self, Direction};
-use crate::thread::{Blocker, BlockerKind, Wait};
-use crate::{cancel, continuation, scheduler};
 
 /// A process that was started, like [`std::process::Child`]. Dropping it neither ends
 /// the process nor waits for it.
@@ -42,13 +43,11 @@ impl Child {
     }
 
     /// Sends the process `SIGKILL`, unless it has been waited for.
-    #[inline(never)]
     pub fn kill(&mut self) -> io::Result<()> {
         self.inner.kill()
     }
 
     /// How the process ended, if it has. It never switches threads.
-    #[inline(never)]
     pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
         self.inner.try_wait()
     }
@@ -57,8 +56,8 @@ impl Child {
     /// process runs on, and can be killed or waited for again.
     pub fn wait(&mut self) -> io::Result<ExitStatus> {
         drop(self.stdin.take());
-        if cancel::may_simply_block() {
-            return continuation::between_switches(|| self.inner.wait());
+        if task::may_simply_block() {
+            return self.inner.wait();
         }
         scheduler::spend_budget();
         if let Some(status) = self.try_wait()? {
@@ -93,7 +92,7 @@ impl Child {
     ) -> io::Result<T> {
         wait(&mut self).inspect_err(|_| {
             if self.kill().is_ok() {
-                let _ = cancel::shield(|| self.wait());
+                let _ = park::shield(|| self.wait());
             }
         })
     }

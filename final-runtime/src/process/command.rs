@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::{self, CommandArgs, CommandEnvs, ExitStatus, Output, Stdio};
 
 use super::Child;
-use crate::compensator::offload_with;
-use crate::forward::{forward_debug, forward_setters};
+use crate::rt::io::offload_with;
+use crate::util::macros::{forward_debug, forward_setters};
 
 /// How to start a process, like [`std::process::Command`].
 ///

@@ -8,9 +8,8 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 
 use super::{ChildStderr, ChildStdout};
-use crate::cancel;
-use crate::continuation::between_switches;
-use crate::poller::{Source, wait_on, with_backoff};
+use crate::rt::io::{Source, wait_on, with_backoff};
+use crate::rt::park;
 use crate::sys::fd::{self, Direction};
 
 /// All that a child writes. It may fill either pipe while the other is being waited
@@ -41,17 +40,16 @@ pub(super) fn read_both(
                 poll.poll(&mut events, Some(Duration::ZERO))?;
                 read_some()
             };
-            either.retry(either.patience(Direction::Read), attempt, |()| false)?;
+            either.retry(either.limits(Direction::Read), attempt, |()| false)?;
         } else {
-            cancel::spend_budget()?;
-            with_backoff(&wait, || between_switches(&mut read_some))?;
+            park::begin_cancellable_call()?;
+            with_backoff(&wait, &mut read_some)?;
         }
     }
     Ok(outputs)
 }
 
 /// A poller is itself a descriptor, readable when one of its own is ready.
-#[inline(never)]
 fn watch(pipes: &[Option<Source<PipeReader>>]) -> io::Result<(Poll, Source<OwnedFd>)> {
     let poll = Poll::new()?;
     for pipe in pipes.iter().flatten() {

@@ -3,8 +3,9 @@
 use std::io::{PipeReader, PipeWriter};
 use std::process;
 
-use crate::forward::{into_stdio, opaque_debug, reads, stands_in_for, writes};
-use crate::poller::Source;
+use crate::rt::io::Source;
+use crate::rt::io::forward::{reads, stands_in_for, writes};
+use crate::util::macros::{into_stdio, opaque_debug};
 
 /// The pipe to a child's standard input. Dropping it ends that input.
 ///

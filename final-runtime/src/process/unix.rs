@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::process::CommandExt as _;
 
 use super::Command;
-use crate::os::Sealed;
+use crate::util::Sealed;
 
 /// Unix's settings for a [`Command`], like [`std::os::unix::process::CommandExt`].
 ///
@@ -80,6 +80,6 @@ impl CommandExt for Command {
     }
 
     fn exec(&mut self) -> io::Error {
-        crate::continuation::between_switches(|| self.inner.exec())
+        self.inner.exec()
     }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::settings::Choices;
-use super::{Core, Handle, Runtime};
-use crate::scheduler::Role;
-use crate::thread;
-use crate::watchdog::{self, PinnedEvent, PinnedHandler, TracePinned};
+use super::{Handle, Runtime};
+use crate::rt::scheduler::Scheduler;
+use crate::rt::task;
+use crate::rt::watchdog::{self, PinnedEvent, PinnedHandler, TracePinned};
+use crate::time::virtual_clock::VirtualClock;
 
 /// The settings of a new [`Runtime`].
 ///
@@ -38,8 +39,8 @@ impl RuntimeBuilder {
     }
 
     /// The size of each thread's stack, from 32 KiB to 1 GiB. The default is
-    /// `VT_STACK_SIZE`, or else 256 KiB. Only the pages that a thread touches take
-    /// memory.
+    /// `VT_STACK_SIZE`, or else std's: `RUST_MIN_STACK`, or else 2 MiB. Only the pages that a
+    /// thread touches take memory.
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.0.stack_size = Some(bytes);
         self
@@ -60,8 +61,8 @@ impl RuntimeBuilder {
         self
     }
 
-    /// How many carriers there may be, counting the spares that start when every
-    /// carrier is stuck. It is at least the parallelism, which allows no spares. The
+    /// How many carriers there may be, counting the spares that replace one which a
+    /// thread keeps for over a millisecond. It is at least the parallelism, which allows no spares. The
     /// default is 256, or the parallelism if that is more.
     pub fn max_carriers(mut self, carriers: usize) -> Self {
         self.0.max_carriers = Some(carriers);
@@ -98,33 +99,28 @@ impl RuntimeBuilder {
     /// [`InvalidInput`](io::ErrorKind::InvalidInput), naming the setting or the
     /// environment variable, if one makes no sense. The OS's error if it refuses a
     /// thread, a descriptor or memory.
-    #[inline(never)]
     pub fn build(self) -> io::Result<Runtime> {
-        let core = self.build_core()?;
-
+        let settings = self.0.for_watchdog()?;
+        let scheduler = self.build_scheduler(None)?;
         // If an OS thread cannot start, dropping this stops those that have.
         let mut runtime = Runtime {
-            handle: Handle {
-                core: Arc::clone(&core),
-            },
-            os_threads: Vec::new(),
+            handle: Handle { scheduler },
+            watchdog: None,
         };
-        for index in 0..core.settings.parallelism {
-            runtime
-                .os_threads
-                .push(core.start_carrier(index, Role::Regular)?);
+        let scheduler = &runtime.handle.scheduler;
+        if scheduler.config.blocks().is_some() {
+            scheduler.start_carriers()?;
+            let watch = move |scheduler: &Scheduler| watchdog::watch(scheduler, &settings);
+            runtime.watchdog = Some(scheduler.start_os_thread("vt-watchdog", watch)?);
         }
-        runtime
-            .os_threads
-            .push(core.start_os_thread("vt-watchdog".into(), watchdog::watch)?);
         Ok(runtime)
     }
 
     /// All of a runtime but its OS threads.
-    pub(crate) fn build_core(self) -> io::Result<Arc<Core>> {
-        let core = Arc::new(Core::new(self.0.resolve()?));
-        thread::report_overflows();
-        thread::name_threads_in_panics();
-        Ok(core)
+    pub(crate) fn build_scheduler(self, clock: Option<VirtualClock>) -> io::Result<Arc<Scheduler>> {
+        let scheduler = Scheduler::new(self.0.for_scheduler()?, clock)?;
+        task::report_overflows();
+        task::name_threads_in_panics();
+        Ok(scheduler)
     }
 }

@@ -1,20 +1,16 @@
 //! [`Runtime`]: a scheduler and a compensator pool, and the OS threads of both.
 
 mod builder;
-mod core;
 mod current;
 mod handle;
 mod settings;
-mod shutdown;
 
-use std::{fmt, io};
+use std::{fmt, io, ptr};
 
-pub(crate) use self::core::Core;
-use crate::spawn::JoinHandle;
+use crate::rt::scheduler;
 pub use builder::RuntimeBuilder;
-pub(crate) use current::{with_current, with_shutdown_flag};
+pub(crate) use current::with_current;
 pub use handle::Handle;
-pub use shutdown::Shutdown;
 
 /// A set of carriers that run virtual threads.
 ///
@@ -37,7 +33,8 @@ pub use shutdown::Shutdown;
 /// still alive stop where they are and run no destructors.
 pub struct Runtime {
     handle: Handle,
-    os_threads: Vec<std::thread::JoinHandle<()>>,
+    /// There is none if the threads are bound.
+    watchdog: Option<std::thread::JoinHandle<()>>,
 }
 
 impl Runtime {
@@ -58,49 +55,22 @@ impl Runtime {
     pub fn handle(&self) -> &Handle {
         &self.handle
     }
-
-    /// Starts a virtual thread on this runtime; see [`spawn`](crate::spawn).
-    ///
-    /// # Panics
-    /// Where [`Builder::spawn_on`](crate::Builder::spawn_on) gives an error.
-    #[track_caller]
-    pub fn spawn<F, T>(&self, f: F) -> JoinHandle<T>
-    where
-        F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
-    {
-        self.handle.spawn(f)
-    }
-
-    /// Runs `f` as a virtual thread on this runtime, and waits for its result. `f`
-    /// may borrow from the caller.
-    ///
-    /// # Panics
-    /// With `f`'s panic, if the thread cannot be started, or on a compact thread.
-    #[track_caller]
-    pub fn run<F, T>(&self, f: F) -> T
-    where
-        F: FnOnce() -> T + Send,
-        T: Send,
-    {
-        self.handle.run(f)
-    }
 }
 
 impl Drop for Runtime {
-    #[inline(never)]
     fn drop(&mut self) {
-        // With no thread left the carriers are exiting, and waiting for them leaves
-        // nothing of the runtime behind.
-        if self.handle.core.scheduler.close() {
-            let me = std::thread::current().id();
-            for os_thread in self.os_threads.drain(..) {
-                if os_thread.thread().id() != me {
-                    os_thread
-                        .join()
-                        .expect("the runtime's own threads do not panic");
-                }
+        let scheduler = &*self.handle.scheduler;
+        let is_on_own_os_thread =
+            scheduler::with_current(|it| ptr::eq(it, scheduler)) == Some(true);
+        // With no thread left, the runtime's OS threads are exiting, and waiting for them leaves
+        // nothing of it behind.
+        if scheduler.close() && !is_on_own_os_thread {
+            if let Some(watchdog) = self.watchdog.take() {
+                watchdog
+                    .join()
+                    .expect("the runtime's own threads do not panic");
             }
+            scheduler.join_carriers();
         }
     }
 }
@@ -108,7 +78,7 @@ impl Drop for Runtime {
 impl fmt::Debug for Runtime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Runtime")
-            .field(&self.handle.core.settings)
+            .field(&self.handle.scheduler.config)
             .finish()
     }
 }

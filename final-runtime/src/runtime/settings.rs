@@ -5,11 +5,14 @@ use std::io;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::environment::{from_env, invalid};
-use crate::stack::{GuardKind, MAX_STACK_SIZE, MIN_STACK_SIZE};
-use crate::watchdog::{PinnedHandler, TracePinned};
+use crate::rt::scheduler::Config;
+use crate::rt::stack::{GuardKind, MAX_STACK_SIZE, MIN_STACK_SIZE};
+use crate::rt::tls::{self, Support};
+use crate::rt::watchdog::{self, PinnedHandler, TracePinned};
+use crate::util::environment::{from_env, invalid};
 
-const DEFAULT_STACK_SIZE: usize = 256 << 10;
+/// It is std's.
+const DEFAULT_STACK_SIZE: usize = 2 << 20;
 const DEFAULT_MAX_COMPENSATORS: usize = 512;
 const DEFAULT_MAX_CARRIERS: usize = 256;
 const DEFAULT_PINNED_THRESHOLD: Duration = Duration::from_millis(20);
@@ -32,21 +35,8 @@ pub(super) struct Choices {
     pub(super) on_pinned: Option<PinnedHandler>,
 }
 
-#[derive(Debug)]
-pub(crate) struct Settings {
-    pub(crate) parallelism: usize,
-    pub(crate) stack_size: usize,
-    pub(crate) stack_guard: GuardKind,
-    pub(crate) max_threads: Option<usize>,
-    pub(crate) max_carriers: usize,
-    pub(crate) max_compensators: usize,
-    pub(crate) pinned_threshold: Duration,
-    pub(crate) trace_pinned: TracePinned,
-    pub(crate) on_pinned: Option<PinnedHandler>,
-}
-
 impl Choices {
-    pub(super) fn resolve(&self) -> io::Result<Settings> {
+    pub(super) fn for_scheduler(&self) -> io::Result<Config> {
         let parallelism = match chosen("parallelism", self.parallelism, CARRIERS)? {
             Some(count) => count,
             None => from_env("VT_PARALLELISM", "a number from 1 to 4096", |text| {
@@ -61,7 +51,7 @@ impl Choices {
                 "a size from 32K to 1G, such as 512K",
                 |text| parse_size(text).filter(|size| STACK_SIZES.contains(size)),
             )?
-            .unwrap_or(DEFAULT_STACK_SIZE),
+            .unwrap_or_else(stack_size_of_std),
         };
         let guard = from_env(
             "VT_STACK_GUARD",
@@ -72,20 +62,7 @@ impl Choices {
                 _ => None,
             },
         )?;
-        let trace_pinned = match self.trace_pinned {
-            Some(level) => level,
-            None => from_env(
-                "VT_TRACE_PINNED",
-                "`off`, `short` or `full`",
-                TracePinned::parse,
-            )?
-            .unwrap_or_default(),
-        };
-        Ok(Settings {
-            trace_pinned,
-            on_pinned: self.on_pinned.clone(),
-            pinned_threshold: chosen("pinned_threshold", self.pinned_threshold, PINNED_THRESHOLDS)?
-                .unwrap_or(DEFAULT_PINNED_THRESHOLD),
+        Ok(Config {
             max_carriers: chosen(
                 "max_carriers",
                 self.max_carriers,
@@ -98,7 +75,48 @@ impl Choices {
             max_threads: chosen("max_threads", self.max_threads, POSITIVE)?,
             max_compensators: chosen("max_compensators", self.max_compensators, POSITIVE)?
                 .unwrap_or(DEFAULT_MAX_COMPENSATORS),
+            support: support()?,
         })
+    }
+
+    pub(super) fn for_watchdog(&self) -> io::Result<watchdog::Settings> {
+        let trace_pinned = match self.trace_pinned {
+            Some(level) => level,
+            None => from_env(
+                "VT_TRACE_PINNED",
+                "`off`, `short` or `full`",
+                TracePinned::parse,
+            )?
+            .unwrap_or_default(),
+        };
+        Ok(watchdog::Settings {
+            trace_pinned,
+            on_pinned: self.on_pinned.clone(),
+            pinned_threshold: chosen("pinned_threshold", self.pinned_threshold, PINNED_THRESHOLDS)?
+                .unwrap_or(DEFAULT_PINNED_THRESHOLD),
+        })
+    }
+}
+
+/// As std does, this ignores a `RUST_MIN_STACK` that is not a number, and raises one that is small.
+fn stack_size_of_std() -> usize {
+    let size = std::env::var("RUST_MIN_STACK")
+        .ok()
+        .and_then(|text| text.parse().ok());
+    size.unwrap_or(DEFAULT_STACK_SIZE)
+        .clamp(MIN_STACK_SIZE, MAX_STACK_SIZE)
+}
+
+fn support() -> io::Result<Support> {
+    let is_forced = from_env("VT_BOUND", "`0` or `1`", |text| match text {
+        "0" => Some(false),
+        "1" => Some(true),
+        _ => None,
+    })?;
+    if is_forced == Some(true) {
+        Ok(Support::None("VT_BOUND=1 is set"))
+    } else {
+        tls::self_test()
     }
 }
 

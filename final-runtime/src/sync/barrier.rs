@@ -1,10 +1,10 @@
 //! [`Barrier`].
 
 use super::raw_barrier::RawBarrier;
-use crate::cancel::{self, Cancelled};
-use crate::forward::opaque_debug;
-use crate::scheduler;
-use crate::thread::{Blocker, BlockerKind, Wait};
+use crate::rt::park::{self, Wait};
+use crate::rt::scheduler;
+use crate::rt::task::{Blocker, BlockerKind, Cancelled};
+use crate::util::macros::opaque_debug;
 
 /// Holds threads until enough have come, like [`std::sync::Barrier`]. It can be used
 /// again and again.
@@ -52,7 +52,8 @@ impl Barrier {
     /// If the caller is cancelled, or its deadline passes.
     pub fn wait_cancellable(&self) -> Result<BarrierWaitResult, Cancelled> {
         let blocker = Blocker::at(BlockerKind::Barrier, self);
-        let is_leader = cancel::twin(blocker, |wait| self.raw.wait(self.parties, wait))?;
+        let is_leader =
+            park::cancellable_variant(blocker, |wait| self.raw.wait(self.parties, wait))?;
         Ok(BarrierWaitResult { is_leader })
     }
 }

@@ -21,10 +21,10 @@ use std::time::Duration;
 pub use std::sync::mpsc::{RecvError, RecvTimeoutError, SendError, TryRecvError, TrySendError};
 
 use super::raw_channel::{Failure, RawChannel, Sent};
-use crate::cancel::{self, Cancelled, CancelledWith};
-use crate::forward::opaque_debug;
-use crate::scheduler;
-use crate::thread::{Blocker, BlockerKind, Wait};
+use crate::rt::park::{self, Wait};
+use crate::rt::scheduler;
+use crate::rt::task::{Blocker, BlockerKind, Cancelled, CancelledWith};
+use crate::util::macros::opaque_debug;
 
 /// A channel that holds `capacity` messages at most. With zero it is a rendezvous:
 /// each send waits for a receive.
@@ -74,7 +74,7 @@ impl<T> Sender<T> {
         self.send_within(message, Some(timeout))
             .map_err(|(failure, message)| match failure {
                 Failure::Disconnected => SendTimeoutError::Disconnected(message),
-                Failure::GaveUp(_) => SendTimeoutError::Timeout(message),
+                Failure::Wait(_) => SendTimeoutError::Timeout(message),
             })
     }
 
@@ -86,7 +86,7 @@ impl<T> Sender<T> {
         &self,
         message: T,
     ) -> Result<Result<(), SendError<T>>, CancelledWith<T>> {
-        if let Err(cause) = cancel::spend_budget() {
+        if let Err(cause) = park::begin_cancellable_call() {
             return Err(CancelledWith {
                 cause,
                 value: message,
@@ -96,8 +96,8 @@ impl<T> Sender<T> {
         match self.0.send(message, &wait) {
             Ok(()) => Ok(Ok(())),
             Err((Failure::Disconnected, message)) => Ok(Err(SendError(message))),
-            Err((Failure::GaveUp(gave_up), value)) => Err(CancelledWith {
-                cause: gave_up.deliver(),
+            Err((Failure::Wait(error), value)) => Err(CancelledWith {
+                cause: error.deliver(),
                 value,
             }),
         }
@@ -105,7 +105,10 @@ impl<T> Sender<T> {
 
     #[inline(always)]
     fn send_within(&self, message: T, timeout: Option<Duration>) -> Sent<T> {
-        scheduler::spend_budget();
+        // In std a send with no bound never waits, so programs make it under any kind of lock.
+        if self.0.capacity().is_some() {
+            scheduler::spend_budget();
+        }
         let wait = Wait::on(Blocker::at(BlockerKind::Send, &*self.0)).at_most(timeout);
         self.0.send(message, &wait)
     }
@@ -120,7 +123,7 @@ impl<T> Sender<T> {
             .try_send(message)
             .map_err(|(failure, message)| match failure {
                 Failure::Disconnected => TrySendError::Disconnected(message),
-                Failure::GaveUp(_) => TrySendError::Full(message),
+                Failure::Wait(_) => TrySendError::Full(message),
             })
     }
 }
@@ -154,7 +157,7 @@ impl<T> Receiver<T> {
         self.recv_within(Some(timeout))
             .map_err(|failure| match failure {
                 Failure::Disconnected => RecvTimeoutError::Disconnected,
-                Failure::GaveUp(_) => RecvTimeoutError::Timeout,
+                Failure::Wait(_) => RecvTimeoutError::Timeout,
             })
     }
 
@@ -165,8 +168,8 @@ impl<T> Receiver<T> {
     /// `recv`.
     pub fn recv_cancellable(&self) -> Result<Result<T, RecvError>, Cancelled> {
         let blocker = Blocker::at(BlockerKind::Recv, &*self.0);
-        cancel::twin(blocker, |wait| match self.0.recv(wait) {
-            Err(Failure::GaveUp(gave_up)) => Err(gave_up),
+        park::cancellable_variant(blocker, |wait| match self.0.recv(wait) {
+            Err(Failure::Wait(error)) => Err(error),
             received => Ok(received.map_err(|_| RecvError)),
         })
     }
@@ -186,7 +189,7 @@ impl<T> Receiver<T> {
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
         self.0.try_recv().map_err(|failure| match failure {
             Failure::Disconnected => TryRecvError::Disconnected,
-            Failure::GaveUp(_) => TryRecvError::Empty,
+            Failure::Wait(_) => TryRecvError::Empty,
         })
     }
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::MutexGuard;
 use super::raw_condvar::RawCondvar;
-use crate::cancel::Cancelled;
-use crate::forward::opaque_debug;
-use crate::thread::{Blocker, BlockerKind, GaveUp, Wait};
+use crate::rt::park::{Wait, WaitError};
+use crate::rt::task::{Blocker, BlockerKind, Cancelled};
+use crate::util::macros::opaque_debug;
 
 /// A condition variable whose waiters park, like [`std::sync::Condvar`].
 ///
@@ -67,7 +67,7 @@ impl Condvar {
     /// If the mutex is poisoned when it is locked again.
     #[inline]
     pub fn wait<'a, T>(&self, guard: MutexGuard<'a, T>) -> LockResult<MutexGuard<'a, T>> {
-        self.wait_once(guard, &self.patience(None)).0
+        self.wait_once(guard, &self.limits(None)).0
     }
 
     /// Waits for as long as `condition` holds.
@@ -97,7 +97,7 @@ impl Condvar {
         guard: MutexGuard<'a, T>,
         timeout: Duration,
     ) -> LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)> {
-        self.wait_timed(guard, &self.patience(Some(timeout)))
+        self.wait_timed(guard, &self.limits(Some(timeout)))
     }
 
     /// Like [`wait_while`](Self::wait_while), for `timeout` at most. The result is a
@@ -114,7 +114,7 @@ impl Condvar {
     where
         F: FnMut(&mut T) -> bool,
     {
-        let wait = self.patience(Some(timeout));
+        let wait = self.limits(Some(timeout));
         while condition(&mut guard) {
             if wait.check().is_err() {
                 return Ok((guard, WaitTimeoutResult(true)));
@@ -132,10 +132,10 @@ impl Condvar {
         &self,
         guard: MutexGuard<'a, T>,
     ) -> Result<LockResult<MutexGuard<'a, T>>, Cancelled> {
-        let (mutex, wait) = (guard.mutex, self.patience(None).cancellable());
+        let (mutex, wait) = (guard.mutex, self.limits(None).cancellable());
         self.0
             .wait(|| drop(guard), &wait)
-            .map_err(GaveUp::deliver)?;
+            .map_err(WaitError::deliver)?;
         Ok(mutex.lock())
     }
 
@@ -151,7 +151,7 @@ impl Condvar {
     }
 
     #[inline]
-    fn patience(&self, timeout: Option<Duration>) -> Wait {
+    fn limits(&self, timeout: Option<Duration>) -> Wait {
         Wait::on(Blocker::at(BlockerKind::Condvar, self)).at_most(timeout)
     }
 
@@ -160,7 +160,7 @@ impl Condvar {
         &self,
         guard: MutexGuard<'a, T>,
         wait: &Wait,
-    ) -> (LockResult<MutexGuard<'a, T>>, Result<(), GaveUp>) {
+    ) -> (LockResult<MutexGuard<'a, T>>, Result<(), WaitError>) {
         let mutex = guard.mutex;
         let outcome = self.0.wait(|| drop(guard), wait);
         (mutex.lock(), outcome)

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use super::OnceLock;
-use crate::shim::Lock;
+use crate::util::shim::Lock;
 
 /// A value that is made when it is first used, like [`std::sync::LazyLock`]. The
 /// closure may park, and the threads that wait for it park too.

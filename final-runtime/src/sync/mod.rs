@@ -42,3 +42,8 @@ pub use once_lock::OnceLock;
 pub(crate) use raw_reentrant::RawReentrantLock;
 pub use rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use semaphore::{OwnedPermit, Permit, Semaphore};
+
+#[doc(hidden)]
+pub mod __select_support {
+    pub use super::select_cases::{IntoCase, cancelled, readable, recv, run, send, writable};
+}

@@ -22,8 +22,8 @@ pub use std::sync::mpsc::{RecvError, RecvTimeoutError, SendError, TryRecvError, 
 pub use super::channel::{IntoIter, Iter, TryIter};
 
 use super::channel;
-use crate::forward::opaque_debug;
-use crate::{Cancelled, CancelledWith};
+use crate::rt::task::{Cancelled, CancelledWith};
+use crate::util::macros::opaque_debug;
 
 /// A channel with no bound, so that sending never waits.
 #[must_use]

@@ -9,10 +9,10 @@ use std::sync::{LockResult, TryLockError, TryLockResult};
 
 use super::poison::{Entry, Poison};
 use super::raw_mutex::RawMutex;
-use crate::cancel::{self, Cancelled};
-use crate::forward::formats_as_target;
-use crate::scheduler;
-use crate::thread::{self, Owner, Wait};
+use crate::rt::park::{self, Wait};
+use crate::rt::scheduler;
+use crate::rt::task::{self, Cancelled, Owner};
+use crate::util::macros::formats_as_target;
 
 /// A lock whose waiters park, like [`std::sync::Mutex`], poisoning included.
 ///
@@ -91,7 +91,7 @@ impl<T: ?Sized> Mutex<T> {
     /// If the caller is cancelled, or its deadline passes. The inner result is that of
     /// `lock`.
     pub fn lock_cancellable(&self) -> Result<LockResult<MutexGuard<'_, T>>, Cancelled> {
-        cancel::twin(self.owner.blocker(), |wait| match self.raw.try_lock() {
+        park::cancellable_variant(self.owner.blocker(), |wait| match self.raw.try_lock() {
             true => Ok(()),
             false => self.raw.lock_contended(wait),
         })?;
@@ -114,7 +114,7 @@ impl<T: ?Sized> Mutex<T> {
     /// Follows taking the lock.
     #[inline]
     fn guard(&self) -> LockResult<MutexGuard<'_, T>> {
-        self.owner.set(Some(thread::current_id()));
+        self.owner.set(Some(task::current_id()));
         self.poison.wrap(MutexGuard {
             mutex: self,
             entry: Entry::now(),

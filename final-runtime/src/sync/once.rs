@@ -1,9 +1,9 @@
 //! [`Once`].
 
 use super::raw_once::{Phase, RawOnce};
-use crate::cancel::{self, Cancelled};
-use crate::forward::opaque_debug;
-use crate::thread::{Blocker, BlockerKind, Wait};
+use crate::rt::park::{self, Wait};
+use crate::rt::task::{Blocker, BlockerKind, Cancelled};
+use crate::util::macros::opaque_debug;
 
 const POISONED: &str = "Once instance has previously been poisoned";
 
@@ -60,7 +60,7 @@ impl Once {
             }
         }
 
-        let found = self.0.begin(force, &self.patience());
+        let found = self.0.begin(force, &self.limits());
         let poisoned = match found.expect("there is no deadline") {
             Phase::Complete => return,
             found => found == Phase::Poisoned,
@@ -97,16 +97,16 @@ impl Once {
     /// If the caller is cancelled, or its deadline passes.
     pub fn wait_cancellable(&self) -> Result<(), Cancelled> {
         if !self.is_completed() {
-            cancel::twin(self.patience().blocker, |wait| self.0.wait(true, wait))?;
+            park::cancellable_variant(self.limits().blocker, |wait| self.0.wait(true, wait))?;
         }
         Ok(())
     }
 
     fn completes(&self, force: bool) -> bool {
-        self.is_completed() || self.0.wait(force, &self.patience()) == Ok(Phase::Complete)
+        self.is_completed() || self.0.wait(force, &self.limits()) == Ok(Phase::Complete)
     }
 
-    fn patience(&self) -> Wait {
+    fn limits(&self) -> Wait {
         Wait::on(Blocker::at(BlockerKind::Once, self))
     }
 }

@@ -8,9 +8,8 @@
 //!
 //! Loom models: `barrier`.
 
-use crate::shim::Lock;
-use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::{WaitQueue, wait_until_notified};
+use crate::rt::park::{Wait, WaitError, WaitQueue, wait_until_notified};
+use crate::util::shim::Lock;
 
 #[derive(Default)]
 pub(crate) struct RawBarrier(Lock<WaitQueue>);
@@ -23,7 +22,7 @@ impl RawBarrier {
 
     /// Waits until `parties` threads have come. Returns whether this was the last.
     #[inline]
-    pub(crate) fn wait(&self, parties: usize, wait: &Wait) -> Result<bool, GaveUp> {
+    pub(crate) fn wait(&self, parties: usize, wait: &Wait) -> Result<bool, WaitError> {
         let mut line = self.0.lock();
         if line.len() + 1 >= parties {
             line.notify_all();

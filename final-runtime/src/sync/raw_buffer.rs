@@ -11,14 +11,17 @@
 use std::collections::VecDeque;
 
 use super::raw_channel::{Failure, Sent, WOULD_WAIT};
-use crate::shim::{Lock, LockGuard};
-use crate::thread::{GaveUp, Wait, Wakeup};
-use crate::wait_queue::{Ticket, WaitQueue};
+use crate::rt::park::{Ticket, Wait, WaitError, WaitQueue};
+use crate::rt::task::Wakeup;
+use crate::util::shim::{Lock, LockGuard};
 
 /// An emptied queue with more room than this gives it back.
 const KEPT_ROOM: usize = 4096;
 
-pub(crate) struct Buffer<T>(Lock<State<T>>);
+pub(crate) struct Buffer<T> {
+    state: Lock<State<T>>,
+    capacity: Option<usize>,
+}
 
 struct State<T> {
     messages: VecDeque<T>,
@@ -32,27 +35,29 @@ struct State<T> {
 
 impl<T> Buffer<T> {
     pub(super) fn new(capacity: Option<usize>) -> Self {
-        Self(Lock::new(State {
+        let state = Lock::new(State {
             messages: VecDeque::new(),
             capacity: capacity.unwrap_or(usize::MAX),
             senders: 1,
             receivers: 1,
             waiting_to_send: WaitQueue::new(),
             waiting_to_receive: WaitQueue::new(),
-        }))
+        });
+        Self { state, capacity }
     }
 
+    #[inline]
     pub(super) fn capacity(&self) -> Option<usize> {
-        Some(self.0.lock().capacity).filter(|&capacity| capacity != usize::MAX)
+        self.capacity
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.lock().messages.len()
+        self.state.lock().messages.len()
     }
 
     #[inline]
     pub(super) fn try_send(&self, message: T) -> Sent<T> {
-        let state = self.0.lock();
+        let state = self.state.lock();
         match state.sender_can_go() {
             true => put(state, message),
             false => Err((WOULD_WAIT, message)),
@@ -63,13 +68,13 @@ impl<T> Buffer<T> {
     pub(super) fn send(&self, message: T, wait: &Wait) -> Sent<T> {
         match self.wait_until(State::sender_can_go, |s| &mut s.waiting_to_send, wait) {
             Ok(state) => put(state, message),
-            Err(gave_up) => Err((Failure::GaveUp(gave_up), message)),
+            Err(error) => Err((Failure::Wait(error), message)),
         }
     }
 
     #[inline]
     pub(super) fn try_recv(&self) -> Result<T, Failure> {
-        let state = self.0.lock();
+        let state = self.state.lock();
         match state.receiver_can_go() {
             true => take(state),
             false => Err(WOULD_WAIT),
@@ -79,7 +84,7 @@ impl<T> Buffer<T> {
     #[inline(always)]
     pub(super) fn recv(&self, wait: &Wait) -> Result<T, Failure> {
         let waited = self.wait_until(State::receiver_can_go, |s| &mut s.waiting_to_receive, wait);
-        take(waited.map_err(Failure::GaveUp)?)
+        take(waited.map_err(Failure::Wait)?)
     }
 
     /// Waits in `line` until `can_go`, and returns with the state locked.
@@ -89,22 +94,22 @@ impl<T> Buffer<T> {
         can_go: impl Fn(&State<T>) -> bool,
         line: impl Fn(&mut State<T>) -> &mut WaitQueue,
         wait: &Wait,
-    ) -> Result<LockGuard<'_, State<T>>, GaveUp> {
-        let mut state = self.0.lock();
+    ) -> Result<LockGuard<'_, State<T>>, WaitError> {
+        let mut state = self.state.lock();
         if can_go(&state) {
             return Ok(state);
         }
         let ticket = line(&mut state).join();
         loop {
-            if let Err(gave_up) = wait.check() {
+            if let Err(error) = wait.check() {
                 // It has just seen that there is nothing to pass on.
                 line(&mut state).leave(ticket);
-                return Err(gave_up);
+                return Err(error);
             }
             drop(state);
             wait.park();
-            state = self.0.lock();
-            line(&mut state).answer_call();
+            state = self.state.lock();
+            line(&mut state).clear_pending_wake();
             if can_go(&state) {
                 line(&mut state).leave(ticket);
                 return Ok(state);
@@ -112,13 +117,13 @@ impl<T> Buffer<T> {
         }
     }
 
-    pub(super) fn enrol_sender(&self) -> Option<Ticket> {
-        let mut state = self.0.lock();
+    pub(super) fn add_waiting_sender(&self) -> Option<Ticket> {
+        let mut state = self.state.lock();
         (!state.sender_can_go()).then(|| state.waiting_to_send.join())
     }
 
-    pub(super) fn enrol_receiver(&self) -> Option<Ticket> {
-        let mut state = self.0.lock();
+    pub(super) fn add_waiting_receiver(&self) -> Option<Ticket> {
+        let mut state = self.state.lock();
         (!state.receiver_can_go()).then(|| state.waiting_to_receive.join())
     }
 
@@ -131,29 +136,29 @@ impl<T> Buffer<T> {
     }
 
     fn withdraw(&self, line: impl Fn(&mut State<T>) -> &mut WaitQueue, ticket: Ticket) {
-        let mut state = self.0.lock();
-        line(&mut state).answer_call();
+        let mut state = self.state.lock();
+        line(&mut state).clear_pending_wake();
         line(&mut state).leave(ticket);
         unlock(state);
     }
 
     pub(super) fn add_sender(&self) {
-        self.0.lock().senders += 1;
+        self.state.lock().senders += 1;
     }
 
     pub(super) fn add_receiver(&self) {
-        self.0.lock().receivers += 1;
+        self.state.lock().receivers += 1;
     }
 
     pub(super) fn drop_sender(&self) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.senders -= 1;
         unlock(state);
     }
 
     /// The last receiver drops the messages that nobody will read, as in std.
     pub(super) fn drop_receiver(&self) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.receivers -= 1;
         let unread = (state.receivers == 0).then(|| std::mem::take(&mut state.messages));
         unlock(state);
@@ -175,12 +180,12 @@ impl<T> State<T> {
 
     #[inline]
     fn has_sender_to_call(&self) -> bool {
-        self.waiting_to_send.has_uncalled() && self.sender_can_go()
+        self.waiting_to_send.needs_wake() && self.sender_can_go()
     }
 
     #[inline]
     fn has_receiver_to_call(&self) -> bool {
-        self.waiting_to_receive.has_uncalled() && self.receiver_can_go()
+        self.waiting_to_receive.needs_wake() && self.receiver_can_go()
     }
 }
 
@@ -222,7 +227,7 @@ fn unlock_and_call<T>(
     mut state: LockGuard<'_, State<T>>,
     line: impl Fn(&mut State<T>) -> &mut WaitQueue,
 ) {
-    if let Some(called) = line(&mut state).call_next() {
+    if let Some(called) = line(&mut state).wake_one() {
         drop(state);
         called.wake();
     }
@@ -233,10 +238,10 @@ fn unlock_and_call<T>(
 fn unlock<T>(mut state: LockGuard<'_, State<T>>) {
     let receiver = state
         .receiver_can_go()
-        .then(|| state.waiting_to_receive.call_next());
+        .then(|| state.waiting_to_receive.wake_one());
     let sender = state
         .sender_can_go()
-        .then(|| state.waiting_to_send.call_next());
+        .then(|| state.waiting_to_send.wake_one());
     drop(state);
     let called = receiver.into_iter().chain(sender).flatten();
     called.for_each(Wakeup::wake);

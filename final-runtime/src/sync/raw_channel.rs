@@ -5,8 +5,7 @@
 use super::raw_buffer::Buffer;
 use super::raw_rendezvous::Rendezvous;
 use super::raw_select::Choice;
-use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::Ticket;
+use crate::rt::park::{Ticket, Wait, WaitError};
 
 /// It has its cache lines to itself, since its neighbours may be in use on other carriers.
 #[repr(align(128))]
@@ -19,11 +18,11 @@ pub(crate) enum RawChannel<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Failure {
     Disconnected,
-    GaveUp(GaveUp),
+    Wait(WaitError),
 }
 
 /// What the calls that never wait give where the others would wait.
-pub(crate) const WOULD_WAIT: Failure = Failure::GaveUp(GaveUp::TimedOut);
+pub(crate) const WOULD_WAIT: Failure = Failure::Wait(WaitError::TimedOut);
 
 /// A message that was not sent comes back.
 pub(crate) type Sent<T> = Result<(), (Failure, T)>;
@@ -82,10 +81,14 @@ impl<T> RawChannel<T> {
 
     /// Joins the senders' line for a select, unless a send is worth trying now. A
     /// rendezvous takes the message, to show it to receivers.
-    pub(crate) fn enrol_sender(&self, message: &mut Option<T>, choice: &Choice) -> Option<Ticket> {
+    pub(crate) fn add_waiting_sender(
+        &self,
+        message: &mut Option<T>,
+        choice: &Choice,
+    ) -> Option<Ticket> {
         match self {
-            Self::Buffer(buffer) => buffer.enrol_sender(),
-            Self::Rendezvous(rendezvous) => rendezvous.enrol_sender(message, choice),
+            Self::Buffer(buffer) => buffer.add_waiting_sender(),
+            Self::Rendezvous(rendezvous) => rendezvous.add_waiting_sender(message, choice),
         }
     }
 
@@ -98,10 +101,10 @@ impl<T> RawChannel<T> {
     }
 
     /// Joins the receivers' line for a select, unless a receive is worth trying now.
-    pub(crate) fn enrol_receiver(&self, choice: &Choice) -> Option<Ticket> {
+    pub(crate) fn add_waiting_receiver(&self, choice: &Choice) -> Option<Ticket> {
         match self {
-            Self::Buffer(buffer) => buffer.enrol_receiver(),
-            Self::Rendezvous(rendezvous) => rendezvous.enrol_receiver(choice),
+            Self::Buffer(buffer) => buffer.add_waiting_receiver(),
+            Self::Rendezvous(rendezvous) => rendezvous.add_waiting_receiver(choice),
         }
     }
 

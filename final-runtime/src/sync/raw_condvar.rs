@@ -10,9 +10,8 @@
 //!
 //! Loom models: `condvar`.
 
-use crate::shim::Lock;
-use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::{WaitQueue, wait_until_notified};
+use crate::rt::park::{Wait, WaitError, WaitQueue, wait_until_notified};
+use crate::util::shim::Lock;
 
 #[derive(Default)]
 pub(crate) struct RawCondvar {
@@ -29,7 +28,7 @@ impl RawCondvar {
 
     /// Calls `unlock`, and waits for a notification.
     #[inline(always)]
-    pub(crate) fn wait(&self, unlock: impl FnOnce(), wait: &Wait) -> Result<(), GaveUp> {
+    pub(crate) fn wait(&self, unlock: impl FnOnce(), wait: &Wait) -> Result<(), WaitError> {
         let ticket = self.waiters.lock().join();
         unlock();
         // It has hardly ever been notified yet, so it parks before it first looks.

@@ -12,8 +12,7 @@
 //!
 //! Barging is what keeps a busy lock fast, but the waiter could lose for ever. After
 //! [`MAX_LOSSES`] it is *starving*, and the next unlock leaves the lock held and
-//! *offers* it to whoever is next in line. Not naming a thread matters: if the one
-//! that was woken is stranded on a stuck carrier, the turn passes to another.
+//! *offers* it to whoever is next in line.
 //!
 //! **Orderings.** Taking the lock acquires and freeing it releases. An offer passes
 //! under the line's lock, which orders it just as well. `CONTENDED` is set and
@@ -22,10 +21,10 @@
 //!
 //! Loom models: `mutex`, `condvar`.
 
-use crate::shim::Ordering::{Acquire, Relaxed, Release};
-use crate::shim::{AtomicU8, Lock, spin_loop};
-use crate::thread::{GaveUp, Thread, Wait};
-use crate::wait_queue::{Ticket, WaitQueue};
+use crate::rt::park::{Ticket, Wait, WaitError, WaitQueue};
+use crate::rt::task::Thread;
+use crate::util::shim::Ordering::{Acquire, Relaxed, Release};
+use crate::util::shim::{AtomicU8, Lock, spin_loop};
 
 const FREE: u8 = 0;
 const HELD: u8 = 1;
@@ -70,17 +69,7 @@ impl RawMutex {
 
     /// Follows a `try_lock` that failed.
     #[cold]
-    pub(crate) fn lock_contended(&self, wait: &Wait) -> Result<(), GaveUp> {
-        self.lock_contended_with(wait, || ())
-    }
-
-    /// [`Self::lock_contended`], with a step to take before each park, which may unlock.
-    #[cold]
-    pub(crate) fn lock_contended_with(
-        &self,
-        wait: &Wait,
-        before_parking: impl Fn(),
-    ) -> Result<(), GaveUp> {
+    pub(crate) fn lock_contended(&self, wait: &Wait) -> Result<(), WaitError> {
         if self.spin() {
             return Ok(());
         }
@@ -88,10 +77,7 @@ impl RawMutex {
         let ticket = line.waiters.join();
         let mut losses = 0;
         loop {
-            let my_turn = line
-                .waiters
-                .next_in_line()
-                .is_some_and(|next| next.0 == ticket);
+            let my_turn = line.waiters.front().is_some_and(|next| next.0 == ticket);
             let accepted = my_turn && std::mem::take(&mut line.offered);
             if accepted || self.state.swap(CONTENDED, Acquire) == FREE {
                 line.leave(ticket, my_turn);
@@ -100,19 +86,14 @@ impl RawMutex {
                 }
                 return Ok(());
             }
-            // The turn can move back, when a carrier recovers, to a waiter that sleeps.
-            if line.offered {
-                line.next_waiter().into_iter().for_each(Thread::wake);
-            }
             // The lock is `CONTENDED`, so its holder will see to the other waiters.
-            if let Err(gave_up) = wait.check() {
+            if let Err(error) = wait.check() {
                 line.leave(ticket, my_turn);
-                return Err(gave_up);
+                return Err(error);
             }
             line.starving |= my_turn && losses >= MAX_LOSSES;
             losses += u32::from(my_turn);
             drop(line);
-            before_parking();
             wait.park();
             line = self.line.lock();
         }
@@ -147,7 +128,7 @@ impl RawMutex {
     fn unlock_contended(&self) {
         let mut line = self.line.lock();
         let next = line.next_waiter();
-        if line.starving && next.as_ref().is_some_and(|next| !next.is_stranded()) {
+        if line.starving && next.is_some() {
             line.offered = true;
         } else {
             self.state.store(FREE, Release);
@@ -161,9 +142,7 @@ impl RawMutex {
 
 impl Line {
     fn next_waiter(&self) -> Option<Thread> {
-        self.waiters
-            .next_in_line()
-            .map(|(_, thread)| thread.clone())
+        self.waiters.front().map(|(_, thread)| thread.clone())
     }
 
     fn leave(&mut self, ticket: Ticket, was_next: bool) {

@@ -16,10 +16,9 @@
 //!
 //! Loom models: `once`.
 
-use crate::shim::Ordering::{Acquire, Release};
-use crate::shim::{AtomicBool, Lock, LockGuard};
-use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::{WaitQueue, wait_until};
+use crate::rt::park::{Wait, WaitError, WaitQueue, wait_until};
+use crate::util::shim::Ordering::{Acquire, Release};
+use crate::util::shim::{AtomicBool, Lock, LockGuard};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -61,7 +60,7 @@ impl RawOnce {
 
     /// Waits while another thread runs, and returns the phase that it then finds. The
     /// caller now runs, and owes an `end`, if that is `Fresh`, or `Poisoned` with `force`.
-    pub(crate) fn begin(&self, force: bool, wait: &Wait) -> Result<Phase, GaveUp> {
+    pub(crate) fn begin(&self, force: bool, wait: &Wait) -> Result<Phase, WaitError> {
         let mut state = self.wait_until(|phase| phase != Phase::Running, wait)?;
         let found = state.phase;
         if found == Phase::Fresh || (found == Phase::Poisoned && force) {
@@ -78,7 +77,7 @@ impl RawOnce {
     }
 
     /// Waits for `Complete`, or for `Poisoned` too unless `force`.
-    pub(crate) fn wait(&self, force: bool, wait: &Wait) -> Result<Phase, GaveUp> {
+    pub(crate) fn wait(&self, force: bool, wait: &Wait) -> Result<Phase, WaitError> {
         let is_over = |phase| phase == Phase::Complete || (phase == Phase::Poisoned && !force);
         Ok(self.wait_until(is_over, wait)?.phase)
     }
@@ -87,7 +86,7 @@ impl RawOnce {
         &self,
         is_over: impl Fn(Phase) -> bool,
         wait: &Wait,
-    ) -> Result<LockGuard<'_, State>, GaveUp> {
+    ) -> Result<LockGuard<'_, State>, WaitError> {
         wait_until(
             &self.state,
             |it| &mut it.waiters,

@@ -9,9 +9,10 @@
 //! Loom models: `reentrant`.
 
 use super::raw_mutex::RawMutex;
-use crate::shim::AtomicUsize;
-use crate::shim::Ordering::Relaxed;
-use crate::thread::{self, Owner, Wait};
+use crate::rt::park::Wait;
+use crate::rt::task::{self, Owner};
+use crate::util::shim::AtomicUsize;
+use crate::util::shim::Ordering::Relaxed;
 
 #[derive(Default)]
 pub(crate) struct RawReentrantLock {
@@ -31,7 +32,7 @@ impl RawReentrantLock {
     }
 
     pub(crate) fn lock(&self) {
-        let caller = Some(thread::current_id());
+        let caller = Some(task::current_id());
         if self.owner.get() != caller && !self.mutex.try_lock() {
             self.mutex
                 .lock_contended(&Wait::on(self.owner.blocker()))

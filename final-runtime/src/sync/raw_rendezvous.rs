@@ -17,9 +17,9 @@ use std::collections::VecDeque;
 
 use super::raw_channel::{Failure, Sent, WOULD_WAIT};
 use super::raw_select::{Choice, Claim};
-use crate::shim::{Lock, LockGuard};
-use crate::thread::{self, Thread, Wait};
-use crate::wait_queue::{Ticket, WaitQueue};
+use crate::rt::park::{Ticket, Wait, WaitQueue};
+use crate::rt::task::{self, Thread};
+use crate::util::shim::{Lock, LockGuard};
 
 pub(crate) struct Rendezvous<T>(Lock<State<T>>);
 
@@ -131,7 +131,11 @@ impl<T> Rendezvous<T> {
         }
     }
 
-    pub(super) fn enrol_sender(&self, message: &mut Option<T>, choice: &Choice) -> Option<Ticket> {
+    pub(super) fn add_waiting_sender(
+        &self,
+        message: &mut Option<T>,
+        choice: &Choice,
+    ) -> Option<Ticket> {
         let mut state = self.0.lock();
         (!state.receivers.is_worth_trying(choice)).then(|| {
             let message = message.take().expect("the arm has a message");
@@ -139,7 +143,7 @@ impl<T> Rendezvous<T> {
         })
     }
 
-    pub(super) fn enrol_receiver(&self, choice: &Choice) -> Option<Ticket> {
+    pub(super) fn add_waiting_receiver(&self, choice: &Choice) -> Option<Ticket> {
         let mut state = self.0.lock();
         (!state.senders.is_worth_trying(choice))
             .then(|| state.receivers.join((), Some(choice.claim())))
@@ -199,19 +203,17 @@ impl<M> Side<M> {
 
     fn join(&mut self, message: M, claim: Option<Claim>) -> Ticket {
         self.line.join_as(Party {
-            thread: thread::current(),
+            thread: task::current(),
             claim,
             message,
         })
     }
 
-    /// Removes the first waiter that can be had. One that is stranded on a stuck
-    /// carrier comes last, since a message handed to it would be stranded too.
+    /// Removes the first waiter that can be had.
     fn take_partner(&mut self) -> Option<(Ticket, Party<M>)> {
-        let waiters = || self.line.iter();
-        let (ticket, _) = waiters()
-            .filter(|(_, party)| !party.thread.is_stranded())
-            .chain(waiters())
+        let (ticket, _) = self
+            .line
+            .iter()
             .find(|(_, party)| party.claim.as_ref().is_none_or(Claim::win))?;
         Some((ticket, self.line.take(ticket)?))
     }
@@ -227,7 +229,7 @@ impl<M> Side<M> {
     fn may_yet_come(&self, wait: &Wait) -> Result<(), Failure> {
         match self.handles {
             0 => Err(Failure::Disconnected),
-            _ => wait.check().map_err(Failure::GaveUp),
+            _ => wait.check().map_err(Failure::Wait),
         }
     }
 

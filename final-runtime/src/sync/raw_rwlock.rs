@@ -11,11 +11,6 @@
 //! | `n * READER + WRITER` | the gate's holder waits for `n` readers to leave |
 //! | `WRITER` | the gate's holder has the lock |
 //!
-//! A writer that is stranded on a stuck carrier while it waits for readers would keep
-//! the gate shut. So the last reader out, or a waiter at the gate, **evicts** it: it
-//! undoes the writer's claim, and the writer starts again when it can run. Whoever takes
-//! a writer's name out of `writer` owns its claim.
-//!
 //! **Orderings.** Every change of the state that lets go releases, and every one that
 //! enters acquires. The last reader out looks for the writer under `writer`'s lock,
 //! and the writer names itself there before it looks at the count for the last time.
@@ -23,9 +18,10 @@
 //! Loom models: `rwlock`.
 
 use super::raw_mutex::RawMutex;
-use crate::shim::Ordering::{Acquire, Relaxed, Release};
-use crate::shim::{AtomicU64, Lock};
-use crate::thread::{self, GaveUp, Thread, Wait};
+use crate::rt::park::{Wait, WaitError};
+use crate::rt::task::{self, Thread};
+use crate::util::shim::Ordering::{Acquire, Relaxed, Release};
+use crate::util::shim::{AtomicU64, Lock};
 
 const WRITER: u64 = 1;
 /// Leaking a guard every nanosecond would take centuries to overflow the count.
@@ -57,7 +53,7 @@ impl RawRwLock {
 
     /// Follows a `try_read` that failed.
     #[cold]
-    pub(crate) fn read_contended(&self, wait: &Wait) -> Result<(), GaveUp> {
+    pub(crate) fn read_contended(&self, wait: &Wait) -> Result<(), WaitError> {
         self.take_gate(wait)?;
         self.state.fetch_add(READER, Acquire);
         self.gate.unlock();
@@ -74,22 +70,10 @@ impl RawRwLock {
 
     #[cold]
     fn wake_writer(&self) {
-        self.evict_stranded_writer();
         let writer = self.writer.lock().clone();
-        writer.into_iter().for_each(Thread::wake);
-    }
-
-    fn evict_stranded_writer(&self) {
-        let stranded = self.writer.lock().take_if(|writer| writer.is_stranded());
-        if let Some(writer) = stranded {
-            self.withdraw_claim();
+        if let Some(writer) = writer {
             writer.wake();
         }
-    }
-
-    fn withdraw_claim(&self) {
-        self.state.fetch_sub(WRITER, Relaxed);
-        self.gate.unlock();
     }
 
     #[inline]
@@ -102,47 +86,35 @@ impl RawRwLock {
     }
 
     #[inline]
-    pub(crate) fn write(&self, wait: &Wait) -> Result<(), GaveUp> {
-        loop {
-            self.take_gate(wait)?;
-            if self.state.fetch_add(WRITER, Acquire) == 0 || self.wait_for_readers(wait)? {
-                return Ok(());
-            }
+    pub(crate) fn write(&self, wait: &Wait) -> Result<(), WaitError> {
+        self.take_gate(wait)?;
+        if self.state.fetch_add(WRITER, Acquire) == 0 {
+            return Ok(());
         }
+        self.wait_for_readers(wait)
     }
 
     #[inline]
-    fn take_gate(&self, wait: &Wait) -> Result<(), GaveUp> {
+    fn take_gate(&self, wait: &Wait) -> Result<(), WaitError> {
         if self.gate.try_lock() {
             return Ok(());
         }
-        self.gate
-            .lock_contended_with(wait, || self.evict_stranded_writer())
+        self.gate.lock_contended(wait)
     }
 
-    /// Gives `false` if the caller was evicted.
     #[cold]
-    fn wait_for_readers(&self, wait: &Wait) -> Result<bool, GaveUp> {
-        let me = thread::current();
-        let id = me.id();
-        let mut writer = self.writer.lock();
-        *writer = Some(me);
-        while writer.as_ref().is_some_and(|writer| writer.id() == id) {
-            if self.state.load(Acquire) == WRITER {
-                *writer = None;
-                return Ok(true);
-            }
-            if let Err(gave_up) = wait.check() {
-                *writer = None;
-                drop(writer);
-                self.withdraw_claim();
-                return Err(gave_up);
-            }
-            drop(writer);
-            wait.park();
-            writer = self.writer.lock();
+    fn wait_for_readers(&self, wait: &Wait) -> Result<(), WaitError> {
+        *self.writer.lock() = Some(task::current());
+        let mut outcome = Ok(());
+        while outcome.is_ok() && self.state.load(Acquire) != WRITER {
+            outcome = wait.check().map(|()| wait.park());
         }
-        Ok(false)
+        *self.writer.lock() = None;
+        if outcome.is_err() {
+            self.state.fetch_sub(WRITER, Relaxed);
+            self.gate.unlock();
+        }
+        outcome
     }
 
     /// The caller is the writer.

@@ -22,10 +22,9 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::raw_channel::{Failure, RawChannel, Sent};
-use crate::shim::AtomicBool;
-use crate::shim::Ordering::Relaxed;
-use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::Ticket;
+use crate::rt::park::{Ticket, Wait, WaitError};
+use crate::util::shim::AtomicBool;
+use crate::util::shim::Ordering::Relaxed;
 
 /// One operation of a select. It keeps its own outcome.
 pub(crate) trait Arm {
@@ -34,9 +33,9 @@ pub(crate) trait Arm {
 
     /// Arranges for this thread to be woken. Returns `false` if it should attempt again
     /// instead.
-    fn enrol(&mut self, choice: &Choice) -> bool;
+    fn add_waiter(&mut self, choice: &Choice) -> bool;
 
-    /// Undoes `enrol`, if there is anything to undo. Returns whether a partner has made
+    /// Undoes `add_waiter`, if there is anything to undo. Returns whether a partner has made
     /// the operation happen meanwhile.
     fn withdraw(&mut self) -> bool;
 
@@ -48,12 +47,16 @@ pub(crate) trait Arm {
 
 /// Waits for one arm to happen. They are attempted in a circle, from `first`.
 #[inline]
-pub(crate) fn select(arms: &mut [&mut dyn Arm], first: usize, wait: &Wait) -> Result<(), GaveUp> {
+pub(crate) fn select(
+    arms: &mut [&mut dyn Arm],
+    first: usize,
+    wait: &Wait,
+) -> Result<(), WaitError> {
     arms.rotate_left(first);
     let choice = Choice::default();
     while !arms.iter_mut().any(|arm| arm.attempt()) {
         wait.check()?;
-        if arms.iter_mut().all(|arm| arm.enrol(&choice)) {
+        if arms.iter_mut().all(|arm| arm.add_waiter(&choice)) {
             wait.park();
         }
         let mut happened = false;
@@ -112,14 +115,14 @@ impl<'a, T> Receiving<'a, T> {
 impl<T> Arm for Receiving<'_, T> {
     fn attempt(&mut self) -> bool {
         self.outcome = match self.channel.try_recv() {
-            Err(Failure::GaveUp(_)) => None,
+            Err(Failure::Wait(_)) => None,
             outcome => Some(outcome),
         };
         self.outcome.is_some()
     }
 
-    fn enrol(&mut self, choice: &Choice) -> bool {
-        self.ticket = self.channel.enrol_receiver(choice);
+    fn add_waiter(&mut self, choice: &Choice) -> bool {
+        self.ticket = self.channel.add_waiting_receiver(choice);
         self.ticket.is_some()
     }
 
@@ -153,17 +156,17 @@ impl<'a, T> Sending<'a, T> {
 impl<T> Arm for Sending<'_, T> {
     fn attempt(&mut self) -> bool {
         match self.message.take().map(|it| self.channel.try_send(it)) {
-            Some(Err((Failure::GaveUp(_), message))) => *self.message = Some(message),
+            Some(Err((Failure::Wait(_), message))) => *self.message = Some(message),
             outcome => self.outcome = outcome,
         }
         self.outcome.is_some()
     }
 
-    fn enrol(&mut self, choice: &Choice) -> bool {
+    fn add_waiter(&mut self, choice: &Choice) -> bool {
         if self.message.is_none() {
             return true;
         }
-        self.ticket = self.channel.enrol_sender(self.message, choice);
+        self.ticket = self.channel.add_waiting_sender(self.message, choice);
         self.ticket.is_some()
     }
 

@@ -12,9 +12,8 @@
 //!
 //! Loom models: `semaphore`.
 
-use crate::shim::{Lock, LockGuard};
-use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::{Ticket, WaitQueue};
+use crate::rt::park::{Ticket, Wait, WaitError, WaitQueue};
+use crate::util::shim::{Lock, LockGuard};
 
 /// The models shrink it, to reach every path with few steps.
 const MAX_LOSSES: u32 = if cfg!(loom) { 0 } else { 4 };
@@ -50,7 +49,7 @@ impl RawSemaphore {
 
     /// Follows a `try_acquire` that failed.
     #[cold]
-    pub(crate) fn acquire_contended(&self, wait: &Wait) -> Result<(), GaveUp> {
+    pub(crate) fn acquire_contended(&self, wait: &Wait) -> Result<(), WaitError> {
         let mut state = self.0.lock();
         let ticket = state.waiters.join();
         let mut losses = 0;
@@ -71,7 +70,7 @@ impl RawSemaphore {
             unlock(state);
             wait.park();
             state = self.0.lock();
-            state.waiters.answer_call();
+            state.waiters.clear_pending_wake();
         }
     }
 
@@ -86,14 +85,13 @@ impl RawSemaphore {
 
 impl State {
     fn is_turn_of(&self, ticket: Ticket) -> bool {
-        let next = self.waiters.next_in_line();
+        let next = self.waiters.front();
         next.is_some_and(|next| next.0 == ticket)
     }
 
     #[inline]
     fn take(&mut self, my_turn: bool) -> bool {
-        let can_run = || self.waiters.iter().any(|waiter| !waiter.1.is_stranded());
-        let kept = self.starving && !my_turn && can_run();
+        let kept = self.starving && !my_turn;
         let taken = self.permits > usize::from(kept);
         self.permits -= usize::from(taken);
         taken
@@ -104,7 +102,7 @@ impl State {
 fn unlock(mut state: LockGuard<'_, State>) {
     if state.permits > 0
         && !state.waiters.is_empty()
-        && let Some(next) = state.waiters.call_next()
+        && let Some(next) = state.waiters.wake_one()
     {
         drop(state);
         next.wake();

@@ -11,10 +11,10 @@ use std::sync::{LockResult, TryLockError, TryLockResult};
 
 use super::poison::{Entry, Poison};
 use super::raw_rwlock::RawRwLock;
-use crate::cancel::{self, Cancelled};
-use crate::forward::formats_as_target;
-use crate::scheduler;
-use crate::thread::{Blocker, BlockerKind, Wait};
+use crate::rt::park::{self, Wait};
+use crate::rt::scheduler;
+use crate::rt::task::{Blocker, BlockerKind, Cancelled};
+use crate::util::macros::formats_as_target;
 
 /// A lock for many readers or one writer, whose waiters park, like
 /// [`std::sync::RwLock`], poisoning included.
@@ -73,7 +73,7 @@ impl<T: ?Sized> RwLock<T> {
     pub fn read(&self) -> LockResult<RwLockReadGuard<'_, T>> {
         scheduler::spend_budget();
         if !self.raw.try_read() {
-            let entered = self.raw.read_contended(&self.patience());
+            let entered = self.raw.read_contended(&self.limits());
             entered.expect("there is no deadline");
         }
         self.poison.wrap(self.read_guard())
@@ -85,7 +85,7 @@ impl<T: ?Sized> RwLock<T> {
     /// If the caller is cancelled, or its deadline passes. The inner result is that of
     /// `read`.
     pub fn read_cancellable(&self) -> Result<LockResult<RwLockReadGuard<'_, T>>, Cancelled> {
-        cancel::twin(self.patience().blocker, |wait| match self.raw.try_read() {
+        park::cancellable_variant(self.limits().blocker, |wait| match self.raw.try_read() {
             true => Ok(()),
             false => self.raw.read_contended(wait),
         })?;
@@ -113,7 +113,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     pub fn write(&self) -> LockResult<RwLockWriteGuard<'_, T>> {
         scheduler::spend_budget();
-        let entered = self.raw.write(&self.patience());
+        let entered = self.raw.write(&self.limits());
         entered.expect("there is no deadline");
         self.write_guard()
     }
@@ -124,7 +124,7 @@ impl<T: ?Sized> RwLock<T> {
     /// If the caller is cancelled, or its deadline passes. The inner result is that of
     /// `write`.
     pub fn write_cancellable(&self) -> Result<LockResult<RwLockWriteGuard<'_, T>>, Cancelled> {
-        cancel::twin(self.patience().blocker, |wait| self.raw.write(wait))?;
+        park::cancellable_variant(self.limits().blocker, |wait| self.raw.write(wait))?;
         Ok(self.write_guard())
     }
 
@@ -142,7 +142,7 @@ impl<T: ?Sized> RwLock<T> {
     }
 
     #[inline]
-    fn patience(&self) -> Wait {
+    fn limits(&self) -> Wait {
         Wait::on(Blocker::at(BlockerKind::RwLock, &self.raw))
     }
 

@@ -74,9 +74,9 @@ macro_rules! __select {
     (@next [$(($outcome:ident $op:ident [$on:expr $(, $message:expr)?] $bind:pat, $body:expr))*]
            [$($time:expr, $otherwise:expr)?]) => {{
         $(let mut $outcome = ::core::option::Option::None;)*
-        $crate::__select_support::run(
-            [$($crate::__select_support::IntoCase::case(
-                &mut $crate::__select_support::$op(&$on, $($message,)? &mut $outcome),
+        $crate::sync::__select_support::run(
+            [$($crate::sync::__select_support::IntoCase::case(
+                &mut $crate::sync::__select_support::$op(&$on, $($message,)? &mut $outcome),
             )),*],
             $crate::__select!(@or [$(::core::convert::Into::into($time))?] ::core::option::Option::None),
         );

@@ -1,18 +1,18 @@
 //! The functions that [`select!`](crate::select) expands to. They are public only for the
 //! macro's sake.
 
-use std::cell::Cell;
 use std::io;
 use std::sync::mpsc::{RecvError, SendError};
 use std::time::Duration;
 
 use super::raw_select::{self, Arm, Choice, Receiving, Sending};
 use super::{channel, mpsc};
-use crate::cancel::{self, Cancelled};
-use crate::poller::{Ready, Watch};
-use crate::scheduler;
+use crate::rt::io::{Ready, Watch};
+use crate::rt::park::{Wait, WaitError};
+use crate::rt::scheduler;
+use crate::rt::task::{self, BlockerKind, Cancelled};
 use crate::sys::fd::Direction;
-use crate::thread::{BlockerKind, GaveUp, Wait};
+use crate::time::virtual_clock;
 
 /// An arm, and where its outcome goes.
 struct Operation<'a, A, R> {
@@ -53,24 +53,14 @@ pub fn run<const N: usize>(cases: [Case<'_>; N], timeout: Option<Duration>) {
     }
     // After a cancellation its arm is ready. After a timeout no arm has an outcome, which
     // is how the macro knows.
-    while let Err(GaveUp::Cancelled(_)) = raw_select::select(&mut arms, random_below(N), &wait) {}
+    while let Err(WaitError::Cancelled(_)) = raw_select::select(&mut arms, random_below(N), &wait) {
+    }
 }
 
-thread_local!(static STATE: Cell<u64> = const { Cell::new(0) });
-
-/// Settles which of several ready arms the selects on this OS thread will take.
-pub(crate) fn seed_choices(seed: u64) {
-    STATE.set(fastrand::Rng::with_seed(seed).u64(..));
-}
-
-/// Taking turns would not do: two selects in one loop could each always start at the
-/// same arm. Not inlined, so that no caller keeps the thread-local's address.
-#[inline(never)]
+/// Taking turns would not do: two selects in one loop could each always start at the same arm.
 fn random_below(bound: usize) -> usize {
-    let mut random = fastrand::Rng::with_seed(STATE.get());
-    let choice = random.usize(..bound.max(1));
-    STATE.set(random.get_seed());
-    choice
+    let bound = bound.max(1);
+    virtual_clock::random_below(bound).unwrap_or_else(|| fastrand::usize(..bound))
 }
 
 /// A `recv` arm.
@@ -112,11 +102,11 @@ struct Cancellation(Option<Cancelled>);
 
 impl Arm for Cancellation {
     fn attempt(&mut self) -> bool {
-        self.0 = cancel::status().err();
+        self.0 = task::cancel_status().err();
         self.0.is_some()
     }
 
-    fn enrol(&mut self, _: &Choice) -> bool {
+    fn add_waiter(&mut self, _: &Choice) -> bool {
         true
     }
 
@@ -153,7 +143,7 @@ fn ready<'a>(watch: Watch<'a>, outcome: &'a mut Option<io::Result<()>>) -> impl 
 
 struct Watching<'a> {
     watch: Watch<'a>,
-    /// A failure to enrol waits for the next attempt, since a partner may be completing
+    /// A failure to add_waiter waits for the next attempt, since a partner may be completing
     /// another arm.
     failure: Option<io::Error>,
     outcome: Option<io::Result<()>>,
@@ -165,8 +155,8 @@ impl Arm for Watching<'_> {
         self.outcome.is_some()
     }
 
-    fn enrol(&mut self, _: &Choice) -> bool {
-        self.watch.enrol().unwrap_or_else(|error| {
+    fn add_waiter(&mut self, _: &Choice) -> bool {
+        self.watch.add_waiter().unwrap_or_else(|error| {
             self.failure = Some(error);
             false
         })

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::raw_semaphore::RawSemaphore;
-use crate::cancel::{self, Cancelled};
-use crate::scheduler;
-use crate::thread::{Blocker, BlockerKind, GaveUp, Wait};
+use crate::rt::park::{self, Wait, WaitError};
+use crate::rt::scheduler;
+use crate::rt::task::{Blocker, BlockerKind, Cancelled};
 
 /// A limit on how many threads do something at once.
 ///
@@ -57,7 +57,7 @@ impl Semaphore {
     /// If the caller is cancelled, or its deadline passes.
     pub fn acquire_cancellable(&self) -> Result<Permit<'_>, Cancelled> {
         let blocker = Blocker::at(BlockerKind::Semaphore, self);
-        cancel::twin(blocker, |wait| match self.0.try_acquire() {
+        park::cancellable_variant(blocker, |wait| match self.0.try_acquire() {
             true => Ok(()),
             false => self.0.acquire_contended(wait),
         })?;
@@ -104,7 +104,7 @@ impl Semaphore {
     }
 
     #[inline]
-    fn take(&self, timeout: Option<Duration>) -> Result<(), GaveUp> {
+    fn take(&self, timeout: Option<Duration>) -> Result<(), WaitError> {
         scheduler::spend_budget();
         if self.0.try_acquire() {
             return Ok(());

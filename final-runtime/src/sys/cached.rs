@@ -1,23 +1,23 @@
 //! File calls that Linux answers from its caches, or else refuses. Each gives `None`
 //! where the compensator pool must be asked instead.
 
-use std::ffi::CString;
 use std::fs::{File, Metadata};
-use std::io::{self, ErrorKind};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd};
-use std::os::unix::ffi::OsStrExt;
+use std::io::{self, ErrorKind, IoSliceMut};
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use super::check;
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
+use rustix::io::{Errno, ReadWriteFlags};
+use rustix::pipe::SpliceFlags;
+
 use super::fd::{self, Direction};
 
 /// `RESOLVE_CACHED` came with Linux 5.12. Asking for it also rules out 5.9 and 5.10,
 /// whose `RWF_NOWAIT` can report an end of file that is not there.
-static SUPPORTED: LazyLock<bool> = LazyLock::new(|| match openat2(Path::new("/"), libc::O_PATH) {
+static SUPPORTED: LazyLock<bool> = LazyLock::new(|| match openat2(Path::new("/"), OFlags::PATH) {
     Ok(_) => true,
     Err(error) => error.kind() == ErrorKind::WouldBlock,
 });
@@ -27,20 +27,13 @@ static SUPPORTED: LazyLock<bool> = LazyLock::new(|| match openat2(Path::new("/")
 /// sends every later lookup to the pool.
 static MET_A_SERVER: AtomicBool = AtomicBool::new(false);
 
-fn openat2(path: &Path, flags: libc::c_int) -> io::Result<File> {
-    let path = CString::new(path.as_os_str().as_bytes())?;
-    // The kernel's `open_how`: flags, mode and how to resolve.
-    let how = [(flags | libc::O_CLOEXEC) as u64, 0, libc::RESOLVE_CACHED];
-    let (call, size) = (libc::SYS_openat2, size_of_val(&how));
-    // SAFETY: the path is a C string, and `how` is as long as `size` says.
-    let fd = unsafe { libc::syscall(call, libc::AT_FDCWD, path.as_ptr(), how.as_ptr(), size) };
-    let fd = check(fd as libc::c_int)?;
-    // SAFETY: the descriptor is new, so nothing else owns it.
-    Ok(unsafe { File::from_raw_fd(fd) })
+fn openat2(path: &Path, flags: OFlags) -> io::Result<File> {
+    let flags = flags | OFlags::CLOEXEC;
+    let fd = rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::CACHED)?;
+    Ok(fd.into())
 }
 
-#[inline(never)]
-fn look_up(path: &Path, flags: libc::c_int) -> Option<io::Result<(File, Metadata)>> {
+fn look_up(path: &Path, flags: OFlags) -> Option<io::Result<(File, Metadata)>> {
     if !*SUPPORTED || MET_A_SERVER.load(Relaxed) {
         return None;
     }
@@ -61,12 +54,13 @@ pub(crate) fn open(path: &Path) -> Option<io::Result<(File, Metadata)>> {
     if path.starts_with("/dev") {
         return None;
     }
-    look_up(path, libc::O_RDONLY | libc::O_NONBLOCK)
+    look_up(path, OFlags::RDONLY | OFlags::NONBLOCK)
 }
 
 pub(crate) fn metadata(path: &Path, follow_links: bool) -> Option<io::Result<Metadata>> {
-    let flags = if follow_links { 0 } else { libc::O_NOFOLLOW };
-    Some(look_up(path, libc::O_PATH | flags)?.map(|(_, metadata)| metadata))
+    let mut flags = OFlags::PATH;
+    flags.set(OFlags::NOFOLLOW, !follow_links);
+    Some(look_up(path, flags)?.map(|(_, metadata)| metadata))
 }
 
 /// Whether the metadata of an open file is in memory, and not with a server.
@@ -91,12 +85,8 @@ pub(crate) fn is_local(file: &File, metadata: &Metadata) -> bool {
     if known.load(Relaxed) == metadata.dev() {
         return true;
     }
-    let mut status = MaybeUninit::<libc::statfs>::uninit();
-    // SAFETY: the pointer is to room for one `statfs`, which a success fills.
-    let is_local = unsafe {
-        libc::fstatfs(file.as_raw_fd(), status.as_mut_ptr()) == 0
-            && !WITH_SERVERS.contains(&(status.assume_init().f_type as u32))
-    };
+    let is_local = rustix::fs::fstatfs(file)
+        .is_ok_and(|status| !WITH_SERVERS.contains(&(status.f_type as u32)));
     if is_local {
         known.store(metadata.dev(), Relaxed);
     }
@@ -109,34 +99,27 @@ pub(crate) fn read(file: &File, buf: &mut [u8], offset: Option<u64>) -> Option<u
     if !*SUPPORTED {
         return None;
     }
-    let offset = offset.map_or(Some(-1), |offset| offset.try_into().ok())?;
-    let piece = libc::iovec {
-        iov_base: buf.as_mut_ptr().cast(),
-        iov_len: buf.len(),
-    };
-    // SAFETY: there is one piece, as the count says, and it describes `buf`.
-    let read = unsafe { libc::preadv2(file.as_raw_fd(), &piece, 1, offset, libc::RWF_NOWAIT) };
-    read.try_into().ok()
+    // The kernel's offset is signed, and -1 stands for the cursor.
+    let offset: i64 = offset.map_or(Some(-1), |offset| offset.try_into().ok())?;
+    let bufs = &mut [IoSliceMut::new(buf)];
+    rustix::io::preadv2(file, bufs, offset.cast_unsigned(), ReadWriteFlags::NOWAIT).ok()
 }
 
 /// Gives `WouldBlock` as long as a blocking `open` of this FIFO would still wait.
-#[inline(never)]
 pub(crate) fn expect_writer(fifo: &File) -> io::Result<()> {
     // Copying from an empty FIFO takes nothing out. It finds the end if there is no
     // writer, and would block if there is one.
-    let (_reader, scratch) = io::pipe()?;
-    let flags = libc::SPLICE_F_NONBLOCK;
-    // SAFETY: the call takes no pointer, and both descriptors are open.
-    let copied = unsafe { libc::tee(fifo.as_raw_fd(), scratch.as_raw_fd(), 1, flags) };
-    // The kernel looks for a signal before it looks for a writer.
-    let has_writer = match check(copied as libc::c_int) {
+    let (_reader, scratch) = fd::pipe()?;
+    let has_writer = match rustix::pipe::tee(fifo, &scratch, 1, SpliceFlags::NONBLOCK) {
         Ok(copied) => copied > 0,
-        Err(error) => error.kind() != ErrorKind::Interrupted,
+        // The kernel looks for a signal before it looks for a writer.
+        Err(error) => error != Errno::INTR,
     };
-    // One that has come and gone leaves it ready.
-    match has_writer || fd::is_ready(fifo.as_fd(), Direction::Read)? {
-        true => Ok(()),
-        false => Err(fd::would_block()),
+    // A writer that has opened the FIFO and closed it again leaves it ready for reading.
+    if has_writer || fd::is_ready(fifo.as_fd(), Direction::Read)? {
+        Ok(())
+    } else {
+        Err(fd::would_block())
     }
 }
 

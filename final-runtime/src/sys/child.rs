@@ -3,22 +3,23 @@
 //! The child must not have been reaped, or its id could be another's by now.
 
 use std::io;
-use std::os::fd::{FromRawFd, OwnedFd};
-
-use super::check;
+use std::os::fd::OwnedFd;
 
 #[cfg(target_os = "linux")]
 pub(crate) fn exit_notice(child: u32) -> io::Result<OwnedFd> {
-    // SAFETY: the call takes no pointer.
-    let fd = check(unsafe { libc::syscall(libc::SYS_pidfd_open, child, 0) } as libc::c_int)?;
-    // SAFETY: the descriptor is new, so nothing else owns it.
-    Ok(unsafe { OwnedFd::from_raw_fd(fd) })
+    use rustix::io::Errno;
+    use rustix::process::{Pid, PidfdFlags, pidfd_open};
+
+    let child = child.try_into().ok().and_then(Pid::from_raw);
+    Ok(pidfd_open(child.ok_or(Errno::INVAL)?, PidfdFlags::empty())?)
 }
 
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn exit_notice(child: u32) -> io::Result<OwnedFd> {
-    use std::os::fd::AsRawFd;
+    use std::os::fd::{AsRawFd, FromRawFd};
     use std::ptr;
+
+    use super::check;
 
     // SAFETY: the call takes no pointer, and nothing else owns the new descriptor.
     let queue = unsafe { OwnedFd::from_raw_fd(check(libc::kqueue())?) };

@@ -4,9 +4,12 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
+use rustix::buffer::spare_capacity;
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::net::sockopt::{self, Timeout};
 use socket2::{Domain, SockAddr, SockRef, Socket, Type};
-
-use super::check;
 
 /// One of the two things that a descriptor can be ready for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,64 +34,52 @@ pub(crate) fn send_now(socket: BorrowedFd<'_>, buf: &[u8]) -> io::Result<usize> 
     Ok(rustix::net::send(socket, buf, flags)?)
 }
 
-/// Blocks the OS thread until `fd` may be ready, or `bell` is readable. It can return
-/// early. Says whether the bell has rung.
+/// Blocks the OS thread until `fd` may be ready, or `self_pipe` is readable. It can return
+/// early. The result says whether the self-pipe is readable.
 pub(crate) fn poll(
     fd: BorrowedFd<'_>,
     direction: Direction,
-    bell: Option<BorrowedFd<'_>>,
+    self_pipe: Option<BorrowedFd<'_>>,
     timeout: Option<Duration>,
 ) -> io::Result<bool> {
-    let ring = request(bell.unwrap_or(fd), Direction::Read);
-    let mut requests = [request(fd, direction), ring];
-    match poll_once(&mut requests[..1 + usize::from(bell.is_some())], timeout) {
-        Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error),
-        _ => Ok(requests[1].revents != 0),
+    /// On macOS rustix refuses a timeout whose milliseconds do not fit in an `int`.
+    const LONGEST: Duration = Duration::from_millis(libc::c_int::MAX as u64);
+    let timeout =
+        timeout.map(|timeout| Timespec::try_from(timeout.min(LONGEST)).expect("the seconds fit"));
+
+    let wake_up = request(self_pipe.unwrap_or(fd), Direction::Read);
+    let mut requests = [request(fd, direction), wake_up];
+    let count = 1 + usize::from(self_pipe.is_some());
+    match rustix::event::poll(&mut requests[..count], timeout.as_ref()) {
+        Ok(_) | Err(Errno::INTR) => Ok(!requests[1].revents().is_empty()),
+        Err(error) => Err(error.into()),
     }
 }
 
 /// Whether a call in `direction` would return at once, if only with an error.
 pub(crate) fn is_ready(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<bool> {
-    poll_now(&mut [request(fd, direction)])
+    Ok(!poll_now(request(fd, direction))?.is_empty())
 }
 
-fn poll_now(requests: &mut [libc::pollfd]) -> io::Result<bool> {
-    loop {
-        match poll_once(requests, Some(Duration::ZERO)) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
-        }
-    }
+/// Returns the events that the descriptor has now, without waiting.
+fn poll_now(request: PollFd<'_>) -> io::Result<PollFlags> {
+    let mut requests = [request];
+    retry_on_intr(|| rustix::event::poll(&mut requests, Some(&Timespec::default())))?;
+    Ok(requests[0].revents())
 }
 
-fn request(fd: BorrowedFd<'_>, direction: Direction) -> libc::pollfd {
-    libc::pollfd {
-        fd: fd.as_raw_fd(),
-        events: match direction {
-            Direction::Read => libc::POLLIN,
-            Direction::Write => libc::POLLOUT,
-        },
-        revents: 0,
-    }
-}
-
-fn poll_once(requests: &mut [libc::pollfd], timeout: Option<Duration>) -> io::Result<bool> {
-    let milliseconds = timeout.map_or(-1, |timeout| {
-        let rounded_up = timeout.as_nanos().div_ceil(1_000_000);
-        rounded_up.try_into().unwrap_or(libc::c_int::MAX)
-    });
-    let count = requests.len() as libc::nfds_t;
-    // SAFETY: the pointer is to as many live `pollfd`s as the count says.
-    check(unsafe { libc::poll(requests.as_mut_ptr(), count, milliseconds) }).map(|ready| ready > 0)
+fn request(fd: BorrowedFd<'_>, direction: Direction) -> PollFd<'_> {
+    let events = match direction {
+        Direction::Read => PollFlags::IN,
+        Direction::Write => PollFlags::OUT,
+    };
+    PollFd::from_borrowed_fd(fd, events)
 }
 
 #[cfg(target_os = "linux")]
 pub(crate) fn is_shut_for_reading(fd: BorrowedFd<'_>) -> bool {
-    let mut requests = [libc::pollfd {
-        events: libc::POLLRDHUP,
-        ..request(fd, Direction::Read)
-    }];
-    poll_now(&mut requests).is_ok() && requests[0].revents & libc::POLLRDHUP != 0
+    poll_now(PollFd::from_borrowed_fd(fd, PollFlags::RDHUP))
+        .is_ok_and(|events| events.contains(PollFlags::RDHUP))
 }
 
 /// On macOS the read itself says so, in either mode.
@@ -99,7 +90,7 @@ pub(crate) fn is_shut_for_reading(_: BorrowedFd<'_>) -> bool {
 
 /// The error that the OS gives for a call that would block.
 pub(crate) fn would_block() -> io::Error {
-    io::Error::from_raw_os_error(libc::EAGAIN)
+    Errno::AGAIN.into()
 }
 
 pub(crate) fn is_standard_stream(fd: BorrowedFd<'_>) -> bool {
@@ -113,80 +104,109 @@ pub(crate) fn standard_stream(number: libc::c_int) -> BorrowedFd<'static> {
     unsafe { BorrowedFd::borrow_raw(number) }
 }
 
-#[inline(never)]
 pub(crate) fn duplicate(fd: BorrowedFd<'_>) -> io::Result<OwnedFd> {
-    fd.try_clone_to_owned()
+    // As in std, the duplicate never takes the number of a standard stream.
+    Ok(rustix::io::fcntl_dupfd_cloexec(
+        fd,
+        libc::STDERR_FILENO + 1,
+    )?)
 }
 
-fn status_flags(fd: BorrowedFd<'_>) -> io::Result<libc::c_int> {
-    // SAFETY: the command takes no argument and changes nothing.
-    check(unsafe { libc::fcntl(fd.as_raw_fd(), libc::F_GETFL) })
+/// Returns the reading and the writing end of a new pipe. Both are closed on `exec`.
+#[cfg(target_os = "linux")]
+pub(super) fn pipe() -> io::Result<(OwnedFd, OwnedFd)> {
+    Ok(rustix::pipe::pipe_with(rustix::pipe::PipeFlags::CLOEXEC)?)
+}
+
+/// macOS has no `pipe2`, so std sets close-on-exec with further calls.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn pipe() -> io::Result<(OwnedFd, OwnedFd)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((reader.into(), writer.into()))
+}
+
+/// Reads a whole file. Unlike `std::fs::read`, it does not call libc's `read` on Linux.
+pub(super) fn read_file(path: &str) -> io::Result<Vec<u8>> {
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC;
+    let file = retry_on_intr(|| rustix::fs::open(path, flags, Mode::empty()))?;
+    let mut contents = Vec::new();
+    loop {
+        contents.reserve(512);
+        if retry_on_intr(|| rustix::io::read(&file, spare_capacity(&mut contents)))? == 0 {
+            return Ok(contents);
+        }
+    }
 }
 
 pub(crate) fn is_nonblocking(fd: BorrowedFd<'_>) -> io::Result<bool> {
-    Ok(status_flags(fd)? & libc::O_NONBLOCK != 0)
+    Ok(rustix::fs::fcntl_getfl(fd)?.contains(OFlags::NONBLOCK))
 }
 
 /// Whether `fd` is in blocking mode and open in `direction`. If not, a call that finds
 /// it unready fails at once.
 pub(crate) fn would_wait(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<bool> {
     let only_the_other_way = match direction {
-        Direction::Read => libc::O_WRONLY,
-        Direction::Write => libc::O_RDONLY,
+        Direction::Read => OFlags::WRONLY,
+        Direction::Write => OFlags::RDONLY,
     };
-    let flags = status_flags(fd)?;
-    Ok(flags & libc::O_NONBLOCK == 0 && flags & libc::O_ACCMODE != only_the_other_way)
+    let flags = rustix::fs::fcntl_getfl(fd)?;
+    Ok(!flags.contains(OFlags::NONBLOCK) && flags & OFlags::ACCMODE != only_the_other_way)
 }
 
 pub(crate) fn set_nonblocking(fd: BorrowedFd<'_>, nonblocking: bool) -> io::Result<()> {
-    let flag = libc::c_int::from(nonblocking);
-    // SAFETY: the request reads one `int`, which is what the pointer is to.
-    check(unsafe { libc::ioctl(fd.as_raw_fd(), libc::FIONBIO, &flag) }).map(drop)
+    Ok(rustix::io::ioctl_fionbio(fd, nonblocking)?)
 }
 
-#[inline(never)]
 pub(crate) fn timeout(fd: BorrowedFd<'_>, direction: Direction) -> io::Result<Option<Duration>> {
+    // rustix asks for `SO_RCVTIMEO_NEW`, and panics at the short answer that qemu-user gives.
     match direction {
         Direction::Read => SockRef::from(&fd).read_timeout(),
         Direction::Write => SockRef::from(&fd).write_timeout(),
     }
 }
 
-#[inline(never)]
 pub(crate) fn set_timeout(
     fd: BorrowedFd<'_>,
     direction: Direction,
     timeout: Option<Duration>,
 ) -> io::Result<()> {
-    // The kernel counts microseconds, and takes zero of them for no timeout.
-    let timeout = timeout.map(|timeout| timeout.max(Duration::from_micros(1)));
-    match direction {
-        Direction::Read => SockRef::from(&fd).set_read_timeout(timeout),
-        Direction::Write => SockRef::from(&fd).set_write_timeout(timeout),
-    }
+    // The kernel counts microseconds, and takes zero of them for no timeout. std rounds
+    // down to a microsecond, whereas rustix would round up.
+    let timeout = timeout.map(|timeout| {
+        let rounded_down = Duration::new(timeout.as_secs(), timeout.subsec_micros() * 1000);
+        rounded_down.max(Duration::from_micros(1))
+    });
+    let option = match direction {
+        Direction::Read => Timeout::Recv,
+        Direction::Write => Timeout::Send,
+    };
+    Ok(sockopt::set_socket_timeout(fd, option, timeout)?)
 }
 
 /// Whether `fd` is a pipe that will take `len` bytes now. Linux calls a pipe writable
 /// when it has a whole page free; macOS promises too little to be of use.
 pub(crate) fn is_pipe_with_room(fd: BorrowedFd<'_>, len: usize) -> bool {
     #[cfg(target_os = "linux")]
-    // SAFETY: the command takes no argument and changes nothing.
-    let is_pipe = || unsafe { libc::fcntl(fd.as_raw_fd(), libc::F_GETPIPE_SZ) } > 0;
+    let is_pipe = || rustix::pipe::fcntl_getpipe_size(fd).is_ok();
     #[cfg(not(target_os = "linux"))]
     let is_pipe = || false;
-    len <= libc::PIPE_BUF && is_pipe() && is_ready(fd, Direction::Write).unwrap_or(false)
+    len <= rustix::pipe::PIPE_BUF && is_pipe() && is_ready(fd, Direction::Write).unwrap_or(false)
 }
 
-// Linux makes a socket non-blocking as it creates it; macOS needs a second call.
+// Linux makes a socket non-blocking as it creates it; macOS needs a second call. There
+// socket2 creates the socket, because it also sets close-on-exec and `SO_NOSIGPIPE`.
 
 #[cfg(target_os = "linux")]
-#[inline(never)]
 pub(crate) fn nonblocking_socket(domain: Domain, kind: Type) -> io::Result<Socket> {
-    Socket::new(domain, kind.nonblocking(), None)
+    use rustix::net::{AddressFamily, SocketFlags, SocketType};
+
+    let family = AddressFamily::from_raw(libc::c_int::from(domain) as _);
+    let kind = SocketType::from_raw(libc::c_int::from(kind) as _);
+    let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
+    Ok(rustix::net::socket_with(family, kind, flags, None)?.into())
 }
 
 #[cfg(not(target_os = "linux"))]
-#[inline(never)]
 pub(crate) fn nonblocking_socket(domain: Domain, kind: Type) -> io::Result<Socket> {
     let socket = Socket::new(domain, kind, None)?;
     socket.set_nonblocking(true)?;
@@ -195,7 +215,22 @@ pub(crate) fn nonblocking_socket(domain: Domain, kind: Type) -> io::Result<Socke
 
 #[cfg(target_os = "linux")]
 pub(crate) fn accept_nonblocking(listener: BorrowedFd<'_>) -> io::Result<(Socket, SockAddr)> {
-    SockRef::from(&listener).accept4(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC)
+    use rustix::net::SocketFlags;
+
+    let flags = SocketFlags::NONBLOCK | SocketFlags::CLOEXEC;
+    let (socket, peer) = rustix::net::acceptfrom_with(listener, flags)?;
+    let mut storage = socket2::SockAddrStorage::zeroed();
+    let len = peer.as_ref().map_or(0, |peer| peer.addr_len());
+    // SAFETY: both crates keep an address in a `sockaddr_storage`, and the kernel wrote a
+    // valid address to the first `len` bytes of rustix's.
+    let peer = unsafe {
+        if let Some(peer) = peer {
+            let bytes = (&raw mut storage).cast::<u8>();
+            bytes.copy_from_nonoverlapping(peer.as_ptr().cast(), len as usize);
+        }
+        SockAddr::new(storage, len)
+    };
+    Ok((socket.into(), peer))
 }
 
 #[cfg(not(target_os = "linux"))]

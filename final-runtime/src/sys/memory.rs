@@ -2,20 +2,22 @@
 
 use std::io;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
 use std::ptr;
 
-use super::check;
+use rustix::io::Errno;
+use rustix::ioctl::{IntegerSetter, Opcode};
+use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
+
+use super::{check, fd};
 
 pub(crate) fn page_size() -> usize {
-    // SAFETY: `sysconf` takes no pointer and changes nothing.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+    rustix::param::page_size()
 }
 
 /// How many mappings the kernel allows a process, where it has such a limit.
 pub(crate) fn max_map_count() -> Option<usize> {
-    let text = std::fs::read_to_string("/proc/sys/vm/max_map_count").ok()?;
-    text.trim().parse().ok()
+    let text = fd::read_file("/proc/sys/vm/max_map_count").ok()?;
+    str::from_utf8(&text).ok()?.trim().parse().ok()
 }
 
 /// Private, zeroed address space. A page takes memory when it is first touched.
@@ -23,20 +25,15 @@ pub(crate) struct Mapping(Range<usize>);
 
 impl Mapping {
     pub(crate) fn new(len: usize) -> io::Result<Self> {
-        let protection = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE;
+        let protection = ProtFlags::READ | ProtFlags::WRITE;
+        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
         // SAFETY: without `MAP_FIXED`, the kernel picks addresses nobody uses.
-        let start = unsafe { libc::mmap(ptr::null_mut(), len, protection, flags, -1, 0) };
-        if start == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
+        let start = unsafe { mm::mmap_anonymous(ptr::null_mut(), len, protection, flags) }?;
         // A huge page would make the first touch of a stack cost 2 MiB. The call
         // fails only on kernels that have no huge pages.
         #[cfg(target_os = "linux")]
         // SAFETY: the range was mapped above, and the advice keeps its contents.
-        unsafe {
-            libc::madvise(start, len, libc::MADV_NOHUGEPAGE)
-        };
+        let _ = unsafe { mm::madvise(start, len, mm::Advice::LinuxNoHugepage) };
         let start = start.expose_provenance();
         Ok(Self(start..start + len))
     }
@@ -58,7 +55,7 @@ impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the range is this mapping's, and whoever uses an address in it
         // keeps the `Mapping` alive.
-        unsafe { libc::munmap(address(&self.0), self.0.len()) };
+        let _ = unsafe { mm::munmap(address(&self.0), self.0.len()) };
     }
 }
 
@@ -72,7 +69,7 @@ fn address(range: &Range<usize>) -> *mut libc::c_void {
 /// `pages` lies in a live [`Mapping`], and nothing uses it.
 pub(crate) unsafe fn protect(pages: Range<usize>) -> io::Result<()> {
     // SAFETY: the caller promises that nothing needs these pages.
-    check(unsafe { libc::mprotect(address(&pages), pages.len(), libc::PROT_NONE) }).map(drop)
+    Ok(unsafe { mm::mprotect(address(&pages), pages.len(), MprotectFlags::empty()) }?)
 }
 
 /// Makes `pages` fault by marking their page-table entries, which leaves the
@@ -81,6 +78,7 @@ pub(crate) unsafe fn protect(pages: Range<usize>) -> io::Result<()> {
 /// # Safety
 /// As for [`protect`].
 pub(crate) unsafe fn install_guard_region(pages: Range<usize>) -> io::Result<()> {
+    // rustix's `Advice` does not have this value.
     const MADV_GUARD_INSTALL: libc::c_int = 102;
     if !cfg!(target_os = "linux") {
         return Err(io::ErrorKind::Unsupported.into());
@@ -91,23 +89,56 @@ pub(crate) unsafe fn install_guard_region(pages: Range<usize>) -> io::Result<()>
 
 /// Whether the kernel refuses to read the byte at `address`.
 pub(crate) fn faults(address: usize) -> io::Result<bool> {
-    let (_reader, writer) = io::pipe()?;
-    let byte = ptr::with_exposed_provenance(address);
-    // SAFETY: the kernel checks the address, and reports a bad one as `EFAULT`.
-    let written = unsafe { libc::write(writer.as_raw_fd(), byte, 1) };
-    Ok(written == -1 && io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT))
+    // rustix's `write` takes a slice, which must not refer to a guard page. `FIONBIO`
+    // reads an `int` through a raw pointer, and an aligned `int` lies within one page.
+    type SetNonblocking = IntegerSetter<{ libc::FIONBIO as Opcode }>;
+    let aligned = ptr::with_exposed_provenance_mut(address - address % size_of::<libc::c_int>());
+    let (_reader, writer) = fd::pipe()?;
+    // SAFETY: the request only reads through the pointer and changes only this pipe. The
+    // kernel checks the address, and reports a bad one as `EFAULT`.
+    let result = unsafe { rustix::ioctl::ioctl(&writer, SetNonblocking::new_pointer(aligned)) };
+    Ok(result == Err(Errno::FAULT))
 }
 
-/// Gives the memory behind `pages` back. They stay mapped and usable.
+/// Gives the memory behind `pages` back. They stay mapped and usable. Returns whether they now
+/// read as zeroes, which they do not on macOS, or if the memory is locked.
 ///
 /// # Safety
 /// `pages` lies in a live [`Mapping`], and nothing needs its contents.
-pub(crate) unsafe fn discard(pages: Range<usize>) {
-    #[cfg(target_os = "linux")]
-    let advice = libc::MADV_DONTNEED;
+pub(crate) unsafe fn discard(pages: Range<usize>) -> bool {
+    // SAFETY: the caller promises that the contents are dead.
+    unsafe {
+        #[cfg(target_os = "linux")]
+        return mm::madvise(address(&pages), pages.len(), mm::Advice::LinuxDontNeed).is_ok();
+        // rustix has `MADV_FREE` only on Linux.
+        #[cfg(not(target_os = "linux"))]
+        libc::madvise(address(&pages), pages.len(), libc::MADV_FREE);
+    }
     #[cfg(not(target_os = "linux"))]
-    let advice = libc::MADV_FREE;
-    // SAFETY: the caller promises that the contents are dead. A refusal, as for
-    // locked memory, only leaves the pages where they are.
-    unsafe { libc::madvise(address(&pages), pages.len(), advice) };
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_bytes_of_a_guard_fault() {
+        for make_guard in [protect, install_guard_region] {
+            let mapping = Mapping::new(3 * page_size()).unwrap();
+            let guard = mapping.range().start + page_size()..mapping.range().end - page_size();
+            // SAFETY: the page lies in the mapping, which only this test uses.
+            if unsafe { make_guard(guard.clone()) }.is_err() {
+                // The OS has no guard regions.
+                continue;
+            }
+            let edges = [guard.start - 1, guard.start, guard.end - 1, guard.end];
+            let faulted = edges.map(|address| faults(address).unwrap());
+            assert_eq!(faulted, [false, true, true, false]);
+            // qemu-user accepts a guard region and does not install it.
+            if cfg!(qemu) {
+                break;
+            }
+        }
+    }
 }

@@ -20,26 +20,20 @@ pub(crate) enum Doing {
 
 /// Every method is harmless after the thread has exited.
 pub(crate) struct OsThread {
-    handle: std::thread::Thread,
     native: Native,
 }
 
 impl OsThread {
     pub(crate) fn current() -> Self {
         Self {
-            handle: std::thread::current(),
             native: Native::current(),
         }
-    }
-
-    pub(crate) fn unpark(&self) {
-        self.handle.unpark();
     }
 }
 
 #[cfg(target_os = "linux")]
 struct Native {
-    id: libc::c_long,
+    id: libc::pid_t,
     clock: libc::clockid_t,
 }
 
@@ -48,10 +42,8 @@ impl Native {
     fn current() -> Self {
         let mut clock = 0;
         // SAFETY: both calls ask about the calling thread, and `clock` is a live local.
-        let id = unsafe {
-            libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock);
-            libc::syscall(libc::SYS_gettid)
-        };
+        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
+        let id = rustix::thread::gettid().as_raw_nonzero().get();
         Self { id, clock }
     }
 }
@@ -59,6 +51,7 @@ impl Native {
 #[cfg(target_os = "linux")]
 impl OsThread {
     pub(crate) fn processor_time(&self) -> Option<Duration> {
+        // rustix's `clock_gettime` cannot name the clock of another thread.
         let mut time = libc::timespec {
             tv_sec: 0,
             tv_nsec: 0,
@@ -70,7 +63,8 @@ impl OsThread {
 
     /// `None` if `/proc` cannot be read.
     pub(crate) fn doing(&self) -> Option<Doing> {
-        let read = |file| std::fs::read(format!("/proc/self/task/{}/{file}", self.native.id)).ok();
+        let id = self.native.id;
+        let read = |file| super::fd::read_file(&format!("/proc/self/task/{id}/{file}")).ok();
         // The state follows the thread's name, which is in brackets and can be anything.
         let stat = read("stat")?;
         let name_end = stat.iter().rposition(|&byte| byte == b')')?;
@@ -82,8 +76,9 @@ impl OsThread {
 
     /// Makes it run the hook of [`hook_interrupts`](super::signal::hook_interrupts).
     pub(crate) fn interrupt(&self) {
+        let process = rustix::process::getpid().as_raw_nonzero().get();
         // SAFETY: the call takes no pointer, and reaches only this process.
-        unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), self.native.id, INTERRUPT) };
+        unsafe { libc::syscall(libc::SYS_tgkill, process, self.native.id, INTERRUPT) };
     }
 }
 

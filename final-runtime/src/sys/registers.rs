@@ -1,7 +1,6 @@
 //! Enough of a function's registers for the system's unwinder to start from it.
 
 use std::arch::{asm, naked_asm};
-use std::num::NonZeroUsize;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -13,34 +12,25 @@ pub(crate) struct Registers {
 
 type Callback<'a> = &'a mut dyn FnMut();
 
-/// The stack pointer of the function into which this is inlined.
-#[inline(always)]
-pub(crate) fn stack_pointer() -> NonZeroUsize {
-    let pointer: usize;
-    // SAFETY: the instruction only copies a register, and no stack is at address zero.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        asm!("mov {}, rsp", out(reg) pointer, options(nomem, preserves_flags));
-        #[cfg(target_arch = "aarch64")]
-        asm!("mov {}, sp", out(reg) pointer, options(nomem, preserves_flags));
-        NonZeroUsize::new_unchecked(pointer)
-    }
-}
-
 impl Registers {
-    /// Those of the function that suspended a coroutine, from the words that corosensei's
-    /// `switch_yield` pushed.
-    ///
-    /// # Safety
-    /// `saved` is that coroutine's saved stack pointer, and its frames are in place.
-    pub(crate) unsafe fn saved_at(saved: usize) -> Self {
-        // SAFETY: the switch has pushed three words at least from `saved` on, and the caller
-        // promises that they are still there.
-        let words = unsafe { std::ptr::with_exposed_provenance::<[usize; 3]>(saved).read() };
-        #[cfg(target_arch = "x86_64")]
-        let ([instruction, _rbx, frame], stack) = (words, saved + 24);
-        #[cfg(target_arch = "aarch64")]
-        let ([_x19, frame, instruction], stack) = (words, saved + 32);
+    /// Those of the function into which this is inlined. They stay valid until it returns.
+    #[inline(always)]
+    pub(crate) fn of_caller() -> Self {
+        let (stack, frame, instruction);
+        // SAFETY: the instructions only copy registers. The block may use the stack, as far as
+        // the compiler knows, so the function has made its frame and saved its return address.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            asm!(
+                "mov rax, rsp", "mov rcx, rbp", "lea rdx, [rip]",
+                out("rax") stack, out("rcx") frame, out("rdx") instruction,
+            );
+            #[cfg(target_arch = "aarch64")]
+            asm!(
+                "mov x9, sp", "mov x10, x29", "adr x11, .",
+                out("x9") stack, out("x10") frame, out("x11") instruction, out("lr") _,
+            );
+        }
         Self {
             stack,
             frame,
@@ -65,7 +55,7 @@ impl Registers {
     }
 }
 
-// The `.cfi` lines round the call are the trick. They tell the unwinder that the caller's
+// The `.cfi` lines around the call tell the unwinder that the caller's
 // stack pointer, frame pointer and return address are in three saved registers. The others
 // tell the truth, since a signal's handler can start a walk at any instruction.
 

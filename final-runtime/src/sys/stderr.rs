@@ -1,9 +1,8 @@
 //! Standard error without std's lock, which a stuck thread may hold.
 
 use std::fmt;
-use std::io::ErrorKind;
 
-use super::last_error;
+use rustix::io::Errno;
 
 /// It allocates nothing either, so it works in a signal handler.
 pub(crate) struct RawStderr;
@@ -12,10 +11,9 @@ impl fmt::Write for RawStderr {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let mut rest = text.as_bytes();
         while !rest.is_empty() {
-            // SAFETY: the pointer and length are those of a live slice.
-            match unsafe { libc::write(libc::STDERR_FILENO, rest.as_ptr().cast(), rest.len()) } {
-                written @ 1.. => rest = &rest[written as usize..],
-                -1 if last_error().kind() == ErrorKind::Interrupted => {}
+            match rustix::io::write(rustix::stdio::stderr(), rest) {
+                Ok(written @ 1..) => rest = &rest[written..],
+                Err(Errno::INTR) => {}
                 _ => return Err(fmt::Error),
             }
         }

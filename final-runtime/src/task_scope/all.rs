@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Subtask, Subtasks, TaskScope, Tasks};
-use crate::forward::opaque_debug;
-use crate::shim::Lock;
+use crate::util::macros::opaque_debug;
+use crate::util::shim::Lock;
 
 /// The policy of [`TaskScope::all`], for tasks that fail with an `E`.
 ///

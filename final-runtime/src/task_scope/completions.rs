@@ -4,10 +4,10 @@ use std::iter;
 
 use super::results::Results;
 use super::{TaskScope, Tasks};
-use crate::cancel::{self, Cancelled};
-use crate::forward::opaque_debug;
-use crate::scheduler;
-use crate::thread::{BlockerKind, Wait};
+use crate::rt::park::{self, Wait};
+use crate::rt::scheduler;
+use crate::rt::task::{BlockerKind, Cancelled};
+use crate::util::macros::opaque_debug;
 
 /// The policy of [`TaskScope::in_completion_order`], for tasks that give a `T`.
 ///
@@ -74,7 +74,7 @@ impl<'scope, T: Send> Tasks<'scope, '_, Completions<T>> {
     /// # Errors
     /// If the caller is cancelled, or its deadline passes.
     pub fn next_cancellable(&self) -> Result<Option<T>, Cancelled> {
-        cancel::twin(BlockerKind::Scope, |wait| self.policy.0.next(wait))
+        park::cancellable_variant(BlockerKind::Scope, |wait| self.policy.0.next(wait))
     }
 
     /// Takes a result if one is there. This call never switches threads.

@@ -1,8 +1,8 @@
 //! The policy that one success is enough.
 
 use super::{TaskScope, Tasks};
-use crate::forward::opaque_debug;
-use crate::shim::Lock;
+use crate::util::macros::opaque_debug;
+use crate::util::shim::Lock;
 
 /// The policy of [`TaskScope::first_success`], for tasks that give a `Result<T, E>`.
 ///

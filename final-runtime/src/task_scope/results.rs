@@ -7,9 +7,8 @@
 
 use std::collections::VecDeque;
 
-use crate::shim::Lock;
-use crate::thread::{GaveUp, Wait};
-use crate::wait_queue::{WaitQueue, wait_until};
+use crate::rt::park::{Wait, WaitError, WaitQueue, wait_until};
+use crate::util::shim::Lock;
 
 pub(crate) struct Results<T>(Lock<State<T>>);
 
@@ -41,7 +40,7 @@ impl<T> Results<T> {
         self.0.lock().results.pop_front()
     }
 
-    pub(crate) fn next(&self, wait: &Wait) -> Result<Option<T>, GaveUp> {
+    pub(crate) fn next(&self, wait: &Wait) -> Result<Option<T>, WaitError> {
         let is_over = |state: &State<T>| !state.results.is_empty() || state.pending == 0;
         let mut state = wait_until(&self.0, |state| &mut state.readers, is_over, wait)?;
         Ok(state.results.pop_front())

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 #[cfg(doc)]
 use super::TaskScope;
-use crate::forward::opaque_debug;
-use crate::shim::Lock;
+use crate::util::macros::opaque_debug;
+use crate::util::shim::Lock;
 
 /// A claim on a task's result. Return it from the body of [`TaskScope::all`] to get that.
 ///

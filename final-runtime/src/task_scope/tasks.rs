@@ -5,11 +5,13 @@ use std::panic;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::TaskScope;
-use crate::forward::opaque_debug;
-use crate::shim::Lock;
-use crate::spawn::{Label, Scope};
+use crate::rt::park::CancelToken;
+use crate::rt::task::Label;
 use crate::sync::Semaphore;
-use crate::{CancelToken, panics};
+use crate::thread::Scope;
+use crate::util::macros::opaque_debug;
+use crate::util::panics;
+use crate::util::shim::Lock;
 
 /// Spawns the tasks of a [`TaskScope`], whose policy is `P`. Tasks may use it too.
 ///
@@ -41,7 +43,7 @@ impl TaskScope {
         body: impl for<'scope> FnOnce(&'scope Tasks<'scope, 'env, P>) -> R,
         conclude: impl FnOnce(R, &P) -> U,
     ) -> U {
-        crate::thread::refuse_if_compact("TaskScope");
+        crate::rt::task::refuse_if_compact("TaskScope");
         let label = Label::here(kind, self.name.take());
         let token = CancelToken::new();
         let run = || {

@@ -6,12 +6,11 @@ use std::net::Shutdown;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cancel;
-use crate::forward::opaque_debug;
-use crate::poller::nonzero_timeout;
-use crate::shim::Lock;
-use crate::thread::{Blocker, BlockerKind, Wait};
-use crate::wait_queue::{WaitQueue, wait_until};
+use crate::rt::io::nonzero_timeout;
+use crate::rt::park::{self, Wait, WaitQueue, wait_until};
+use crate::rt::task::{Blocker, BlockerKind};
+use crate::util::macros::opaque_debug;
+use crate::util::shim::Lock;
 
 /// Two connected streams, to stand in for the ends of a socket. In each direction,
 /// `capacity` bytes can be written and not yet read.
@@ -107,13 +106,13 @@ fn transfer(
     can_go: impl Fn(&Flow) -> bool,
     go: impl FnOnce(&mut Flow) -> io::Result<usize>,
 ) -> io::Result<usize> {
-    cancel::spend_budget()?;
+    park::begin_cancellable_call()?;
     let wait = Wait::on(Blocker::at(BlockerKind::Duplex, flow))
         .at_most(timeout)
         .cancellable();
     let is_over = |flow: &Flow| flow.is_closed || can_go(flow);
     let mut flow = wait_until(flow, |flow| &mut flow.waiters, is_over, &wait)
-        .map_err(|gave_up| gave_up.into_error(ErrorKind::WouldBlock.into()))?;
+        .map_err(|error| error.into_error(ErrorKind::WouldBlock.into()))?;
     flow.waiters.notify_all();
     go(&mut flow)
 }

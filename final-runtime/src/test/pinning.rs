@@ -2,8 +2,8 @@
 
 use std::sync::mpsc;
 
-use crate::Runtime;
 use crate::diagnostics::{Cause, PinnedEvent, TracePinned};
+use crate::runtime::Runtime;
 
 /// Runs `f` as a virtual thread on a new runtime, and fails if it, or any thread that it
 /// spawns, holds a carrier past the watchdog's threshold of 20 ms meanwhile.
@@ -11,6 +11,7 @@ use crate::diagnostics::{Cause, PinnedEvent, TracePinned};
 /// It fails as soon as that is reported, so a deadlock on a std lock is a failure and not
 /// a hang. Time in which the OS runs other programs does not count, and neither does
 /// [waiting for memory](Cause::Memory), which any line can do on a cold or busy machine.
+/// Bound threads have no carrier to hold, so they always pass.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -21,13 +22,13 @@ use crate::diagnostics::{Cause, PinnedEvent, TracePinned};
 ///
 /// ```should_panic
 /// # use std::time::Duration;
+/// # assert_eq!(final_runtime::metrics().thread_kind, final_runtime::diagnostics::ThreadKind::Ordinary);
 /// final_runtime::test::assert_no_pinning(|| std::thread::sleep(Duration::from_secs(60)));
 /// ```
 ///
 /// # Panics
 /// With the event and its backtrace, or with `f`'s panic.
 #[track_caller]
-#[inline(never)]
 pub fn assert_no_pinning<F, T>(f: F) -> T
 where
     F: FnOnce() -> T + Send + 'static,

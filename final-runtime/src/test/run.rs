@@ -4,14 +4,16 @@ use std::ops::Range;
 use std::panic;
 use std::sync::{Arc, mpsc};
 
-use crate::environment::from_env;
-use crate::scheduler::{Driver, Role, Simulation};
-use crate::{Handle, JoinHandle, Runtime, virtual_time};
+use crate::rt::scheduler::Simulation;
+use crate::runtime::{Handle, Runtime};
+use crate::thread::JoinHandle;
+use crate::time::virtual_clock::{self, VirtualClock};
+use crate::util::environment::from_env;
 
 /// Runs `f` as a virtual thread, on virtual time, in an order that `seed` alone decides.
 ///
-/// There is one carrier. The seed decides which thread runs next, at which blocking calls
-/// a thread yields, and whether `join` runs an unstarted child at once.
+/// There is one carrier. The seed decides which thread runs next, and at which blocking
+/// calls a thread yields.
 /// [`Instant`](crate::time::Instant) stands still until every thread is parked, and then
 /// jumps to the earliest deadline. [`blocking`](crate::blocking) runs in place.
 ///
@@ -40,33 +42,30 @@ use crate::{Handle, JoinHandle, Runtime, virtual_time};
 /// final_runtime::test::run(1, final_runtime::park);
 /// ```
 #[track_caller]
-#[inline(never)]
 pub fn run<F, T>(seed: u64, f: F) -> T
 where
     F: FnOnce() -> T + Send + 'static,
     T: Send + 'static,
 {
-    let (report, news) = mpsc::channel();
-    let started = Runtime::builder().parallelism(1).build_core();
-    let started =
-        started.and_then(|core| Ok((Driver::new(&core.scheduler, 0, Role::Regular)?, core)));
-    let (driver, core) = started.unwrap_or_else(|error| panic!("no runtime: {error}"));
-    let runtime = Handle { core };
+    let (report, reports) = mpsc::channel();
+    let (stuck, ended) = (report.clone(), report.clone());
+    let clock = VirtualClock::new(seed, move || drop(stuck.send(Report::Stuck)));
+    let scheduler = Runtime::builder()
+        .parallelism(1)
+        .build_scheduler(Some(clock));
+    let scheduler = scheduler.unwrap_or_else(|error| panic!("no runtime: {error}"));
+    let runtime = Handle { scheduler };
     let root = runtime.spawn(f);
-    let carrier = (runtime.core).start_os_thread("vt-carrier-0".into(), move |core| {
-        let stuck = report.clone();
-        virtual_time::start(move || drop(stuck.send(News::Stuck)));
-        crate::sync::select_cases::seed_choices(seed);
-        driver.simulate(seed, |simulation| direct(simulation, root, &report));
-        core.compensator.close();
-        drop(report.send(News::AllEnded));
-    });
-    let carrier = carrier.unwrap_or_else(|error| panic!("no runtime: {error}"));
+    let started = runtime.scheduler.start_simulation(
+        move |simulation| direct(simulation, root, &report),
+        move || drop(ended.send(Report::AllEnded)),
+    );
+    started.unwrap_or_else(|error| panic!("no runtime: {error}"));
 
-    let next = || news.recv().expect("the carrier reports before it exits");
+    let next = || reports.recv().expect("the carrier reports before it exits");
     let failed =
         format!("vt::test::run failed with seed {seed} (VT_SEED={seed} narrows a sweep to it)");
-    let News::RootEnded(root) = next() else {
+    let Report::RootEnded(root) = next() else {
         panic!(
             "{failed}: deadlock, no thread can run and none has a deadline\n{}",
             runtime.dump()
@@ -77,32 +76,34 @@ where
         eprintln!("{failed}");
         panic::resume_unwind(payload)
     });
-    let News::AllEnded = next() else {
+    let Report::AllEnded = next() else {
         panic!(
             "{failed}: the test returned and left threads parked\n{}",
             runtime.dump()
         );
     };
-    carrier
-        .join()
-        .expect("the runtime's own threads do not panic");
+    runtime.scheduler.join_carriers();
     result
 }
 
 /// What the carrier tells the caller of [`run`].
-enum News<T> {
+enum Report<T> {
     RootEnded(JoinHandle<T>),
     AllEnded,
     Stuck,
 }
 
-fn direct<T>(simulation: &mut Simulation<'_>, root: JoinHandle<T>, report: &mpsc::Sender<News<T>>) {
+fn direct<T>(
+    simulation: &mut Simulation<'_>,
+    root: JoinHandle<T>,
+    report: &mpsc::Sender<Report<T>>,
+) {
     while !root.is_finished() {
         if !simulation.step() && !simulation.jump() {
-            virtual_time::deadlock();
+            virtual_clock::deadlock();
         }
     }
-    drop(report.send(News::RootEnded(root)));
+    drop(report.send(Report::RootEnded(root)));
     // The clock stays where it is, or a thread that ticks would keep the run going for ever.
     while simulation.step() {}
 }

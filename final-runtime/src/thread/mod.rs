@@ -1,43 +1,21 @@
-//! What a thread is, and how it parks. Everything that blocks is built on
-//! [`current`], [`Wait::park`] and [`Thread::wake`].
+//! Starting threads, waiting for their results, and the values that they carry.
 
-mod bindings;
-mod blocker;
-pub(crate) mod context;
-mod current;
-mod handle;
-mod home;
-mod id;
-mod locals;
-mod overflow;
-mod owner;
-mod panic_hook;
-mod park;
-mod permit;
-mod record;
-mod record_ref;
-pub(crate) mod recycling;
-mod references;
-mod runnable;
-mod spare_handle;
-mod state;
-mod wait;
+mod blocking;
+mod builder;
+mod children;
+mod compact;
+mod join;
+mod latch;
+mod local_key;
+mod on_runtime;
+mod scope;
+mod scoped_value;
 
-pub(crate) use bindings::Bindings;
-pub(crate) use blocker::{Blocker, BlockerKind};
-pub use current::{current, is_virtual};
-pub(crate) use current::{current_id, is_compact, refuse_if_compact, with_mounted};
-pub use handle::Thread;
-pub(crate) use handle::Wakeup;
-pub use id::ThreadId;
-pub(crate) use locals::Lookup;
-pub(crate) use overflow::report_overflows;
-pub(crate) use owner::Owner;
-pub(crate) use panic_hook::name_threads_in_panics;
-pub use park::{park, park_cancellable, park_timeout, sleep, yield_now};
-pub(crate) use permit::Permit;
-pub(crate) use record::{Birth, Kind, Options, Record, Task, describe};
-pub(crate) use record_ref::RecordRef;
-pub(crate) use runnable::{Held, Runnable};
-pub(crate) use spare_handle::{borrow_own_handle, return_own_handle};
-pub(crate) use wait::{GaveUp, Wait, wake_os_threads_in_line};
+pub(crate) use blocking::offload_cancellably;
+pub use blocking::spawn_blocking;
+pub(crate) use builder::expect_spawned;
+pub use builder::{Builder, spawn};
+pub use join::{JoinFuture, JoinHandle};
+pub use local_key::{AccessError, LocalKey};
+pub use scope::{Scope, ScopedJoinHandle, scope};
+pub use scoped_value::ScopedValue;

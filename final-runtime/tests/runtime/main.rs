@@ -36,12 +36,11 @@ mod locks;
 #[cfg(target_os = "linux")]
 mod memory;
 mod metrics;
-mod migrating;
 mod overflow;
 mod parity;
 mod parking;
-mod placement;
 mod recordings;
+mod replacement;
 mod scopes;
 mod select;
 mod semaphores;
@@ -49,7 +48,6 @@ mod settings;
 mod shutdown;
 #[cfg(feature = "tracing")]
 mod spans;
-mod stuck;
 mod sync_parks;
 mod task_scopes;
 mod tcp;

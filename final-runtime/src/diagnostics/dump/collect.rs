@@ -2,42 +2,40 @@
 
 use std::collections::HashMap;
 use std::panic::Location;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles, find, scopes};
-use crate::diagnostics::Backtrace;
-use crate::scheduler::{Carrier, Scheduler};
-use crate::shim::SlowLock;
-use crate::stamp::Stamp;
-use crate::thread::{BlockerKind, Held, Kind, Owner, Record, RecordRef, ThreadId};
+use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles, scopes};
+use crate::rt::continuation::Backtrace;
+use crate::rt::scheduler::Scheduler;
+use crate::rt::task::{BlockerKind, Header, Held, TaskRef, ThreadId};
+use crate::time::CoarseInstant;
+use crate::util::shim::Lock;
 
-#[inline(never)]
 pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     // One dump would take a thread that another is holding for a ready one.
-    static ONE_AT_A_TIME: SlowLock<()> = SlowLock::new(());
+    static ONE_AT_A_TIME: Lock<()> = Lock::new(());
     let _alone = ONE_AT_A_TIME.lock();
 
-    let records = find::live_threads(scheduler);
-    let mut observer = Observer {
-        now: Stamp::advance(Instant::now()),
-        backtraces: HashMap::new(),
-    };
-    let threads: Vec<_> = records
-        .iter()
-        .map(|(record, carrier)| observer.observe(record, carrier.as_deref()))
-        .collect();
+    let mut tasks = Vec::new();
+    scheduler.registry.for_each(|task| tasks.push(task.clone()));
+    tasks.sort_by_cached_key(|task| task.metadata.id.as_u64());
+    let mut observer = Observer::new(scheduler);
+    let threads: Vec<_> = tasks.iter().map(|task| observer.observe(task)).collect();
+
     let mut cycles = cycles::find(&threads);
     cycles.retain(|cycle| {
-        // The threads were seen at different moments, so a cycle may never have existed
-        // whole. It does if it is there while they are all held, and so can unlock nothing.
-        let hold = |&index: &usize| (index, records[index].0.hold());
-        let mut members: Vec<_> = cycle.iter().map(hold).collect();
+        // The threads were seen at different moments, so a cycle may never have existed whole. It
+        // does if it is there while they are all held, and so can unlock nothing.
+        let mut members: Vec<_> = cycle
+            .iter()
+            .map(|&index| (index, tasks[index].hold()))
+            .collect();
         // A joiner that cannot be held can unlock nothing once it has been seen joining.
         members.sort_by_key(|(_, held)| held.is_some());
-        members.iter_mut().all(|&mut (index, ref mut held)| {
-            let (record, carrier) = &records[index];
-            let (_, waiting) = observer.state_and_wait(record, carrier.as_deref(), held.as_mut());
-            waiting.and_then(|waiting| waiting.thread) == cycles::awaited(&threads[index])
+        members.iter_mut().all(|(index, held)| {
+            let (_, waiting) = observer.state_and_wait(&tasks[*index], held.as_mut());
+            waiting.and_then(|waiting| waiting.thread) == cycles::awaited(&threads[*index])
         })
     });
     let ids = |cycle: Vec<usize>| cycle.into_iter().map(|index| threads[index].id).collect();
@@ -45,30 +43,48 @@ pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     Dump {
         threads,
         cycles,
-        scopes: scopes::find(records.iter().map(|(record, _)| record)),
+        scopes: scopes::find(tasks.iter()),
     }
 }
 
 struct Observer {
-    now: Stamp,
+    now: CoarseInstant,
+    /// Whether the threads are bound, and not taking turns under `test::run`.
+    has_no_carriers: bool,
+    /// The threads that are mounted, and whether each has held its carrier past the threshold.
+    mounted: HashMap<ThreadId, bool>,
     /// Identical backtraces are stored, and looked up, once.
     backtraces: HashMap<Vec<usize>, Backtrace>,
 }
 
 impl Observer {
-    fn observe(&mut self, record: &RecordRef, carrier: Option<&Carrier>) -> ThreadInfo {
-        let mut held = record.hold();
-        let (state, waiting) = self.state_and_wait(record, carrier, held.as_mut());
-        let calls = held.map(|mut held| held.continuation().backtrace());
-        let birth = &record.birth;
+    fn new(scheduler: &Scheduler) -> Self {
+        let carriers = scheduler.carriers();
+        let mounted = carriers.iter().filter_map(|carrier| {
+            let task = scheduler.mounted(carrier, carrier.status.mount()?)?;
+            Some((task.metadata.id, carrier.is_stuck.load(Relaxed)))
+        });
+        Self {
+            now: CoarseInstant::advance(Instant::now()),
+            has_no_carriers: scheduler.workers.all.is_empty(),
+            mounted: mounted.collect(),
+            backtraces: HashMap::new(),
+        }
+    }
+
+    fn observe(&mut self, task: &TaskRef) -> ThreadInfo {
+        let mut held = task.hold();
+        let (state, waiting) = self.state_and_wait(task, held.as_mut());
+        let calls = held.map(|mut held| held.continuation().return_addresses());
+        let metadata = &task.metadata;
         ThreadInfo {
-            id: birth.id,
-            name: birth.name().map(String::from),
+            id: metadata.id,
+            name: metadata.name().map(String::from),
             state,
-            age: self.now.since(birth.time),
-            spawned_at: birth.spawned_at,
-            parent: birth.parent,
-            carrier: carrier.map(|carrier| carrier.index),
+            age: self.now.since(metadata.time),
+            spawned_at: metadata.spawned_at,
+            parent: metadata.parent,
+            carrier: task.last_carrier(),
             waiting,
             backtrace: calls.and_then(|calls| self.intern(calls)),
         }
@@ -76,26 +92,40 @@ impl Observer {
 
     fn state_and_wait(
         &self,
-        record: &RecordRef,
-        carrier: Option<&Carrier>,
+        task: &TaskRef,
         held: Option<&mut Held>,
     ) -> (ThreadState, Option<Waiting>) {
-        match held {
-            Some(held) => (
+        if let Some(held) = held {
+            return (
                 ThreadState::Parked,
-                Some(self.waiting(record, owner_awaited_by(held))),
-            ),
-            None => {
-                let (state, is_waiting) = unparked_state(record, carrier);
-                (state, is_waiting.then(|| self.waiting(record, None)))
-            }
+                Some(self.waiting(task, owner_awaited_by(held))),
+            );
         }
+        if task.state.is_waiting_pinned() {
+            let state = if self.has_no_carriers {
+                ThreadState::Parked
+            } else {
+                ThreadState::Pinned
+            };
+            return (
+                state,
+                Some(self.waiting(task, task.owner_awaited_while_blocked())),
+            );
+        }
+        let state = match self.mounted.get(&task.metadata.id) {
+            Some(true) => ThreadState::Pinned,
+            Some(false) => ThreadState::Running,
+            None if self.has_no_carriers && task.is_claimed() => ThreadState::Running,
+            None if task.last_carrier().is_some() => ThreadState::Ready,
+            None => ThreadState::New,
+        };
+        (state, None)
     }
 
-    fn waiting(&self, record: &Record, owner: Option<ThreadId>) -> Waiting {
-        let (blocker, since) = record.latest_wait();
+    fn waiting(&self, task: &Header, owner: Option<ThreadId>) -> Waiting {
+        let (blocker, since) = task.latest_wait();
         let (target, thread) = match (blocker.kind, blocker.target) {
-            (BlockerKind::Join | BlockerKind::Lend, id) => (None, ThreadId::from_u64(id)),
+            (BlockerKind::Join, id) => (None, ThreadId::from_u64(id)),
             (BlockerKind::Read | BlockerKind::Write | BlockerKind::FileLock, fd) => {
                 (Some(format!("fd {fd}")), None)
             }
@@ -129,33 +159,12 @@ impl Observer {
 
 /// The owner of the mutex that a thread waits for.
 fn owner_awaited_by(held: &mut Held) -> Option<ThreadId> {
-    let (blocker, _) = held.record().latest_wait();
-    let address = blocker.target as usize;
+    let (blocker, _) = held.task().latest_wait();
     // A compact thread's stack may hold another's frames by now.
-    let is_in_place = held.record().birth.kind != Kind::Compact
-        || !held.continuation().stack().bounds().contains(&address);
-    (blocker.kind == BlockerKind::Mutex && is_in_place).then(|| {
-        // SAFETY: only `Owner::blocker` makes this kind, for a wait that borrows the lock. A
-        // parked thread's latest wait is the one that it is in, and `held` keeps it there.
-        unsafe { &*std::ptr::with_exposed_provenance::<Owner>(address) }.get()
-    })?
-}
-
-/// The state of a thread that could not be held, and whether it is in a wait.
-fn unparked_state(record: &RecordRef, carrier: Option<&Carrier>) -> (ThreadState, bool) {
-    let Some(home) = carrier else {
-        return (ThreadState::New, false);
-    };
-    let is_mounted = home.mounted_now().as_ref() == Some(record);
-    if record.state.is_waiting_pinned() {
-        (ThreadState::Pinned, true)
-    } else if is_mounted && home.is_stuck() && !home.strands(record.birth.id) {
-        (ThreadState::Pinned, false)
-    } else if is_mounted {
-        (ThreadState::Running, false)
-    } else if record.latest_wait().0.kind == BlockerKind::Lend {
-        (ThreadState::Parked, true)
-    } else {
-        (ThreadState::Ready, false)
-    }
+    let is_in_place = !held
+        .continuation()
+        .shared_addresses()
+        .contains(&(blocker.target as usize));
+    // SAFETY: a parked thread's latest wait is the one that it is in, and `held` keeps it there.
+    is_in_place.then(|| unsafe { blocker.mutex_owner() })?
 }

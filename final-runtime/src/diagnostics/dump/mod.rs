@@ -2,7 +2,6 @@
 
 mod collect;
 mod cycles;
-mod find;
 mod json;
 mod scopes;
 mod text;
@@ -15,8 +14,9 @@ use std::time::Duration;
 use signal_hook::iterator::Signals;
 
 use super::Backtrace;
+use crate::rt::task::ThreadId;
+use crate::runtime::{Handle, Runtime};
 use crate::sys::print_error;
-use crate::{Handle, Runtime, ThreadId};
 pub use scopes::ScopeInfo;
 
 /// The threads of the caller's runtime, or else of the default one.
@@ -31,9 +31,8 @@ pub fn dump() -> Dump {
 /// A runtime's threads. It displays as text, in which threads with the same backtrace
 /// share one copy of it; [`to_json`](Self::to_json) is for tools.
 ///
-/// Threads are looked at one by one while the others run. A dump waits for one that is just
-/// starting, or moving between carriers, for three seconds at most. It can miss such a thread
-/// after that, or if others start or end meanwhile.
+/// Threads are looked at one by one while the others run. A dump lists every thread that is alive
+/// from its start to its end.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -73,17 +72,17 @@ pub struct ThreadInfo {
     pub name: Option<String>,
     /// What it is doing.
     pub state: ThreadState,
-    /// The time since it was spawned, to about 10 ms.
+    /// The time since it was spawned, to about a millisecond.
     pub age: Duration,
     /// Where it was spawned.
     pub spawned_at: &'static Location<'static>,
     /// The virtual thread that spawned it.
     pub parent: Option<ThreadId>,
-    /// Its carrier's number, once it has started.
+    /// The number of the carrier that it is on, or was last on.
     pub carrier: Option<usize>,
     /// What it waits for, if it is parked or waits pinned.
     pub waiting: Option<Waiting>,
-    /// Where it is, if it is parked and not compact.
+    /// Where it is, if it is parked, and neither compact nor bound.
     pub backtrace: Option<Backtrace>,
 }
 
@@ -95,11 +94,11 @@ pub struct ThreadInfo {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum ThreadState {
-    /// It holds its carrier past the threshold, or waits inside [`pin`](crate::pin).
+    /// It holds its carrier past the threshold, or waits while it is pinned.
     Pinned,
     /// It is mounted.
     Running,
-    /// It waits for its carrier.
+    /// It waits for a carrier.
     Ready,
     /// It waits for something else, unmounted.
     Parked,
@@ -138,14 +137,14 @@ pub struct Waiting {
     pub target: Option<String>,
     /// The thread that it joins, or that owns the mutex.
     pub thread: Option<ThreadId>,
-    /// How long it has waited, to about 10 ms.
+    /// How long it has waited, to about a millisecond.
     pub duration: Duration,
 }
 
 impl Handle {
     /// This runtime's threads. It answers even when every carrier is stuck.
     pub fn dump(&self) -> Dump {
-        collect::dump(&self.core.scheduler)
+        collect::dump(&self.scheduler)
     }
 
     /// Prints a dump on standard error each time the process gets `signal`, such as
@@ -153,17 +152,16 @@ impl Handle {
     ///
     /// # Errors
     /// If the signal cannot be caught, or the OS refuses a thread.
-    #[inline(never)]
     pub fn dump_on_signal(&self, signal: i32) -> io::Result<()> {
         if !(1..=64).contains(&signal) || signal_hook::consts::FORBIDDEN.contains(&signal) {
             let message = format!("signal {signal} cannot be used for dumps");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
         let mut signals = Signals::new([signal])?;
-        let core = Arc::downgrade(&self.core);
+        let scheduler = Arc::downgrade(&self.scheduler);
         let listen = move || {
-            for core in signals.forever().map_while(|_| core.upgrade()) {
-                print_error(format_args!("{}", Handle { core }.dump()));
+            for scheduler in signals.forever().map_while(|_| scheduler.upgrade()) {
+                print_error(format_args!("{}", Handle { scheduler }.dump()));
             }
         };
         std::thread::Builder::new()

@@ -7,7 +7,7 @@ use std::panic::Location;
 use super::Dump;
 use super::text::Quoted;
 use crate::ThreadId;
-use crate::thread::RecordRef;
+use crate::rt::task::TaskRef;
 
 /// A [`scope`](crate::scope) or [`TaskScope`](crate::TaskScope) in a [`Dump`].
 ///
@@ -34,11 +34,11 @@ pub struct ScopeInfo {
     pub threads: Vec<ThreadId>,
 }
 
-/// The scopes that `records` are in.
-pub(super) fn find<'a>(records: impl Iterator<Item = &'a RecordRef>) -> Vec<ScopeInfo> {
+/// The scopes that `tasks` are in.
+pub(super) fn find<'a>(tasks: impl Iterator<Item = &'a TaskRef>) -> Vec<ScopeInfo> {
     let (mut scopes, mut indices) = (Vec::new(), HashMap::new());
-    for record in records {
-        let Some(scope) = record.task().scope() else {
+    for task in tasks {
+        let Some(scope) = task.job().group() else {
             continue;
         };
         let label = &scope.label;
@@ -52,7 +52,7 @@ pub(super) fn find<'a>(records: impl Iterator<Item = &'a RecordRef>) -> Vec<Scop
             });
             scopes.len() - 1
         });
-        scopes[index].threads.push(record.birth.id);
+        scopes[index].threads.push(task.metadata.id);
     }
     scopes
 }
@@ -66,10 +66,6 @@ enum Node<'a> {
 }
 
 /// Writes each scope with its threads under it, and their scopes under them.
-///
-/// Making a hash map uses a thread-local, and a write may park. So for a migrating caller,
-/// all the maps are made first, in a frame of their own.
-#[inline(never)]
 pub(super) fn write_tree(dump: &Dump, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let mut owned_by = HashMap::<_, Vec<_>>::new();
     for scope in &dump.scopes {

@@ -6,10 +6,10 @@ use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
 use std::time::Duration;
 
-use crate::compensator::offload;
-use crate::continuation::between_switches;
-use crate::forward::{forward, forward_parking, socket_methods, stands_in_for, timeout_methods};
-use crate::poller::Source;
+use crate::rt::io::forward::{
+    forward, forward_parking, socket_methods, stands_in_for, timeout_methods,
+};
+use crate::rt::io::{Source, offload};
 use crate::sys::fd::Direction;
 
 /// A socket for messages within one host, like [`std::os::unix::net::UnixDatagram`].
@@ -40,13 +40,11 @@ impl UnixDatagram {
     }
 
     /// A socket with no address.
-    #[inline(never)]
     pub fn unbound() -> io::Result<Self> {
         Source::unblock(net::UnixDatagram::unbound()?).map(Self)
     }
 
     /// Two sockets that are connected to each other.
-    #[inline(never)]
     pub fn pair() -> io::Result<(Self, Self)> {
         let (near, far) = net::UnixDatagram::pair()?;
         Ok((Self(Source::unblock(near)?), Self(Source::unblock(far)?)))
@@ -55,7 +53,7 @@ impl UnixDatagram {
     /// Chooses where [`send`](Self::send) sends, and receives only from there.
     pub fn connect<P: AsRef<Path>>(&self, path: P) -> io::Result<()> {
         let path = path.as_ref();
-        between_switches(|| self.0.get().connect(path))
+        self.0.get().connect(path)
     }
 
     /// Sends one message to the socket at `path`.

@@ -5,9 +5,8 @@ use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
 
 use super::UnixStream;
-use crate::compensator::offload;
-use crate::forward::{forward, socket_methods, stands_in_for};
-use crate::poller::Source;
+use crate::rt::io::forward::{forward, socket_methods, stands_in_for};
+use crate::rt::io::{Source, offload};
 
 /// A socket that accepts connections from this host, like
 /// [`std::os::unix::net::UnixListener`].

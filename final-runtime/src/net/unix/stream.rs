@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use socket2::{Domain, SockAddr, Type};
 
-use crate::cancel;
-use crate::continuation::between_switches;
-use crate::forward::{forward, reads, socket_methods, stands_in_for, timeout_methods, writes};
-use crate::poller::{Source, with_backoff};
+use crate::rt::io::forward::{
+    forward, reads, socket_methods, stands_in_for, timeout_methods, writes,
+};
+use crate::rt::io::{Source, with_backoff};
+use crate::rt::park::{self, Wait};
+use crate::rt::task::BlockerKind;
 use crate::sys::fd::{self, Direction};
-use crate::thread::{BlockerKind, Wait};
 
 /// A connection within one host, like [`std::os::unix::net::UnixStream`].
 ///
@@ -40,17 +41,16 @@ impl UnixStream {
 
     /// Connects to the listener at `socket_addr`.
     pub fn connect_addr(socket_addr: &SocketAddr) -> io::Result<Self> {
-        cancel::spend_budget()?;
+        park::begin_cancellable_call()?;
         let address = raw_address(socket_addr)?;
         let socket = fd::nonblocking_socket(Domain::UNIX, Type::STREAM)?;
         // There is no handshake to wait for, only room in the listener's queue.
         let wait = Wait::on(BlockerKind::Connect).cancellable();
-        with_backoff(&wait, || between_switches(|| socket.connect(&address)))?;
+        with_backoff(&wait, || socket.connect(&address))?;
         Ok(Self(Source::new(socket.into())))
     }
 
     /// Two sockets that are connected to each other.
-    #[inline(never)]
     pub fn pair() -> io::Result<(Self, Self)> {
         let (near, far) = net::UnixStream::pair()?;
         Ok((Self(Source::unblock(near)?), Self(Source::unblock(far)?)))

@@ -1,0 +1,34 @@
+//! Waiting for what no poller announces: a file's lock, or room at a Unix socket
+//! that is not ours.
+//!
+//! Such a wait may have no end, so it must not hold a thread of the compensator pool:
+//! enough of them would leave none for the thread that could end it.
+
+use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+use crate::rt::park::Wait;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(32);
+
+/// Repeats `attempt`, with growing pauses, until it gives something other than
+/// `WouldBlock`. That error comes out if `wait` times out.
+pub(crate) fn with_backoff<R>(
+    wait: &Wait,
+    mut attempt: impl FnMut() -> io::Result<R>,
+) -> io::Result<R> {
+    let mut pause = FIRST_PAUSE;
+    loop {
+        match attempt() {
+            Err(would_block) if would_block.kind() == ErrorKind::WouldBlock => {
+                wait.check()
+                    .map_err(|error| error.into_error(would_block))?;
+            }
+            result => return result,
+        }
+        let remaining = wait.remaining().unwrap_or(pause);
+        wait.at_most(Some(pause.min(remaining))).park();
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}

@@ -1,0 +1,96 @@
+//! The public ways for a thread to pause.
+
+use std::time::Duration;
+
+use super::{Wait, WaitError, cancellable_variant};
+use crate::rt::scheduler::{self, Suspend};
+use crate::rt::task::{BlockerKind, Cancelled, current};
+
+/// Waits for the calling thread's permit, and consumes it, like
+/// [`std::thread::park`]. [`Thread::unpark`](crate::Thread::unpark) gives it.
+///
+/// Nothing else in this crate gives or takes that permit.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let main = vt::current();
+/// vt::spawn(move || main.unpark());
+/// vt::park();
+/// ```
+#[inline]
+pub fn park() {
+    park_as(Wait::on(BlockerKind::Park));
+}
+
+/// Like [`park`], but returns after `timeout` at the latest.
+///
+/// ```
+/// final_runtime::park_timeout(std::time::Duration::from_millis(1));
+/// ```
+pub fn park_timeout(timeout: Duration) {
+    park_as(Wait::on(BlockerKind::Park).at_most(Some(timeout)));
+}
+
+/// [`park`], as a cancellation point.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// assert!(vt::timeout(std::time::Duration::ZERO, vt::park_cancellable).is_err());
+/// ```
+///
+/// # Errors
+/// If the caller is cancelled, or its deadline passes.
+pub fn park_cancellable() -> Result<(), Cancelled> {
+    cancellable_variant(BlockerKind::Park, take_permit)
+}
+
+#[inline]
+fn park_as(wait: Wait) {
+    scheduler::spend_budget();
+    // As in std, the caller is not told of a timeout.
+    let _ = take_permit(&wait);
+}
+
+#[inline]
+fn take_permit(wait: &Wait) -> Result<(), WaitError> {
+    current().user_permit().take(wait)
+}
+
+/// Pauses the calling thread for `duration` or more, like [`std::thread::sleep`].
+/// A virtual thread gives up its carrier meanwhile.
+///
+/// An idle carrier wakes at whole milliseconds, so a sleep can last up to one
+/// longer.
+///
+/// ```
+/// use final_runtime as vt;
+/// use std::time::Duration;
+///
+/// let nap = || vt::sleep(Duration::from_millis(10));
+/// let sleepers: Vec<_> = (0..1000).map(|_| vt::spawn(nap)).collect();
+/// sleepers.into_iter().for_each(|sleeper| sleeper.join().unwrap());
+/// ```
+#[inline]
+pub fn sleep(duration: Duration) {
+    if duration.is_zero() {
+        return yield_now();
+    }
+    Wait::on(BlockerKind::Sleep)
+        .at_most(Some(duration))
+        .sleep_until_error();
+}
+
+/// Lets the other threads that are ready on this carrier run first, like
+/// [`std::thread::yield_now`].
+///
+/// ```
+/// final_runtime::spawn(final_runtime::yield_now).join().unwrap();
+/// ```
+#[inline]
+pub fn yield_now() {
+    if !scheduler::suspend(Suspend::Yield) {
+        std::thread::yield_now();
+    }
+}

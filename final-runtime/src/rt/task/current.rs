@@ -1,0 +1,137 @@
+//! Which thread is calling.
+
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::thread::OsHeader;
+use super::{Hook, Kind, TaskRef, Thread, ThreadId};
+use crate::rt::tls::carrier_local;
+
+carrier_local! {
+    /// The reference that the mounted thread's `Runnable` holds.
+    static CURRENT: *const TaskRef = ptr::null();
+}
+
+thread_local! {
+    static OS_THREAD_ID: ThreadId = ThreadId::new();
+    static OS_THREAD: Arc<OsHeader> = OsHeader::new(os_thread_id(), None);
+}
+
+/// Makes `task` the current thread of this OS thread, or makes none current if it is null.
+///
+/// # Safety
+/// Until the next call, the pointer stays valid, that thread does not end, and this OS thread
+/// runs only that thread's code.
+#[inline]
+pub(super) unsafe fn set(task: *const TaskRef) {
+    CURRENT.set(task);
+}
+
+/// Shows the calling virtual thread to `look`, which must not suspend it.
+#[inline]
+pub(crate) fn with_current<R>(look: impl FnOnce(&TaskRef) -> R) -> Option<R> {
+    // SAFETY: the pointer is valid until the thread suspends. No `look` in this crate does, or
+    // runs a user's code.
+    unsafe { CURRENT.get().as_ref() }.map(look)
+}
+
+/// Shows the calling virtual thread's hook to `look`, which must not suspend it.
+#[inline]
+pub(crate) fn with_hook<R>(look: impl FnOnce(&Hook) -> R) -> Option<R> {
+    // SAFETY: the current thread has not ended.
+    with_current(|me| look(unsafe { me.hook.as_ref() }))
+}
+
+/// A handle to the calling thread, virtual or not.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let builder = vt::Builder::new().name("worker".into());
+/// let worker = builder.spawn(|| vt::current().name().map(String::from))?;
+/// assert_eq!(worker.join().unwrap().as_deref(), Some("worker"));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[must_use]
+#[inline]
+pub fn current() -> Thread {
+    match with_current(TaskRef::clone) {
+        Some(task) => Thread::from_task(task),
+        None => Thread::from_os_header(os_thread()),
+    }
+}
+
+fn os_thread() -> Arc<OsHeader> {
+    // The header is gone while the OS thread runs its thread-local destructors. A new one can be
+    // woken just as well.
+    OS_THREAD
+        .try_with(Arc::clone)
+        .unwrap_or_else(|_| OsHeader::new(os_thread_id(), None))
+}
+
+#[inline]
+pub(crate) fn current_id() -> ThreadId {
+    with_current(|me| me.metadata.id).unwrap_or_else(os_thread_id)
+}
+
+fn os_thread_id() -> ThreadId {
+    OS_THREAD_ID.with(|id| *id)
+}
+
+/// Whether the caller is a virtual thread that has an OS thread to itself.
+#[inline]
+pub(crate) fn is_bound() -> bool {
+    with_hook(|hook| hook.is_bound) == Some(true)
+}
+
+/// Whether the caller is a compact thread, whose stack must not be lent to anyone.
+#[inline]
+pub(crate) fn is_compact() -> bool {
+    with_current(|me| me.metadata.kind == Kind::Compact) == Some(true)
+}
+
+/// Guards a call that lets other threads borrow from the caller's stack.
+#[track_caller]
+#[inline]
+pub(crate) fn refuse_if_compact(call: &str) {
+    assert!(
+        !is_compact(),
+        "{call} cannot be used on a compact thread, whose stack is not there while it is \
+         parked; use vt::spawn and join, or start this thread with vt::spawn"
+    );
+}
+
+/// Whether the caller is a virtual thread, and is inside [`while_polling`].
+#[inline]
+pub(crate) fn is_polling() -> bool {
+    with_current(|me| me.is_polling.load(Relaxed)) == Some(true)
+}
+
+/// Polls a future for a thread that will park if the future is pending.
+pub(crate) fn while_polling<R>(poll: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            with_current(|me| me.is_polling.store(self.0, Relaxed));
+        }
+    }
+
+    let _restore = Restore(is_polling());
+    with_current(|me| me.is_polling.store(true, Relaxed));
+    poll()
+}
+
+/// Whether the caller is a virtual thread, of any kind.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// assert!(!vt::is_virtual());
+/// assert!(vt::spawn(vt::is_virtual).join().unwrap());
+/// ```
+#[must_use]
+#[inline]
+pub fn is_virtual() -> bool {
+    !CURRENT.get().is_null()
+}

@@ -1,0 +1,277 @@
+//! The right to run a thread, and the ways to get it.
+
+use std::mem::ManuallyDrop;
+use std::{io, ptr};
+
+use super::state::{AfterUnpark, Parking};
+use super::{Continuation, Core, Hook, Kind, TaskRef, Thread, Wakeup, current, locals, spans};
+use crate::rt::continuation::{Progress, StackRef};
+use crate::rt::tls::{self, Block};
+
+/// Everything that a thread runs, but for the destructors of its thread-locals.
+///
+/// # Safety
+/// The caller is that thread, and calls this once. The thread is not abandoned.
+#[inline]
+unsafe fn run_body(task: &TaskRef) {
+    let _subscriber = (task.metadata.kind == Kind::Ordinary).then(spans::prepare_thread);
+    // SAFETY: this is the job's one run.
+    unsafe { task.job().run() };
+    locals::destroy_own();
+}
+
+impl TaskRef {
+    /// Ends the thread's park, or makes its next one return at once.
+    #[inline]
+    pub(crate) fn wake(&self) {
+        self.begin_wake().wake();
+    }
+
+    #[inline]
+    pub(super) fn begin_wake(&self) -> Wakeup {
+        match self.state.unpark() {
+            AfterUnpark::Nothing => Wakeup::Done,
+            // SAFETY: this unpark moved it out of `PARKED`.
+            AfterUnpark::Schedule => Wakeup::Schedule(unsafe { Runnable::receive(self) }),
+            AfterUnpark::Unblock => Wakeup::Unblock(Thread::from_task(self.clone())),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.state.is_claimed()
+    }
+
+    /// If the thread is parked, keeps it so while the result lives.
+    pub(crate) fn hold(&self) -> Option<Held> {
+        // SAFETY: `borrow` moved it out of `PARKED`.
+        let receive = || Held(Some(unsafe { Runnable::receive(self) }));
+        self.state.borrow().then(receive)
+    }
+}
+
+/// A parked thread that cannot run until this is dropped. A wake-up takes effect then.
+pub(crate) struct Held(Option<Runnable>);
+
+impl Held {
+    pub(crate) fn task(&self) -> &TaskRef {
+        self.0.as_ref().expect("only `drop` takes it").task()
+    }
+
+    pub(crate) fn continuation(&mut self) -> &mut Continuation {
+        let thread = self.0.as_mut().expect("only `drop` takes it");
+        thread.core().continuation.as_mut().expect("it has run")
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if let Some(woken) = self.0.take().and_then(Runnable::park) {
+            woken.schedule();
+        }
+    }
+}
+
+/// The right to run a thread. At most one exists for each; see [`super::state`].
+///
+/// From its claim to its end, a thread holds one reference to its own task. This is that
+/// reference, so passing it around, or parking and waking, counts nothing.
+pub(crate) struct Runnable(ManuallyDrop<TaskRef>);
+
+impl Runnable {
+    /// The right to start the thread, unless somebody else has taken it.
+    #[inline]
+    pub(crate) fn claim(task: TaskRef) -> Option<Self> {
+        task.state.claim().then(|| Self(ManuallyDrop::new(task)))
+    }
+
+    /// # Safety
+    /// The caller has just moved the thread out of `PARKED`.
+    #[inline]
+    unsafe fn receive(task: &TaskRef) -> Self {
+        // SAFETY: the copy stands for the reference that `park` left uncounted.
+        Self(ManuallyDrop::new(unsafe { ptr::read(task) }))
+    }
+
+    #[inline]
+    pub(crate) fn into_raw(self) -> *mut () {
+        self.0.as_raw()
+    }
+
+    /// # Safety
+    /// `raw` is from [`into_raw`](Self::into_raw), and is turned back only once.
+    #[inline]
+    pub(crate) unsafe fn from_raw(raw: *mut ()) -> Self {
+        // SAFETY: the pointer stands for the reference that the `Runnable` held.
+        Self(ManuallyDrop::new(unsafe { TaskRef::from_raw(raw) }))
+    }
+
+    #[inline]
+    pub(crate) fn task(&self) -> &TaskRef {
+        &self.0
+    }
+
+    #[inline]
+    pub(crate) fn hook(&self) -> &Hook {
+        // SAFETY: a thread has not ended while it has a `Runnable`.
+        unsafe { self.0.hook.as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn core(&mut self) -> &mut Core {
+        // SAFETY: this is the thread's only `Runnable`, and it is borrowed mutably.
+        unsafe { &mut *self.0.core.get() }
+    }
+
+    /// Hands it to its scheduler.
+    #[inline]
+    pub(crate) fn schedule(self) {
+        (self.hook().schedule)(self);
+    }
+
+    /// A reference for the thread's own frames. The `Runnable` outlives those, so it counts nothing.
+    #[inline]
+    fn uncounted(&self) -> ManuallyDrop<TaskRef> {
+        // SAFETY: the copy is never dropped, and its users are gone before `finish`.
+        ManuallyDrop::new(unsafe { ptr::read(self.task()) })
+    }
+
+    /// Gives a new thread its continuation. The thread calls `prologue` first.
+    ///
+    /// # Safety
+    /// The thread has not started. If `stack` is a run stack, the caller has it locked, and the
+    /// thread is compact.
+    #[inline]
+    pub(crate) unsafe fn start(
+        &mut self,
+        stack: StackRef<Self>,
+        prologue: impl FnOnce() + Send + 'static,
+    ) {
+        let task = self.uncounted();
+        // SAFETY: the thread has not started, and `finish` waits for its continuation to end. A
+        // compact thread's spawner has promised to keep the rules.
+        let continuation = unsafe {
+            Continuation::new(stack, move || {
+                prologue();
+                run_body(&task);
+                if task.metadata.kind == Kind::Ordinary {
+                    tls::run_destructors();
+                }
+            })
+        };
+        self.core().continuation = Some(continuation);
+    }
+
+    /// As [`start`](Self::start), with an OS thread for the continuation.
+    ///
+    /// # Safety
+    /// The thread has not started.
+    pub(crate) unsafe fn start_on_os_thread(
+        &mut self,
+        stack_size: usize,
+        prologue: impl FnOnce() + Send + 'static,
+    ) -> io::Result<()> {
+        let task = self.uncounted();
+        let continuation =
+            Continuation::on_os_thread(self.0.metadata.name(), stack_size, move || {
+                let task = Box::new(task);
+                // SAFETY: the epilogue below keeps the box, and this OS thread is the thread.
+                unsafe { current::set(&**task) };
+                prologue();
+                // SAFETY: the thread has not started. If the OS refuses it, this is never called.
+                unsafe { run_body(&task) };
+                Box::new(move || {
+                    // SAFETY: null is always allowed.
+                    unsafe { current::set(ptr::null()) };
+                    drop(task);
+                })
+            })?;
+        self.core().continuation = Some(continuation);
+        Ok(())
+    }
+
+    /// Runs a bound thread's closure on the calling OS thread. The thread stays current, for the
+    /// destructors of its thread-locals, until the result is called.
+    ///
+    /// # Safety
+    /// The thread has not started. The OS thread runs nothing else until the result is called.
+    pub(crate) unsafe fn run_bound(self) -> impl FnOnce() -> Self {
+        let this = Box::new(self);
+        // SAFETY: the result keeps the box, and only it leads to `finish`.
+        unsafe {
+            current::set(this.task());
+            run_body(this.task());
+        }
+        move || {
+            // SAFETY: null is always allowed.
+            unsafe { current::set(ptr::null()) };
+            *this
+        }
+    }
+
+    /// Mounts the thread until it suspends or ends.
+    ///
+    /// # Safety
+    /// As for [`Continuation::resume`](crate::rt::continuation::Continuation::resume).
+    #[inline]
+    pub(crate) unsafe fn run(&mut self) -> Progress {
+        // SAFETY: as in `core`. The thread itself never touches this part.
+        let core = unsafe { &mut *self.0.core.get() };
+        if std::mem::take(&mut core.is_parking) {
+            self.0.state.resume();
+        }
+        let continuation = core.continuation.as_mut().expect("it has started");
+        // SAFETY: the caller's promise covers the run stack and the continuation. `self` is
+        // borrowed for as long as the thread is current.
+        unsafe {
+            if let Some(run_stack) = continuation.run_stack() {
+                core.spans.enter_all(run_stack);
+            }
+            current::set(&*self.0);
+            let progress = continuation.resume();
+            current::set(ptr::null());
+            if let Some(run_stack) = continuation.run_stack() {
+                core.spans.exit_all(run_stack, progress == Progress::Ended);
+            }
+            progress
+        }
+    }
+
+    /// Parks a suspended thread. It comes back if it was unparked meanwhile.
+    #[inline]
+    #[must_use]
+    pub(crate) fn park(mut self) -> Option<Self> {
+        self.core().is_parking = true;
+        (self.0.state.finish_parking() == Parking::Permitted).then_some(self)
+    }
+
+    /// Drops the closure of a thread that could not be started. `reason` is its result.
+    ///
+    /// # Safety
+    /// The thread has not started, and this is called once.
+    pub(crate) unsafe fn abandon(&mut self, reason: String) {
+        // SAFETY: the job has not run.
+        unsafe { self.0.job().abandon(reason) };
+    }
+
+    /// Ends the thread. `release` gets its block, if it had one, and runs before any joiner does.
+    ///
+    /// # Safety
+    /// The thread has run to its end, or has been abandoned.
+    #[inline]
+    pub(crate) unsafe fn finish(mut self, release: impl FnOnce(&TaskRef, Option<Block>)) {
+        let block = self
+            .core()
+            .continuation
+            .take()
+            .and_then(Continuation::into_block);
+        // SAFETY: the thread has ended, its result is stored, and this consumes its `Runnable`.
+        unsafe {
+            drop(self.0.take_spare());
+            self.0.context.clear();
+            release(&self.0, block);
+            self.0.job().finish();
+        }
+        drop(ManuallyDrop::into_inner(self.0));
+    }
+}

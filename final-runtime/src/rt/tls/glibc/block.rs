@@ -1,0 +1,309 @@
+//! [`Block`]: one thread's thread-locals, from its start to its end.
+//!
+//! Two parts of a block follow the carrier, and are copied in at each mount:
+//!
+//! - **libc's own segment.** It holds `malloc`'s cache, which only the exit of an OS thread can
+//!   free. It is copied out again at each unmount. `errno`, `h_errno` and the locale are in it
+//!   too, but stay with the thread.
+//! - **The kernel's id of the thread,** which libc passes to system calls.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::io;
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+
+use super::destructors::Destructors;
+use super::identity::Identity;
+use super::layout::{Layout, WORD, at};
+use crate::rt::stack::Stack;
+use crate::rt::tls::pins::Pin;
+use crate::rt::tls::{MountedStack, carrier_local};
+use crate::sys::thread_pointer;
+use crate::util::shim::Lock;
+
+pub(super) const STATE_SIZE: usize = size_of::<State>().next_multiple_of(16) + 16;
+
+/// What tells users of restartable sequences that the kernel does not update this area.
+const RSEQ_CPU_ID_REGISTRATION_FAILED: i32 = -2;
+
+thread_local! {
+    /// The one pointer that the runtime keeps in a block. It is null in an OS thread's own.
+    static OWN: Cell<*const State> = const { Cell::new(ptr::null()) };
+}
+
+carrier_local! {
+    /// The block that this OS thread has entered, even while it is back on its own.
+    static MOUNTED: *const State = ptr::null();
+}
+
+/// `getrandom` states of threads that have ended. glibc takes one back only from an OS thread.
+static SPARE_RANDOM_STATES: Lock<Vec<usize>> = Lock::new(Vec::new());
+
+/// What this crate knows about one block. It lies between the block and the frames.
+pub(super) struct State {
+    layout: &'static Layout,
+    thread_pointer: usize,
+    /// The carrier's thread pointer minus this block's, while the block is entered.
+    carrier_offset: Cell<isize>,
+    stack: Stack,
+    /// Whether it is a run stack's, and so serves many compact threads.
+    pub(super) is_shared: bool,
+    pub(super) destructors: Destructors,
+    pub(super) identity: Identity,
+}
+
+/// A stack with a block of thread-locals at its top. Dropping it leaks both.
+pub(crate) struct Block(NonNull<State>);
+
+// SAFETY: a block belongs to no OS thread between mounts, which is the purpose of this module.
+unsafe impl Send for Block {}
+// SAFETY: only `enter` reaches the parts that change, and its caller keeps other threads out.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// Gives every thread-local its first value. The stack may have had a block before.
+    ///
+    /// # Panics
+    /// If the stack was not made with `layout`'s reserved size.
+    pub(crate) fn new(layout: &'static Layout, stack: Stack, is_shared: bool) -> io::Result<Self> {
+        let reserved = stack.reserved();
+        let pointer = layout.thread_pointer_in(&reserved);
+        let state = (pointer.wrapping_add_signed(layout.extent.start) - size_of::<State>()) & !15;
+        assert!(
+            reserved.contains(&state),
+            "the stack has no room for a block"
+        );
+
+        // SAFETY: the whole block lies in the reserved area of a stack that this call owns. The
+        // self-test has checked that each offset is in the block, and what it means.
+        unsafe {
+            init_control_block(layout, pointer, stack.is_used());
+            if (layout.allocate)(pointer) == 0 {
+                return Err(io::ErrorKind::OutOfMemory.into());
+            }
+            // From glibc 2.41 on, this area is among the segments.
+            if let Some(cpu_id) = layout.rseq_cpu_id {
+                at::<i32>(pointer, cpu_id).write(RSEQ_CPU_ID_REGISTRATION_FAILED);
+            }
+            let state = at::<State>(state, 0);
+            state.write(State {
+                layout,
+                thread_pointer: pointer,
+                carrier_offset: Cell::new(0),
+                stack,
+                is_shared,
+                destructors: Destructors::default(),
+                identity: Identity::default(),
+            });
+            at::<*const State>(pointer, own_pointer_offset()).write(state);
+            Ok(Self(NonNull::new_unchecked(state)))
+        }
+    }
+
+    #[inline]
+    fn state(&self) -> &State {
+        // SAFETY: `new` wrote it, and the stack inside it keeps its memory mapped.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// The addresses that frames may use. Both ends are multiples of 16.
+    #[inline]
+    pub(crate) fn frames(&self) -> Range<usize> {
+        self.state().frames()
+    }
+
+    /// Calls `f` on this block's thread-locals. A panic in `f` aborts the process.
+    ///
+    /// # Safety
+    /// No other OS thread is inside this block, and the caller is inside none. Nothing that is
+    /// not `Send` passes in or out of `f`, unless it belongs with the thread-locals on the
+    /// other side.
+    #[inline]
+    pub(crate) unsafe fn enter<R>(&self, f: impl FnOnce() -> R) -> R {
+        let state = self.state();
+        let (layout, own, carrier) = (state.layout, state.thread_pointer, thread_pointer::get());
+        state.carrier_offset.set(carrier.wrapping_sub(own) as isize);
+        MOUNTED.set(state);
+        state.identity.restore();
+        // SAFETY: both blocks are complete, and only this OS thread uses either.
+        let result = unsafe {
+            at::<libc::pid_t>(own, layout.tid).write(at::<libc::pid_t>(carrier, layout.tid).read());
+            call_on(layout, carrier, own, f)
+        };
+        state.identity.save();
+        MOUNTED.set(ptr::null());
+        result
+    }
+
+    /// Frees the block. Destructors that have not run never will.
+    pub(crate) fn into_stack(self) -> Stack {
+        // SAFETY: `self` owns the state, and is consumed.
+        let State {
+            layout,
+            thread_pointer,
+            stack,
+            ..
+        } = unsafe { self.0.read() };
+        // SAFETY: `new` made the block, and nobody is inside it, since `enter` borrows `self`.
+        unsafe {
+            (layout.deallocate)(thread_pointer, false);
+            if let Some(offset) = layout.random_state {
+                let random_state = at::<usize>(thread_pointer, offset).read();
+                if random_state != 0 {
+                    SPARE_RANDOM_STATES.lock().push(random_state);
+                }
+            }
+        }
+        stack
+    }
+}
+
+/// Where `OWN` is in every block.
+pub(super) fn own_pointer_offset() -> isize {
+    super::layout::offset_of(OWN.with(Cell::as_ptr))
+}
+
+/// # Safety
+/// `pointer` is that of a block which nothing uses. Unless it `is_used`, it is all zeroes.
+unsafe fn init_control_block(layout: &Layout, pointer: usize, is_used: bool) {
+    let write = |offset, value| {
+        // SAFETY: each offset below is that of a word in the control block.
+        unsafe { at::<usize>(pointer, offset).write(value) }
+    };
+    if is_used {
+        let control_block = &layout.control_block;
+        // SAFETY: the control block is part of the block.
+        unsafe { at::<u8>(pointer, control_block.start).write_bytes(0, control_block.len()) };
+    }
+    // The x86-64 ABI fixes these: the flag that the process has several threads, the stack
+    // protector's canary, the guard that `setjmp` mangles pointers with, and the CET features.
+    #[cfg(target_arch = "x86_64")]
+    for offset in [0x18, 0x28, 0x30, 0x48] {
+        // The first and the last are 32 bits wide, and what follows them is not to be copied.
+        let mask = if offset == 0x18 || offset == 0x48 {
+            u32::MAX as usize
+        } else {
+            usize::MAX
+        };
+        // SAFETY: the calling thread's control block has these words too.
+        write(
+            offset,
+            unsafe { at::<usize>(thread_pointer::get(), offset).read() } & mask,
+        );
+    }
+    for &(offset, target) in &layout.self_pointers {
+        write(offset, pointer.wrapping_add_signed(target));
+    }
+    // `fork` unlinks the calling thread's node, so it must be a list, of itself alone.
+    let node = pointer.wrapping_add_signed(layout.list_node);
+    write(layout.list_node, node);
+    write(layout.list_node + WORD as isize, node);
+    if let Some(offset) = layout.random_state
+        && let Some(spare) = SPARE_RANDOM_STATES.lock().pop()
+    {
+        write(offset, spare);
+    }
+}
+
+/// Calls `f` with the thread pointer at `to`, and with libc's segment as it is at `from`.
+///
+/// # Safety
+/// `from` is the thread pointer. `to` is that of a complete block that no other OS thread uses.
+#[inline]
+unsafe fn call_on<R>(layout: &Layout, from: usize, to: usize, f: impl FnOnce() -> R) -> R {
+    // SAFETY: the caller's promise covers all three calls.
+    unsafe {
+        copy_libc_segment(layout, from, to);
+        let result = layout.switch.call(to, f);
+        copy_libc_segment(layout, to, from);
+        result
+    }
+}
+
+/// Copies all of it but the two error numbers.
+///
+/// # Safety
+/// Both are the thread pointers of blocks that no other OS thread uses.
+#[inline]
+unsafe fn copy_libc_segment(layout: &Layout, from: usize, to: usize) {
+    let (errno, h_errno) = (
+        at::<c_int>(to, layout.errno),
+        at::<c_int>(to, layout.h_errno),
+    );
+    let segment = &layout.libc_segment;
+    // SAFETY: the segment is in both blocks, which do not overlap, and has both numbers.
+    unsafe {
+        let kept = (errno.read(), h_errno.read());
+        at::<u8>(to, segment.start)
+            .copy_from_nonoverlapping(at(from, segment.start), segment.len());
+        errno.write(kept.0);
+        h_errno.write(kept.1);
+    }
+}
+
+impl State {
+    #[inline]
+    pub(super) fn frames(&self) -> Range<usize> {
+        self.stack.bounds().start..ptr::from_ref(self).addr()
+    }
+
+    #[inline]
+    fn carrier(&self) -> usize {
+        self.thread_pointer
+            .wrapping_add_signed(self.carrier_offset.get())
+    }
+}
+
+/// Calls `f` with the state of the block that the caller is on, unless it is an OS thread's.
+#[inline]
+pub(super) fn with_own<R>(f: impl FnOnce(&State) -> R) -> Option<R> {
+    // SAFETY: a block's pointer is to its own state, which lasts as long as the block.
+    unsafe { OWN.get().as_ref() }.map(f)
+}
+
+/// The distance from the caller's thread-locals to those of its OS thread.
+#[inline]
+pub(in crate::rt::tls) fn carrier_offset() -> isize {
+    with_own(|own| own.carrier_offset.get()).unwrap_or(0)
+}
+
+/// Calls `f` on the OS thread's own thread-locals, pinned. A panic in `f` aborts the process.
+///
+/// Each caller in this crate makes sure that `f` brings nothing across that is not `Send`.
+#[inline]
+pub(in crate::rt::tls) fn with_carrier_locals<R>(f: impl FnOnce() -> R) -> R {
+    let Some((layout, own, carrier)) =
+        with_own(|own| (own.layout, own.thread_pointer, own.carrier()))
+    else {
+        return f();
+    };
+    let _pin = Pin::new();
+    // SAFETY: the caller is on `own`. The carrier is waiting in `enter`, and the pin keeps it
+    // there until `f` has returned.
+    unsafe { call_on(layout, own, carrier, f) }
+}
+
+/// Calls `f` with the OS thread's own control block. It copies nothing, so a signal handler may
+/// call it at any moment, but `f` must not use libc's segment.
+pub(super) fn with_carrier_control_block(f: impl FnOnce()) {
+    match with_own(|own| (own.layout.switch, own.carrier())) {
+        // SAFETY: the carrier is waiting in `enter`, on this OS thread.
+        Some((switch, carrier)) => unsafe { switch.call(carrier, f) },
+        None => f(),
+    }
+}
+
+/// Whether a mounted thread is running on its carrier's thread-locals for the moment.
+#[inline]
+pub(crate) fn is_on_carrier() -> bool {
+    OWN.get().is_null() && !MOUNTED.get().is_null()
+}
+
+/// This is safe to call in a signal handler.
+pub(crate) fn mounted_stack() -> Option<MountedStack> {
+    // SAFETY: the pointer is set only while `enter` borrows the block.
+    let state = unsafe { MOUNTED.get().as_ref() }?;
+    let (frames, size) = (state.frames(), state.stack.size());
+    Some(MountedStack { frames, size })
+}

@@ -1,0 +1,224 @@
+//! What libc and the kernel keep for each OS thread, and a virtual thread needs its own of: the
+//! bounds of its stack, its name, its signal mask and its locale.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::OnceLock;
+use std::{mem, ptr};
+
+use libc::{locale_t, pthread_attr_t, pthread_t, sigset_t};
+
+use super::block::{State, with_carrier_control_block, with_carrier_locals, with_own};
+use super::interpose::interpose;
+use super::layout::Doubt;
+use crate::rt::stack::guard_size;
+use crate::rt::tls::pins::Pin;
+
+/// The kernel's limit, with the zero byte.
+const NAME_SIZE: usize = 16;
+const LC_GLOBAL_LOCALE: usize = usize::MAX;
+
+/// What a thread has set for itself. Most set nothing, and then a switch costs one call.
+#[derive(Default)]
+pub(super) struct Identity {
+    /// Its locale from `uselocale`, while it is unmounted.
+    locale: Cell<Option<locale_t>>,
+    /// Once it has changed its signal mask: the carrier's while it is mounted, and its own while
+    /// it is not. The kernel's mask is one word.
+    other_mask: Cell<Option<u64>>,
+    name: Cell<Option<[u8; NAME_SIZE]>>,
+}
+
+impl Identity {
+    /// The carrier calls this just before it enters the block.
+    #[inline]
+    pub(super) fn restore(&self) {
+        if let Some(locale) = self.locale.take() {
+            // SAFETY: the thread was using this locale, so it has not been freed.
+            unsafe { libc::uselocale(locale) };
+        }
+        self.swap_masks();
+    }
+
+    /// The carrier calls this just after it has left the block, with libc's segment.
+    #[inline]
+    pub(super) fn save(&self) {
+        // SAFETY: with a null argument, the call only reads the current locale.
+        let locale = unsafe { libc::uselocale(ptr::null_mut()) };
+        if locale.addr() != LC_GLOBAL_LOCALE {
+            self.locale.set(Some(locale));
+            // SAFETY: the global locale always exists.
+            unsafe { libc::uselocale(ptr::without_provenance_mut(LC_GLOBAL_LOCALE)) };
+        }
+        self.swap_masks();
+    }
+
+    #[inline]
+    fn swap_masks(&self) {
+        if let Some(mask) = self.other_mask.get() {
+            self.other_mask.set(Some(replace_mask(Some(mask))));
+        }
+    }
+
+    /// Comes before the mounted thread changes its signal mask.
+    fn remember_carrier_mask(&self) {
+        if self.other_mask.get().is_none() {
+            self.other_mask.set(Some(replace_mask(None)));
+        }
+    }
+}
+
+/// Sets the OS thread's signal mask, if one is given, and returns the old one.
+#[cold]
+fn replace_mask(mask: Option<u64>) -> u64 {
+    let (new, mut old) = (mask.as_ref().map_or(ptr::null(), ptr::from_ref), 0u64);
+    // SAFETY: both pointers are to a mask of the size that is given, or null.
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigprocmask,
+            libc::SIG_SETMASK,
+            new,
+            &raw mut old,
+            size_of::<u64>(),
+        )
+    };
+    old
+}
+
+/// Calls `f` if `thread` is the caller, and is a virtual thread.
+fn if_self<R>(thread: pthread_t, f: impl FnOnce(&State) -> R) -> Option<R> {
+    // SAFETY: the call takes no argument.
+    if thread == unsafe { libc::pthread_self() } {
+        with_own(f)
+    } else {
+        None
+    }
+}
+
+interpose! {
+    /// Without this, glibc would take a block for the main thread, and give that one's stack.
+    fn pthread_getattr_np(real, thread: pthread_t, attributes: *mut pthread_attr_t) -> c_int {
+        // SAFETY: `attributes` is the caller's, and a success of `real` initialises it.
+        unsafe {
+            let Some(frames) = if_self(thread, State::frames) else {
+                return real(thread, attributes);
+            };
+            let status = with_carrier_locals(|| real(libc::pthread_self(), attributes));
+            if status == 0 {
+                let bottom = ptr::with_exposed_provenance_mut(frames.start);
+                libc::pthread_attr_setstack(attributes, bottom, frames.len());
+                libc::pthread_attr_setguardsize(attributes, guard_size());
+            }
+            status
+        }
+    }
+
+    fn pthread_setname_np(real, thread: pthread_t, name: *const c_char) -> c_int {
+        // SAFETY: the caller passes a C string.
+        let text = unsafe { CStr::from_ptr(name) }.to_bytes_with_nul();
+        let status = if_self(thread, |own| {
+            let mut name = [0; NAME_SIZE];
+            let Some(room) = name.get_mut(..text.len()) else {
+                return libc::ERANGE;
+            };
+            room.copy_from_slice(text);
+            own.identity.name.set(Some(name));
+            0
+        });
+        // SAFETY: the arguments are the caller's.
+        status.unwrap_or_else(|| unsafe { real(thread, name) })
+    }
+
+    /// A thread that has set no name has its carrier's, as an OS thread has its parent's.
+    fn pthread_getname_np(real, thread: pthread_t, buffer: *mut c_char, size: usize) -> c_int {
+        match if_self(thread, |own| own.identity.name.get()).flatten() {
+            Some(name) if size >= NAME_SIZE => {
+                // SAFETY: the caller's buffer has `size` bytes.
+                unsafe { buffer.cast::<[u8; NAME_SIZE]>().write(name) };
+                0
+            }
+            // SAFETY: the arguments are the caller's.
+            _ => unsafe { real(thread, buffer, size) },
+        }
+    }
+
+    fn pthread_sigmask(real, how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int {
+        if !new.is_null() {
+            with_own(|own| own.identity.remember_carrier_mask());
+        }
+        // SAFETY: the arguments are the caller's.
+        unsafe { real(how, new, old) }
+    }
+
+    fn sigprocmask(real, how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int {
+        if !new.is_null() {
+            with_own(|own| own.identity.remember_carrier_mask());
+        }
+        // SAFETY: the arguments are the caller's.
+        unsafe { real(how, new, old) }
+    }
+}
+
+/// The child of a `fork` has only the calling thread. It is pinned there, so that its carrier
+/// never runs the copies of other threads.
+pub(super) fn pin_forked_children() {
+    extern "C" fn in_child() {
+        with_own(|_| mem::forget(Pin::new()));
+    }
+    // SAFETY: the handler only changes a thread-local.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+}
+
+type InfoHandler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+/// The kernel's `struct sigaction`. glibc's `sigaction` refuses the signals that it uses itself.
+#[derive(Default)]
+#[repr(C)]
+struct KernelAction {
+    handler: usize,
+    flags: u64,
+    restorer: usize,
+    mask: u64,
+}
+
+/// Makes `setuid` and its like work while threads are mounted.
+///
+/// glibc sends a signal to every OS thread, and repeats it until the handler has cleared a flag
+/// in that thread's control block. So the handler has to see the carrier's. The process has
+/// started an OS thread, which is when glibc installs it.
+pub(super) fn forward_setxid_signal() -> Result<(), Doubt> {
+    const SIGSETXID: c_int = 33;
+    static GLIBC_HANDLER: OnceLock<InfoHandler> = OnceLock::new();
+
+    unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+        if let Some(handler) = GLIBC_HANDLER.get() {
+            // SAFETY: the arguments are the kernel's, for the signal that the handler is for.
+            with_carrier_control_block(|| unsafe { handler(signal, info, context) });
+        }
+    }
+
+    let exchange = |new: *const KernelAction, old: *mut KernelAction| {
+        // SAFETY: each pointer is null or is to a live `KernelAction`, whose mask is one word.
+        let status = unsafe {
+            libc::syscall(
+                libc::SYS_rt_sigaction,
+                SIGSETXID,
+                new,
+                old,
+                size_of::<u64>(),
+            )
+        };
+        (status == 0)
+            .then_some(())
+            .ok_or("the handler of glibc's signal for `setuid` cannot be changed")
+    };
+    let mut action = KernelAction::default();
+    exchange(ptr::null(), &raw mut action)?;
+    if action.handler <= libc::SIG_IGN || action.flags & libc::SA_SIGINFO as u64 == 0 {
+        return Err("glibc has no handler for its signal for `setuid`");
+    }
+    // SAFETY: with `SA_SIGINFO`, a handler has this signature.
+    GLIBC_HANDLER.get_or_init(|| unsafe { mem::transmute::<usize, InfoHandler>(action.handler) });
+    action.handler = handle as InfoHandler as usize;
+    exchange(&raw const action, ptr::null_mut())
+}

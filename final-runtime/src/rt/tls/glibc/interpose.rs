@@ -1,0 +1,138 @@
+//! Defining a libc function in the program, in place of libc's.
+//!
+//! The linker exports such a symbol from an executable, so shared libraries call it too. It is
+//! weak, so a program that has its own definition still links. Stable Rust cannot make a weak
+//! symbol, so each is one jump in assembly to a Rust function.
+
+use std::ffi::{CStr, c_void};
+use std::fmt::Write;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+use crate::sys::RawStderr;
+
+/// One function that this crate defines.
+pub(super) struct Symbol {
+    pub(super) name: &'static CStr,
+    own: unsafe extern "C" fn(),
+    /// libc's definition, once it is known. Every thread that looks it up finds the same.
+    real: AtomicPtr<c_void>,
+}
+
+impl Symbol {
+    /// `name` ends in a zero byte.
+    pub(super) const fn new(name: &'static str, own: unsafe extern "C" fn()) -> Self {
+        let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else {
+            panic!("a name has one zero byte, at its end");
+        };
+        let real = AtomicPtr::new(ptr::null_mut());
+        Self { name, own, real }
+    }
+
+    pub(super) fn resolve(&self) {
+        // SAFETY: the name is a C string.
+        let real = unsafe { libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr()) };
+        self.real.store(real, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn real(&self) -> *mut c_void {
+        let real = self.real.load(Relaxed);
+        if real.is_null() {
+            self.resolve_early()
+        } else {
+            real
+        }
+    }
+
+    /// The constructors of shared libraries run before this crate's.
+    #[cold]
+    fn resolve_early(&self) -> *mut c_void {
+        self.resolve();
+        let real = self.real.load(Relaxed);
+        if real.is_null() {
+            let _ = writeln!(RawStderr, "this C library has no {:?}", self.name);
+            std::process::abort();
+        }
+        real
+    }
+
+    /// Whether the whole process uses this crate's definition.
+    pub(super) fn is_in_effect(&self) -> bool {
+        // SAFETY: the name is a C string.
+        let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, self.name.as_ptr()) };
+        found.addr() == self.own as usize
+    }
+}
+
+/// A second name for this crate's definition, which no other definition can replace. It has the
+/// crate's version in it, because a program may link two versions.
+macro_rules! own_name {
+    ($name:ident) => {
+        concat!(
+            "final_runtime.",
+            env!("CARGO_PKG_VERSION"),
+            ".",
+            stringify!($name)
+        )
+    };
+}
+
+/// Defines the weak symbol `$name` as these instructions, and `SYMBOL` as its [`Symbol`].
+macro_rules! weak_symbol {
+    ($name:ident, [$($instruction:literal),*], $target:path) => {
+        std::arch::global_asm!(
+            concat!(".pushsection .text.", stringify!($name), ",\"ax\",%progbits"),
+            concat!(".weak ", stringify!($name)),
+            concat!(".type ", stringify!($name), ",%function"),
+            concat!(".weak \"", $crate::rt::tls::glibc::interpose::own_name!($name), "\""),
+            concat!(".hidden \"", $crate::rt::tls::glibc::interpose::own_name!($name), "\""),
+            ".balign 4",
+            concat!("\"", $crate::rt::tls::glibc::interpose::own_name!($name), "\":"),
+            concat!(stringify!($name), ":"),
+            $($instruction,)*
+            ".popsection",
+            sym $target,
+        );
+
+        unsafe extern "C" {
+            #[link_name = $crate::rt::tls::glibc::interpose::own_name!($name)]
+            fn own();
+        }
+
+        pub(super) static SYMBOL: $crate::rt::tls::glibc::interpose::Symbol =
+            $crate::rt::tls::glibc::interpose::Symbol::new(concat!(stringify!($name), "\0"), own);
+    };
+}
+
+/// Defines libc functions, and `SYMBOLS` as the list of them.
+///
+/// The first parameter of each names libc's own definition, and is not part of the signature.
+/// A body may assume that its caller keeps the contract of libc's function.
+macro_rules! interpose {
+    ($($(#[$doc:meta])*
+       fn $name:ident($real:pat_param $(, $arg:ident: $type:ty)*) -> $result:ty $body:block)*) => {
+        pub(super) static SYMBOLS: &[&$crate::rt::tls::glibc::interpose::Symbol] =
+            &[$(&$name::SYMBOL),*];
+
+        $(mod $name {
+            use super::*;
+
+            #[cfg(target_arch = "x86_64")]
+            $crate::rt::tls::glibc::interpose::weak_symbol!($name, ["jmp {}"], replacement);
+            #[cfg(target_arch = "aarch64")]
+            $crate::rt::tls::glibc::interpose::weak_symbol!($name, ["b {}"], replacement);
+
+            $(#[$doc])*
+            // A C++ exception or `pthread_cancel` may unwind through a function that calls back.
+            unsafe extern "C-unwind" fn replacement($($arg: $type),*) -> $result {
+                type Real = unsafe extern "C-unwind" fn($($type),*) -> $result;
+                // SAFETY: libc's function of this name has this signature.
+                let $real = unsafe { std::mem::transmute::<*mut std::ffi::c_void, Real>(SYMBOL.real()) };
+                $body
+            }
+        })*
+    };
+}
+
+pub(super) use {interpose, own_name, weak_symbol};

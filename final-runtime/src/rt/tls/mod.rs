@@ -1,0 +1,53 @@
+//! Thread-local storage: each virtual thread has a block of its own.
+//!
+//! A thread finds its thread-locals through one register, the thread pointer. A carrier points
+//! that register at a thread's [`Block`] while the thread is mounted. So the address of a
+//! thread-local is the same on every carrier, and nothing in Rust or C can tell that the thread
+//! has moved. That is what makes it sound to resume a thread on any carrier.
+//!
+//! | module | job |
+//! |---|---|
+//! | `glibc` | the blocks; everything that depends on glibc's internals is in it |
+//! | `unsupported` | the same interface for other builds, whose threads are all bound |
+//! | [`carrier_local`](mod@carrier_local) | variables of the carrier that its threads can reach |
+//! | [`pins`] | what keeps the mounted thread on its carrier |
+//! | [`mod@on_carrier`] | running code on the carrier's thread-locals |
+
+mod carrier_local;
+#[cfg(tls_blocks)]
+mod glibc;
+mod on_carrier;
+pub(crate) mod pins;
+#[cfg(not(tls_blocks))]
+mod unsupported;
+
+pub(crate) use carrier_local::{CarrierLocal, carrier_local};
+#[cfg(tls_blocks)]
+use glibc as platform;
+pub use on_carrier::{PerCarrier, on_carrier};
+pub(crate) use platform::{
+    Block, Layout, is_on_carrier, mounted_stack, run_destructors, self_test,
+};
+#[cfg(not(tls_blocks))]
+use unsupported as platform;
+
+/// The stack of the thread that is mounted on the calling OS thread.
+pub(crate) struct MountedStack {
+    /// The addresses that its frames may use.
+    pub(crate) frames: std::ops::Range<usize>,
+    /// The size that it was given.
+    pub(crate) size: usize,
+}
+
+/// What the self-test found out about this process.
+#[derive(Clone, Copy)]
+pub(crate) enum Support {
+    #[cfg_attr(not(tls_blocks), expect(dead_code))]
+    Blocks {
+        layout: &'static Layout,
+        /// Whether the global allocator keeps state in the thread-locals of each thread.
+        allocator_is_per_thread: bool,
+    },
+    /// Threads must be bound, for this reason.
+    None(&'static str),
+}

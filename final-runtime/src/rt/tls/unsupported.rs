@@ -1,0 +1,63 @@
+//! The interface of the blocks, in a build that has none. No value of these types can exist.
+
+use std::io;
+use std::ops::Range;
+
+use super::{MountedStack, Support};
+use crate::rt::stack::Stack;
+
+pub(crate) fn self_test() -> io::Result<Support> {
+    Ok(Support::None(if cfg!(target_env = "gnu") {
+        "the program is linked statically, or with a sanitizer"
+    } else {
+        "the C library is not glibc"
+    }))
+}
+
+pub(crate) enum Layout {}
+
+impl Layout {
+    pub(crate) fn reserved_size(&self) -> usize {
+        match *self {}
+    }
+}
+
+pub(crate) enum Block {}
+
+impl Block {
+    pub(crate) fn new(layout: &Layout, _: Stack, _is_shared: bool) -> io::Result<Self> {
+        match *layout {}
+    }
+
+    pub(crate) fn frames(&self) -> Range<usize> {
+        match *self {}
+    }
+
+    /// # Safety
+    /// It cannot be called.
+    pub(crate) unsafe fn enter<R>(&self, _: impl FnOnce() -> R) -> R {
+        match *self {}
+    }
+
+    pub(crate) fn into_stack(self) -> Stack {
+        match self {}
+    }
+}
+
+pub(crate) fn run_destructors() {}
+
+pub(crate) fn mounted_stack() -> Option<MountedStack> {
+    None
+}
+
+pub(crate) fn is_on_carrier() -> bool {
+    false
+}
+
+pub(super) fn carrier_offset() -> isize {
+    0
+}
+
+pub(super) fn with_carrier_locals<R>(f: impl FnOnce() -> R) -> R {
+    f()
+}

@@ -1,0 +1,178 @@
+//! [`spawn`] and [`Builder`].
+
+use std::io;
+use std::panic::Location;
+use std::ptr::NonNull;
+
+use super::JoinHandle;
+use crate::rt::scheduler::Scheduler;
+use crate::rt::stack::MAX_STACK_SIZE;
+use crate::rt::task::{
+    self, Header, Kind, Metadata, Options, Packet, Parent, TaskRef, Thread, ThreadId,
+};
+use crate::runtime;
+use crate::time::CoarseInstant;
+
+/// Starts a virtual thread, like [`std::thread::spawn`].
+///
+/// It runs on the caller's runtime, or else on the default one, and on whichever carrier is free.
+/// To its own code it is a thread like any other. It has its own `thread_local!` values, whose
+/// destructors run before [`join`](JoinHandle::join) returns, and it may hold values that are not
+/// `Send` across blocking calls.
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let squares: Vec<_> = (0..100).map(|n| vt::spawn(move || n * n)).collect();
+/// let sum: u32 = squares.into_iter().map(|square| square.join().unwrap()).sum();
+/// assert_eq!(sum, 328_350);
+/// ```
+///
+/// # Panics
+/// Where [`Builder::spawn`] gives an error.
+#[track_caller]
+#[inline]
+pub fn spawn<F, T>(f: F) -> JoinHandle<T>
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    expect_spawned(Builder::new().spawn(f))
+}
+
+#[track_caller]
+#[inline]
+pub(crate) fn expect_spawned<H>(handle: io::Result<H>) -> H {
+    match handle {
+        Ok(handle) => handle,
+        Err(error) => panic!("failed to spawn a virtual thread: {error}"),
+    }
+}
+
+/// Settings for a new virtual thread, like [`std::thread::Builder`].
+///
+/// ```
+/// use final_runtime as vt;
+///
+/// let parser = vt::Builder::new().name("parser".into()).stack_size(4 << 20);
+/// parser.spawn(|| ())?.join().unwrap();
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug, Default)]
+#[must_use = "a builder does nothing until it spawns a thread"]
+pub struct Builder {
+    options: Option<Box<Options>>,
+    pub(super) kind: Kind,
+}
+
+impl Builder {
+    /// A thread with no name and the runtime's stack size.
+    #[inline]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the thread in panic messages and diagnostics.
+    pub fn name(mut self, name: String) -> Self {
+        self.options.get_or_insert_default().name = Some(name);
+        self
+    }
+
+    /// Gives the thread a stack of about `size` bytes, up to 1 GiB. The size is
+    /// rounded up to a power of two, and to 32 KiB at least. Only the pages that the
+    /// thread touches take memory.
+    pub fn stack_size(mut self, size: usize) -> Self {
+        self.options.get_or_insert_default().stack_size = Some(size);
+        self
+    }
+
+    /// Starts the thread; see [`spawn`].
+    ///
+    /// # Errors
+    /// At once, if the runtime is at its `max_threads`, if the stack size is too
+    /// large, or if the default runtime is needed and cannot start. A thread gets its
+    /// stack when it first runs, so a lack of stacks is reported by `join`. A bound
+    /// thread gets its OS thread at once, and the OS's refusal is an error here.
+    #[track_caller]
+    #[inline]
+    pub fn spawn<F, T>(self, f: F) -> io::Result<JoinHandle<T>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        // SAFETY: neither the closure nor its result borrows anything.
+        unsafe { self.spawn_unchecked(f) }
+    }
+
+    /// [`spawn`](Self::spawn) without the `'static` bounds.
+    ///
+    /// # Errors
+    /// As for [`spawn`](Self::spawn).
+    ///
+    /// # Safety
+    /// Whatever `f` and its result borrow outlives the thread. Joining the thread
+    /// before the borrows end ensures that.
+    #[track_caller]
+    #[inline]
+    pub unsafe fn spawn_unchecked<F, T>(self, f: F) -> io::Result<JoinHandle<T>>
+    where
+        F: FnOnce() -> T + Send,
+        T: Send,
+    {
+        let at = Location::caller();
+        // SAFETY: the caller's promise is the callee's requirement.
+        runtime::with_current(|scheduler| unsafe {
+            self.launch(scheduler, Packet::new(f, ()), at)
+        })?
+    }
+
+    /// # Safety
+    /// What the packet borrows outlives the thread.
+    #[inline]
+    pub(crate) unsafe fn launch<F, T, P: Parent>(
+        self,
+        scheduler: &Scheduler,
+        packet: Packet<F, T, P>,
+        spawned_at: &'static Location<'static>,
+    ) -> io::Result<JoinHandle<T>>
+    where
+        F: FnOnce() -> T + Send,
+        T: Send,
+    {
+        let metadata = self.metadata(spawned_at)?;
+        // SAFETY: the closure is gone when the thread ends, and the result by then or with the
+        // handle, whose type keeps its lifetimes. What outlives them is a task with nothing borrowed
+        // in it. A thread is claimed only after `submit` has counted it, and the scheduler's OS
+        // threads keep the hook alive until every thread that was counted has ended.
+        let ([task, registered, queued], completion) = unsafe {
+            let (references, packet) = TaskRef::new(Header::new(metadata, &scheduler.hook), packet);
+            (references, NonNull::from(&packet.as_ref().completion))
+        };
+        scheduler.submit(registered, queued)?;
+        // SAFETY: the completion is in the task, and this is its only handle.
+        Ok(unsafe { JoinHandle::new(Thread::from_task(task), completion) })
+    }
+
+    #[inline]
+    fn metadata(self, spawned_at: &'static Location<'static>) -> io::Result<Metadata> {
+        let size = self.options.as_ref().and_then(|options| options.stack_size);
+        if let Some(size) = size.filter(|&size| size > MAX_STACK_SIZE) {
+            let message = format!("stack_size = {size} is more than the largest, 1 GiB");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+        }
+        let parent = task::with_current(|me| me.metadata.id);
+        Ok(Metadata {
+            id: ThreadId::new(),
+            options: self.options,
+            spawned_at,
+            parent,
+            // Nothing advances the coarse clock while no carrier is awake.
+            time: if parent.is_some() && !task::is_bound() {
+                CoarseInstant::recent()
+            } else {
+                CoarseInstant::advance(std::time::Instant::now())
+            },
+            kind: self.kind,
+        })
+    }
+}

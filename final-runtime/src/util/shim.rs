@@ -1,0 +1,119 @@
+//! The synchronisation types that the atomic protocols are written against.
+//!
+//! The loom models compile the protocols' own source files next to a second version of this
+//! module, in which every name is loom's.
+//!
+//! On Linux, [`Lock`] and [`Parker`] make their own futex calls and do not go through libc.
+//! So they always block the OS thread, and the functions that this crate defines in place of
+//! libc's can use them.
+
+pub(crate) use std::hint::spin_loop;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+#[cfg(not(target_os = "linux"))]
+pub(crate) use std::sync::MutexGuard as LockGuard;
+pub(crate) use std::sync::atomic::{
+    AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
+};
+pub(crate) use std::sync::{Arc, RwLock, RwLockReadGuard};
+#[cfg(not(target_os = "linux"))]
+use std::sync::{Condvar, Mutex};
+use std::time::Duration;
+
+pub(crate) use crossbeam_deque::{Injector, Steal};
+#[cfg(target_os = "linux")]
+pub(crate) use rustix_futex_sync::MutexGuard as LockGuard;
+#[cfg(target_os = "linux")]
+use rustix_futex_sync::{Condvar, Mutex};
+
+#[cfg(target_os = "linux")]
+use std::convert::identity as ignore_poison;
+
+#[cfg(not(target_os = "linux"))]
+fn ignore_poison<T>(result: std::sync::LockResult<T>) -> T {
+    result.unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// The runtime's own mutex. Its waiters sleep in the OS. It is never held across a park.
+#[derive(Default)]
+pub(crate) struct Lock<T>(Mutex<T>);
+
+// No user's panic unwinds through it, so none leaves its data half-changed.
+impl<T> UnwindSafe for Lock<T> {}
+impl<T> RefUnwindSafe for Lock<T> {}
+
+impl<T> Lock<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> LockGuard<'_, T> {
+        self.try_lock().unwrap_or_else(|| self.lock_contended())
+    }
+
+    /// Moving a cache line between cores costs as much as ten critical sections. So the loser
+    /// backs off without reading the lock, and the two cores take it in batches.
+    #[cold]
+    fn lock_contended(&self) -> LockGuard<'_, T> {
+        for pauses in [32, 64, 128, 256] {
+            for _ in 0..pauses {
+                spin_loop();
+            }
+            if let Some(guard) = self.try_lock() {
+                return guard;
+            }
+        }
+        ignore_poison(self.0.lock())
+    }
+
+    #[inline]
+    pub(crate) fn try_lock(&self) -> Option<LockGuard<'_, T>> {
+        let guard = self.0.try_lock();
+        #[cfg(not(target_os = "linux"))]
+        let guard = guard.ok();
+        guard
+    }
+}
+
+/// Blocks an OS thread until another unparks it. It has a permit, as `std::thread::park` has,
+/// and leaves std's permit to the program.
+#[derive(Default)]
+pub(crate) struct Parker {
+    permit: Lock<bool>,
+    unparked: Condvar,
+}
+
+impl Parker {
+    /// Takes the permit, or waits for it. It can return early.
+    pub(crate) fn park(&self, timeout: Option<Duration>) {
+        let mut permit = self.permit.lock();
+        if !*permit {
+            permit = match timeout {
+                Some(timeout) => ignore_poison(self.unparked.wait_timeout(permit, timeout)).0,
+                None => ignore_poison(self.unparked.wait(permit)),
+            };
+        }
+        *permit = false;
+    }
+
+    pub(crate) fn unpark(&self) {
+        let had_permit = std::mem::replace(&mut *self.permit.lock(), true);
+        if !had_permit {
+            self.unparked.notify_one();
+        }
+    }
+}
+
+/// `UnsafeCell` with loom's interface, which marks the extent of each access.
+pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+impl<T> UnsafeCell<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(std::cell::UnsafeCell::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+        access(self.0.get())
+    }
+}
