@@ -103,7 +103,7 @@ impl<T> Sender<T> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn send_within(&self, message: T, timeout: Option<Duration>) -> Sent<T> {
         // In std a send with no bound never waits, so programs make it under any kind of lock.
         if self.0.capacity().is_some() {
@@ -144,7 +144,7 @@ impl<T> Receiver<T> {
     ///
     /// # Errors
     /// If there is none and every sender is gone.
-    #[inline(always)] // As `suspend` is, even in a program that receives in many places.
+    #[inline]
     pub fn recv(&self) -> Result<T, RecvError> {
         self.recv_within(None).map_err(|_| RecvError)
     }
@@ -174,7 +174,7 @@ impl<T> Receiver<T> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     fn recv_within(&self, timeout: Option<Duration>) -> Result<T, Failure> {
         scheduler::spend_budget();
         self.0
@@ -319,7 +319,7 @@ pub struct IntoIter<T> {
 
 impl<T> Iterator for Iter<'_, T> {
     type Item = T;
-    #[inline(always)]
+    #[inline]
     fn next(&mut self) -> Option<T> {
         self.rx.recv().ok()
     }
@@ -334,7 +334,7 @@ impl<T> Iterator for TryIter<'_, T> {
 
 impl<T> Iterator for IntoIter<T> {
     type Item = T;
-    #[inline(always)]
+    #[inline]
     fn next(&mut self) -> Option<T> {
         self.rx.recv().ok()
     }

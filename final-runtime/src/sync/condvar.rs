@@ -155,7 +155,7 @@ impl Condvar {
         Wait::on(Blocker::at(BlockerKind::Condvar, self)).at_most(timeout)
     }
 
-    #[inline(always)]
+    #[inline]
     fn wait_once<'a, T>(
         &self,
         guard: MutexGuard<'a, T>,

@@ -1,8 +1,7 @@
 //! Locks and channels that park, as in [`std::sync`].
 //!
 //! They work between any mix of virtual and OS threads, across runtimes too, and a
-//! guard may be held across a call that parks. std's own locks must not be: the
-//! neighbour that wants the lock would block the carrier that its holder needs.
+//! guard may be held across a call that parks.
 //!
 //! What never blocks is re-exported from std, so that one import serves.
 

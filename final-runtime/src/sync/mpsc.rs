@@ -135,7 +135,7 @@ impl<T> Receiver<T> {
     ///
     /// # Errors
     /// If there is none and every sender is gone.
-    #[inline(always)]
+    #[inline]
     pub fn recv(&self) -> Result<T, RecvError> {
         self.0.recv()
     }

@@ -16,7 +16,7 @@ use crate::util::macros::formats_as_target;
 
 /// A lock whose waiters park, like [`std::sync::Mutex`], poisoning included.
 ///
-/// A running thread may take it ahead of those that wait, but the first in line loses
+/// A running thread may take it ahead of those that wait, but the first waiter loses
 /// only a few times before the lock is kept for it.
 ///
 /// ```
@@ -91,9 +91,12 @@ impl<T: ?Sized> Mutex<T> {
     /// If the caller is cancelled, or its deadline passes. The inner result is that of
     /// `lock`.
     pub fn lock_cancellable(&self) -> Result<LockResult<MutexGuard<'_, T>>, Cancelled> {
-        park::cancellable_variant(self.owner.blocker(), |wait| match self.raw.try_lock() {
-            true => Ok(()),
-            false => self.raw.lock_contended(wait),
+        park::cancellable_variant(self.owner.blocker(), |wait| {
+            if self.raw.try_lock() {
+                Ok(())
+            } else {
+                self.raw.lock_contended(wait)
+            }
         })?;
         Ok(self.guard())
     }
@@ -105,13 +108,14 @@ impl<T: ?Sized> Mutex<T> {
     /// [`lock`](Self::lock).
     #[inline]
     pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, T>> {
-        match self.raw.try_lock() {
-            true => Ok(self.guard()?),
-            false => Err(TryLockError::WouldBlock),
+        if self.raw.try_lock() {
+            Ok(self.guard()?)
+        } else {
+            Err(TryLockError::WouldBlock)
         }
     }
 
-    /// Follows taking the lock.
+    /// Makes the guard. The caller has taken the lock.
     #[inline]
     fn guard(&self) -> LockResult<MutexGuard<'_, T>> {
         self.owner.set(Some(task::current_id()));

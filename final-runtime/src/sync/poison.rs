@@ -41,9 +41,10 @@ impl Poison {
 
     #[inline]
     pub(super) fn wrap<T>(&self, value: T) -> LockResult<T> {
-        match self.is_set() {
-            true => Err(PoisonError::new(value)),
-            false => Ok(value),
+        if self.is_set() {
+            Err(PoisonError::new(value))
+        } else {
+            Ok(value)
         }
     }
 }

@@ -1,10 +1,10 @@
-//! The barrier protocol: the line itself is the count of arrivals.
+//! The barrier protocol: the length of the wait queue is the count of arrivals.
 //!
-//! The thread that would complete the line notifies it instead of joining it. That
-//! empties the line for the next round, however slowly this round's threads wake. One
-//! that gives up leaves the line, and so no longer counts.
+//! The last thread of a round notifies all the waiters instead of joining them. That empties the
+//! queue for the next round, however slowly this round's threads wake. A thread that gives up
+//! leaves the queue, and so no longer counts.
 //!
-//! **Orderings.** Everything is under the line's lock.
+//! **Orderings.** Everything is under the wait queue's lock.
 //!
 //! Loom models: `barrier`.
 
@@ -23,12 +23,12 @@ impl RawBarrier {
     /// Waits until `parties` threads have come. Returns whether this was the last.
     #[inline]
     pub(crate) fn wait(&self, parties: usize, wait: &Wait) -> Result<bool, WaitError> {
-        let mut line = self.0.lock();
-        if line.len() + 1 >= parties {
-            line.notify_all();
+        let mut waiters = self.0.lock();
+        if waiters.len() + 1 >= parties {
+            waiters.notify_all();
             return Ok(true);
         }
-        let ticket = line.join();
-        wait_until_notified(&self.0, line, ticket, wait).map(|()| false)
+        let ticket = waiters.join();
+        wait_until_notified(&self.0, waiters, ticket, wait).map(|()| false)
     }
 }

@@ -1,8 +1,9 @@
-//! The buffered channel protocol: a queue of messages and two lines of waiters.
+//! The buffered channel protocol: a queue of messages, and a wait queue for each end.
 //!
-//! A send calls the next receiver, and a receive the next sender. A waiter tries for
-//! itself when it runs. Whether it then gets on, gives up, or is a select that takes another
-//! arm, on leaving it calls the next of its own line if there is something left for that one.
+//! A send wakes the first waiting receiver, and a receive wakes the first waiting sender. The woken
+//! thread tries its operation again when it runs. It may succeed, give up, or be a select that
+//! takes another arm. In each case, as it leaves its wait queue, it wakes the next waiter there if
+//! that one could now succeed.
 //!
 //! **Orderings.** Everything is under one lock.
 //!
@@ -12,10 +13,9 @@ use std::collections::VecDeque;
 
 use super::raw_channel::{Failure, Sent, WOULD_WAIT};
 use crate::rt::park::{Ticket, Wait, WaitError, WaitQueue};
-use crate::rt::task::Wakeup;
 use crate::util::shim::{Lock, LockGuard};
 
-/// An emptied queue with more room than this gives it back.
+/// A queue that becomes empty shrinks its allocation to this many messages.
 const KEPT_ROOM: usize = 4096;
 
 pub(crate) struct Buffer<T> {
@@ -58,13 +58,14 @@ impl<T> Buffer<T> {
     #[inline]
     pub(super) fn try_send(&self, message: T) -> Sent<T> {
         let state = self.state.lock();
-        match state.sender_can_go() {
-            true => put(state, message),
-            false => Err((WOULD_WAIT, message)),
+        if state.sender_can_go() {
+            put(state, message)
+        } else {
+            Err((WOULD_WAIT, message))
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn send(&self, message: T, wait: &Wait) -> Sent<T> {
         match self.wait_until(State::sender_can_go, |s| &mut s.waiting_to_send, wait) {
             Ok(state) => put(state, message),
@@ -75,43 +76,44 @@ impl<T> Buffer<T> {
     #[inline]
     pub(super) fn try_recv(&self) -> Result<T, Failure> {
         let state = self.state.lock();
-        match state.receiver_can_go() {
-            true => take(state),
-            false => Err(WOULD_WAIT),
+        if state.receiver_can_go() {
+            take(state)
+        } else {
+            Err(WOULD_WAIT)
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn recv(&self, wait: &Wait) -> Result<T, Failure> {
         let waited = self.wait_until(State::receiver_can_go, |s| &mut s.waiting_to_receive, wait);
         take(waited.map_err(Failure::Wait)?)
     }
 
-    /// Waits in `line` until `can_go`, and returns with the state locked.
-    #[inline(always)]
+    /// Waits among `waiters` until `can_go`, and returns with the state locked.
+    #[inline]
     fn wait_until(
         &self,
         can_go: impl Fn(&State<T>) -> bool,
-        line: impl Fn(&mut State<T>) -> &mut WaitQueue,
+        waiters: impl Fn(&mut State<T>) -> &mut WaitQueue,
         wait: &Wait,
     ) -> Result<LockGuard<'_, State<T>>, WaitError> {
         let mut state = self.state.lock();
         if can_go(&state) {
             return Ok(state);
         }
-        let ticket = line(&mut state).join();
+        let ticket = waiters(&mut state).join();
         loop {
             if let Err(error) = wait.check() {
-                // It has just seen that there is nothing to pass on.
-                line(&mut state).leave(ticket);
+                // `can_go` has just been false, so there is no reason to wake the next waiter.
+                waiters(&mut state).leave(ticket);
                 return Err(error);
             }
             drop(state);
             wait.park();
             state = self.state.lock();
-            line(&mut state).clear_pending_wake();
+            waiters(&mut state).clear_pending_wake();
             if can_go(&state) {
-                line(&mut state).leave(ticket);
+                waiters(&mut state).leave(ticket);
                 return Ok(state);
             }
         }
@@ -135,10 +137,10 @@ impl<T> Buffer<T> {
         self.withdraw(|state| &mut state.waiting_to_receive, ticket);
     }
 
-    fn withdraw(&self, line: impl Fn(&mut State<T>) -> &mut WaitQueue, ticket: Ticket) {
+    fn withdraw(&self, waiters: impl Fn(&mut State<T>) -> &mut WaitQueue, ticket: Ticket) {
         let mut state = self.state.lock();
-        line(&mut state).clear_pending_wake();
-        line(&mut state).leave(ticket);
+        waiters(&mut state).clear_pending_wake();
+        waiters(&mut state).leave(ticket);
         unlock(state);
     }
 
@@ -179,33 +181,34 @@ impl<T> State<T> {
     }
 
     #[inline]
-    fn has_sender_to_call(&self) -> bool {
+    fn has_sender_to_wake(&self) -> bool {
         self.waiting_to_send.needs_wake() && self.sender_can_go()
     }
 
     #[inline]
-    fn has_receiver_to_call(&self) -> bool {
+    fn has_receiver_to_wake(&self) -> bool {
         self.waiting_to_receive.needs_wake() && self.receiver_can_go()
     }
 }
 
-/// Follows `sender_can_go`.
-#[inline(always)]
+/// Completes a send. The caller has checked `sender_can_go`.
+#[inline]
 fn put<T>(mut state: LockGuard<'_, State<T>>, message: T) -> Sent<T> {
     if state.receivers == 0 {
         unlock(state);
         return Err((Failure::Disconnected, message));
     }
     state.messages.push_back(message);
-    match state.has_sender_to_call() {
-        true => unlock(state),
-        false => unlock_and_call(state, |state| &mut state.waiting_to_receive),
+    if state.has_sender_to_wake() {
+        unlock(state)
+    } else {
+        unlock_and_wake_one(state, |state| &mut state.waiting_to_receive)
     }
     Ok(())
 }
 
-/// Follows `receiver_can_go`.
-#[inline(always)]
+/// Completes a receive. The caller has checked `receiver_can_go`.
+#[inline]
 fn take<T>(mut state: LockGuard<'_, State<T>>) -> Result<T, Failure> {
     let Some(message) = state.messages.pop_front() else {
         unlock(state);
@@ -214,26 +217,28 @@ fn take<T>(mut state: LockGuard<'_, State<T>>) -> Result<T, Failure> {
     if state.messages.capacity() > KEPT_ROOM && state.messages.is_empty() {
         state.messages.shrink_to(KEPT_ROOM);
     }
-    match state.has_receiver_to_call() {
-        true => unlock(state),
-        false => unlock_and_call(state, |state| &mut state.waiting_to_send),
+    if state.has_receiver_to_wake() {
+        unlock(state)
+    } else {
+        unlock_and_wake_one(state, |state| &mut state.waiting_to_send)
     }
     Ok(message)
 }
 
-/// The usual end of an operation, which has made way for the first of `line` and nobody else.
-#[inline(always)]
-fn unlock_and_call<T>(
+/// Unlocks after an operation that lets only the first of `waiters` proceed, as most do.
+#[inline]
+fn unlock_and_wake_one<T>(
     mut state: LockGuard<'_, State<T>>,
-    line: impl Fn(&mut State<T>) -> &mut WaitQueue,
+    waiters: impl Fn(&mut State<T>) -> &mut WaitQueue,
 ) {
-    if let Some(called) = line(&mut state).wake_one() {
+    if let Some(woken) = waiters(&mut state).wake_one() {
         drop(state);
-        called.wake();
+        woken.wake();
     }
 }
 
-/// Unlocks, and wakes whoever could now get on.
+/// Unlocks, and wakes the first receiver and the first sender if they can now proceed. It is not
+/// inlined, which keeps the usual path of a send or a receive short.
 #[inline(never)]
 fn unlock<T>(mut state: LockGuard<'_, State<T>>) {
     let receiver = state
@@ -243,6 +248,10 @@ fn unlock<T>(mut state: LockGuard<'_, State<T>>) {
         .sender_can_go()
         .then(|| state.waiting_to_send.wake_one());
     drop(state);
-    let called = receiver.into_iter().chain(sender).flatten();
-    called.for_each(Wakeup::wake);
+    if let Some(Some(receiver)) = receiver {
+        receiver.wake();
+    }
+    if let Some(Some(sender)) = sender {
+        sender.wake();
+    }
 }

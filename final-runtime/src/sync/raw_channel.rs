@@ -7,7 +7,7 @@ use super::raw_rendezvous::Rendezvous;
 use super::raw_select::Choice;
 use crate::rt::park::{Ticket, Wait, WaitError};
 
-/// It has its cache lines to itself, since its neighbours may be in use on other carriers.
+/// It shares no cache line with other data, which other carriers may be using.
 #[repr(align(128))]
 pub(crate) enum RawChannel<T> {
     Buffer(Buffer<T>),
@@ -21,7 +21,7 @@ pub(crate) enum Failure {
     Wait(WaitError),
 }
 
-/// What the calls that never wait give where the others would wait.
+/// The failure of a `try_` call that would have had to wait.
 pub(crate) const WOULD_WAIT: Failure = Failure::Wait(WaitError::TimedOut);
 
 /// A message that was not sent comes back.
@@ -64,7 +64,7 @@ impl<T> RawChannel<T> {
         either!(self.try_send(message))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn send(&self, message: T, wait: &Wait) -> Sent<T> {
         either!(self.send(message, wait))
     }
@@ -74,13 +74,13 @@ impl<T> RawChannel<T> {
         either!(self.try_recv())
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn recv(&self, wait: &Wait) -> Result<T, Failure> {
         either!(self.recv(wait))
     }
 
-    /// Joins the senders' line for a select, unless a send is worth trying now. A
-    /// rendezvous takes the message, to show it to receivers.
+    /// Joins the senders' wait queue for a select, unless a send is worth trying now. A
+    /// rendezvous takes the message, so that a receiver can complete the send.
     pub(crate) fn add_waiting_sender(
         &self,
         message: &mut Option<T>,
@@ -92,7 +92,7 @@ impl<T> RawChannel<T> {
         }
     }
 
-    /// Leaves that line, and puts the message back unless a receiver has taken it.
+    /// Leaves that queue, and puts the message back unless a receiver has taken it.
     pub(crate) fn withdraw_sender(&self, ticket: Ticket, message: &mut Option<T>) {
         match self {
             Self::Buffer(buffer) => buffer.withdraw_sender(ticket),
@@ -100,7 +100,7 @@ impl<T> RawChannel<T> {
         }
     }
 
-    /// Joins the receivers' line for a select, unless a receive is worth trying now.
+    /// Joins the receivers' wait queue for a select, unless a receive is worth trying now.
     pub(crate) fn add_waiting_receiver(&self, choice: &Choice) -> Option<Ticket> {
         match self {
             Self::Buffer(buffer) => buffer.add_waiting_receiver(),
@@ -108,7 +108,7 @@ impl<T> RawChannel<T> {
         }
     }
 
-    /// Leaves that line, with the message if a sender has handed one over.
+    /// Leaves that queue, with the message if a sender has handed one over.
     pub(crate) fn withdraw_receiver(&self, ticket: Ticket) -> Option<T> {
         match self {
             Self::Buffer(buffer) => {

@@ -1,12 +1,11 @@
 //! The condition variable protocol.
 //!
-//! A waiter joins the line *before* it unlocks the mutex, so a notification that
-//! follows a change made under that mutex finds it there. A notification takes the
-//! waiter out of the line. A waiter that gives up takes itself out, and if it finds
-//! that it is out already, it was notified and says so; no notification is spent on
-//! a thread that reports a timeout.
+//! A waiter joins the wait queue *before* it unlocks the mutex, so a notification that follows a
+//! change made under that mutex finds it there. A notification removes the waiter from the queue.
+//! A waiter that gives up removes itself. If it has been removed already, it was notified, and it
+//! reports that. So no notification is used up by a thread that reports a timeout.
 //!
-//! **Orderings.** Everything is under the line's lock.
+//! **Orderings.** Everything is under the wait queue's lock.
 //!
 //! Loom models: `condvar`.
 
@@ -27,11 +26,11 @@ impl RawCondvar {
     }
 
     /// Calls `unlock`, and waits for a notification.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn wait(&self, unlock: impl FnOnce(), wait: &Wait) -> Result<(), WaitError> {
         let ticket = self.waiters.lock().join();
         unlock();
-        // It has hardly ever been notified yet, so it parks before it first looks.
+        // A notification seldom comes this soon, so the thread parks before it checks for one.
         wait.park();
         wait_until_notified(&self.waiters, self.waiters.lock(), ticket, wait)
     }

@@ -1,23 +1,23 @@
-//! The mutex protocol: a lock with no data, that lets running threads barge.
+//! The mutex protocol: a lock with no data, which a running thread may take ahead of the waiters.
 //!
 //! | state | meaning |
 //! |---|---|
-//! | `FREE` | anyone may take it, ahead of the line |
-//! | `HELD` | unlocking is one compare-and-swap |
-//! | `CONTENDED` | held, and unlocking must wake the next in line |
+//! | `FREE` | any thread may take it, even if others are in the wait queue |
+//! | `HELD` | it is held, and unlocking is one compare-and-swap |
+//! | `CONTENDED` | it is held, and unlocking must wake the first waiter |
 //!
-//! Unlocking a `CONTENDED` lock frees it and wakes one waiter, who keeps its place.
-//! Until that waiter has run, the lock moves between `FREE` and `HELD`, and nobody
-//! else is woken. The waiter then sets `CONTENDED` again, whether it wins or loses.
+//! Unlocking a `CONTENDED` lock frees it and wakes the first waiter, which stays in the queue.
+//! Until that waiter has run, the lock moves between `FREE` and `HELD`, and no other waiter is
+//! woken. The waiter then sets `CONTENDED` again, whether or not it gets the lock.
 //!
-//! Barging is what keeps a busy lock fast, but the waiter could lose for ever. After
-//! [`MAX_LOSSES`] it is *starving*, and the next unlock leaves the lock held and
-//! *offers* it to whoever is next in line.
+//! Taking the lock ahead of the waiters is known as *barging*. It keeps a busy lock fast, but a
+//! waiter could lose to it for ever. After [`MAX_LOSSES`] the waiter is *starving*. The next unlock
+//! then leaves the lock held, and *offers* it to the first waiter.
 //!
-//! **Orderings.** Taking the lock acquires and freeing it releases. An offer passes
-//! under the line's lock, which orders it just as well. `CONTENDED` is set and
-//! cleared only under that lock too, so an unlock cannot slip between a waiter's
-//! last look and its joining the line.
+//! **Orderings.** Taking the lock acquires, and freeing it releases. An offer is made and accepted
+//! under the wait queue's lock, which gives the same ordering. `CONTENDED` is also set and cleared
+//! only under that lock, so no unlock can come between a waiter's last check and its joining the
+//! queue.
 //!
 //! Loom models: `mutex`, `condvar`.
 
@@ -37,12 +37,12 @@ const SPINS: u32 = if cfg!(loom) { 1 } else { 4 };
 #[derive(Default)]
 pub(crate) struct RawMutex {
     state: AtomicU8,
-    line: Lock<Line>,
+    waiters: Lock<Waiters>,
 }
 
 #[derive(Default)]
-struct Line {
-    waiters: WaitQueue,
+struct Waiters {
+    queue: WaitQueue,
     starving: bool,
     offered: bool,
 }
@@ -52,8 +52,8 @@ impl RawMutex {
     pub(crate) const fn new() -> Self {
         Self {
             state: AtomicU8::new(FREE),
-            line: Lock::new(Line {
-                waiters: WaitQueue::new(),
+            waiters: Lock::new(Waiters {
+                queue: WaitQueue::new(),
                 starving: false,
                 offered: false,
             }),
@@ -67,39 +67,39 @@ impl RawMutex {
             .is_ok()
     }
 
-    /// Follows a `try_lock` that failed.
+    /// Waits for the lock, after a `try_lock` has failed.
     #[cold]
     pub(crate) fn lock_contended(&self, wait: &Wait) -> Result<(), WaitError> {
         if self.spin() {
             return Ok(());
         }
-        let mut line = self.line.lock();
-        let ticket = line.waiters.join();
+        let mut waiters = self.waiters.lock();
+        let ticket = waiters.queue.join();
         let mut losses = 0;
         loop {
-            let my_turn = line.waiters.front().is_some_and(|next| next.0 == ticket);
-            let accepted = my_turn && std::mem::take(&mut line.offered);
+            let my_turn = waiters.queue.front().is_some_and(|next| next.0 == ticket);
+            let accepted = my_turn && std::mem::take(&mut waiters.offered);
             if accepted || self.state.swap(CONTENDED, Acquire) == FREE {
-                line.leave(ticket, my_turn);
-                if line.waiters.is_empty() {
+                waiters.leave(ticket, my_turn);
+                if waiters.queue.is_empty() {
                     self.state.store(HELD, Relaxed);
                 }
                 return Ok(());
             }
-            // The lock is `CONTENDED`, so its holder will see to the other waiters.
+            // The lock is `CONTENDED`, so its holder will wake the next waiter.
             if let Err(error) = wait.check() {
-                line.leave(ticket, my_turn);
+                waiters.leave(ticket, my_turn);
                 return Err(error);
             }
-            line.starving |= my_turn && losses >= MAX_LOSSES;
+            waiters.starving |= my_turn && losses >= MAX_LOSSES;
             losses += u32::from(my_turn);
-            drop(line);
+            drop(waiters);
             wait.park();
-            line = self.line.lock();
+            waiters = self.waiters.lock();
         }
     }
 
-    /// A holder on another core is often done sooner than a park would be.
+    /// A holder on another core often unlocks in less time than parking takes.
     fn spin(&self) -> bool {
         for round in 0..SPINS {
             (0..2 << round).for_each(|_| spin_loop());
@@ -126,27 +126,27 @@ impl RawMutex {
 
     #[cold]
     fn unlock_contended(&self) {
-        let mut line = self.line.lock();
-        let next = line.next_waiter();
-        if line.starving && next.is_some() {
-            line.offered = true;
+        let mut waiters = self.waiters.lock();
+        let next = waiters.next_waiter();
+        if waiters.starving && next.is_some() {
+            waiters.offered = true;
         } else {
             self.state.store(FREE, Release);
         }
-        drop(line);
+        drop(waiters);
         if let Some(next) = next {
             next.wake();
         }
     }
 }
 
-impl Line {
+impl Waiters {
     fn next_waiter(&self) -> Option<Thread> {
-        self.waiters.front().map(|(_, thread)| thread.clone())
+        self.queue.front().map(|(_, thread)| thread.clone())
     }
 
     fn leave(&mut self, ticket: Ticket, was_next: bool) {
-        self.waiters.leave(ticket);
+        self.queue.leave(ticket);
         self.starving &= !was_next;
     }
 }

@@ -1,4 +1,4 @@
-//! The once protocol: one thread at a time has a go, until one succeeds.
+//! The once protocol: one thread at a time runs its closure, until one succeeds.
 //!
 //! ```text
 //! Fresh  --begin-->  Running  --end-->  Complete
@@ -8,7 +8,7 @@
 //!                    Poisoned
 //! ```
 //!
-//! Each `end` notifies the whole line, and every waiter looks for itself.
+//! Each `end` notifies all the waiters, and each of them checks the phase again.
 //!
 //! **Orderings.** The phase changes under the lock. `complete` repeats the last phase
 //! for readers that take no lock: setting it releases what the runner wrote, and seeing
@@ -59,7 +59,7 @@ impl RawOnce {
     }
 
     /// Waits while another thread runs, and returns the phase that it then finds. The
-    /// caller now runs, and owes an `end`, if that is `Fresh`, or `Poisoned` with `force`.
+    /// caller now runs, and must call `end`, if that is `Fresh`, or `Poisoned` with `force`.
     pub(crate) fn begin(&self, force: bool, wait: &Wait) -> Result<Phase, WaitError> {
         let mut state = self.wait_until(|phase| phase != Phase::Running, wait)?;
         let found = state.phase;

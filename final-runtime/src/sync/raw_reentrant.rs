@@ -1,6 +1,7 @@
 //! The reentrant lock protocol: a mutex that its holder may take again.
 //!
-//! std's knows its holder by OS thread, so it would let in every neighbour on the carrier.
+//! It identifies its holder by [`ThreadId`](task::ThreadId), which differs for every virtual
+//! thread and OS thread.
 //!
 //! **Orderings.** Only the holder changes `owner` and `depth`, and the mutex orders one
 //! holder after another. The holder clears `owner` before it unlocks, so a thread finds

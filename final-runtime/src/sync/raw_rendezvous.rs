@@ -1,13 +1,12 @@
-//! The rendezvous protocol: a message passes only between two threads that are both
-//! there.
+//! The rendezvous protocol: a message passes only while a sender and a receiver are both present.
 //!
-//! Whoever comes first waits in its side's line, a sender with its message. Whoever
-//! comes second completes the exchange for both: it takes its partner out of the
-//! line, moves the message, and wakes it. So a waiter that finds itself still in line
-//! can give up with nothing lost, and one that does not has succeeded.
+//! The thread that comes first joins its side's wait queue, and a sender brings its message along.
+//! The thread that comes second completes the exchange for both: it removes its partner from the
+//! queue, moves the message, and wakes the partner. So a waiter that is still in the queue can give
+//! up with nothing lost, and one that is not has succeeded.
 //!
-//! A select waits in several lines at once. Its partner must first win its
-//! [`Claim`], which only one can.
+//! A select waits in several queues at once. Its partner must first win its [`Claim`], which only
+//! one partner can.
 //!
 //! **Orderings.** Everything is under one lock.
 //!
@@ -33,10 +32,10 @@ struct State<T> {
 struct Side<M> {
     /// How many handles there are to this end.
     handles: usize,
-    line: WaitQueue<Party<M>>,
+    waiters: WaitQueue<Waiter<M>>,
 }
 
-struct Party<M> {
+struct Waiter<M> {
     thread: Thread,
     /// Only a select has one.
     claim: Option<Claim>,
@@ -59,9 +58,13 @@ impl<T> Rendezvous<T> {
     pub(super) fn send(&self, message: T, wait: &Wait) -> Sent<T> {
         self.send_or(message, |mut state, message| {
             let ticket = state.senders.join(message, None);
-            while state.senders.line.contains(ticket) {
+            while state.senders.waiters.contains(ticket) {
                 if let Err(failure) = state.receivers.may_yet_come(wait) {
-                    let me = state.senders.line.take(ticket).expect("it is in line");
+                    let me = state
+                        .senders
+                        .waiters
+                        .take(ticket)
+                        .expect("it is still waiting");
                     return Err((failure, me.message));
                 }
                 drop(state);
@@ -72,12 +75,12 @@ impl<T> Rendezvous<T> {
         })
     }
 
-    /// Hands the message to a waiting receiver, or else to `alone`.
-    #[inline(always)]
+    /// Hands the message to a waiting receiver, or to `no_partner` if there is none.
+    #[inline]
     fn send_or<'a>(
         &'a self,
         message: T,
-        alone: impl FnOnce(LockGuard<'a, State<T>>, T) -> Sent<T>,
+        no_partner: impl FnOnce(LockGuard<'a, State<T>>, T) -> Sent<T>,
     ) -> Sent<T> {
         let mut state = self.0.lock();
         match state.receivers.take_partner() {
@@ -88,7 +91,7 @@ impl<T> Rendezvous<T> {
                 Ok(())
             }
             None if state.receivers.handles == 0 => Err((Failure::Disconnected, message)),
-            None => alone(state, message),
+            None => no_partner(state, message),
         }
     }
 
@@ -106,18 +109,18 @@ impl<T> Rendezvous<T> {
                 drop(state);
                 wait.park();
                 state = self.0.lock();
-                if !state.receivers.line.contains(ticket) {
+                if !state.receivers.waiters.contains(ticket) {
                     return Ok(state.collect(ticket));
                 }
             }
         })
     }
 
-    /// Takes a waiting sender's message, or else calls `alone`.
-    #[inline(always)]
+    /// Takes a waiting sender's message, or calls `no_partner` if there is none.
+    #[inline]
     fn recv_or<'a>(
         &'a self,
-        alone: impl FnOnce(LockGuard<'a, State<T>>) -> Result<T, Failure>,
+        no_partner: impl FnOnce(LockGuard<'a, State<T>>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let mut state = self.0.lock();
         match state.senders.take_partner() {
@@ -127,7 +130,7 @@ impl<T> Rendezvous<T> {
                 Ok(sender.message)
             }
             None if state.senders.handles == 0 => Err(Failure::Disconnected),
-            None => alone(state),
+            None => no_partner(state),
         }
     }
 
@@ -150,7 +153,7 @@ impl<T> Rendezvous<T> {
     }
 
     pub(super) fn withdraw_sender(&self, ticket: Ticket) -> Option<T> {
-        Some(self.0.lock().senders.line.take(ticket)?.message)
+        Some(self.0.lock().senders.waiters.take(ticket)?.message)
     }
 
     pub(super) fn withdraw_receiver(&self, ticket: Ticket) -> Option<T> {
@@ -179,7 +182,7 @@ impl<T> Rendezvous<T> {
 impl<T> State<T> {
     fn withdraw_receiver(&mut self, ticket: Ticket) -> Option<T> {
         self.receivers
-            .line
+            .waiters
             .take(ticket)
             .is_none()
             .then(|| self.collect(ticket))
@@ -197,31 +200,31 @@ impl<M> Side<M> {
     fn new() -> Self {
         Self {
             handles: 1,
-            line: WaitQueue::new(),
+            waiters: WaitQueue::new(),
         }
     }
 
     fn join(&mut self, message: M, claim: Option<Claim>) -> Ticket {
-        self.line.join_as(Party {
+        self.waiters.join_as(Waiter {
             thread: task::current(),
             claim,
             message,
         })
     }
 
-    /// Removes the first waiter that can be had.
-    fn take_partner(&mut self) -> Option<(Ticket, Party<M>)> {
+    /// Removes the first waiter that is not a select, or whose claim the caller wins.
+    fn take_partner(&mut self) -> Option<(Ticket, Waiter<M>)> {
         let (ticket, _) = self
-            .line
+            .waiters
             .iter()
-            .find(|(_, party)| party.claim.as_ref().is_none_or(Claim::win))?;
-        Some((ticket, self.line.take(ticket)?))
+            .find(|(_, waiter)| waiter.claim.as_ref().is_none_or(Claim::win))?;
+        Some((ticket, self.waiters.take(ticket)?))
     }
 
-    /// Whether a select on the other side would find a partner, or find none left.
+    /// Whether a select on the other side would find a partner, or a disconnected channel.
     fn is_worth_trying(&self, choice: &Choice) -> bool {
         let is_partner = |claim: &Claim| claim.is_open_to(choice);
-        let mut claims = self.line.iter().map(|(_, party)| party.claim.as_ref());
+        let mut claims = self.waiters.iter().map(|(_, waiter)| waiter.claim.as_ref());
         self.handles == 0 || claims.any(|claim| claim.is_none_or(is_partner))
     }
 
@@ -236,8 +239,8 @@ impl<M> Side<M> {
     fn drop_handle<N>(&mut self, other: &Side<N>) {
         self.handles -= 1;
         if self.handles == 0 {
-            for (_, party) in other.line.iter() {
-                party.thread.clone().wake();
+            for (_, waiter) in other.waiters.iter() {
+                waiter.thread.clone().wake();
             }
         }
     }

@@ -1,19 +1,19 @@
-//! The read-write lock protocol: a count of readers, behind a mutex for writers.
+//! The read-write lock protocol: a count of readers, and a mutex for writers.
 //!
-//! A writer takes the mutex, called the **gate**, sets `WRITER`, and waits for the
-//! readers that are inside to leave. A reader that sees `WRITER` queues at the gate too,
-//! and holds it just long enough to count itself in. So both kinds wait in one line,
-//! and the mutex's bound on starvation holds for both.
+//! A writer locks the mutex, sets `WRITER`, and waits for the present readers to unlock. A reader
+//! that sees `WRITER` waits for the mutex too, and holds it just long enough to add itself to the
+//! count. So readers and writers share one wait queue, and the mutex's bound on starvation holds
+//! for both.
 //!
 //! | state | meaning |
 //! |---|---|
-//! | `n * READER` | `n` readers, and more may enter freely |
-//! | `n * READER + WRITER` | the gate's holder waits for `n` readers to leave |
-//! | `WRITER` | the gate's holder has the lock |
+//! | `n * READER` | there are `n` readers, and more may lock it without the mutex |
+//! | `n * READER + WRITER` | the mutex's holder waits for `n` readers to unlock |
+//! | `WRITER` | the mutex's holder has the write lock |
 //!
-//! **Orderings.** Every change of the state that lets go releases, and every one that
-//! enters acquires. The last reader out looks for the writer under `writer`'s lock,
-//! and the writer names itself there before it looks at the count for the last time.
+//! **Orderings.** Every change of the state that unlocks releases, and every change that locks
+//! acquires. The last reader to unlock reads `writer` under its lock. The writer stores its handle
+//! there before it checks the count for the last time.
 //!
 //! Loom models: `rwlock`.
 
@@ -30,7 +30,7 @@ const READER: u64 = 2;
 #[derive(Default)]
 pub(crate) struct RawRwLock {
     state: AtomicU64,
-    gate: RawMutex,
+    mutex: RawMutex,
     /// The writer that waits for readers to leave.
     writer: Lock<Option<Thread>>,
 }
@@ -40,7 +40,7 @@ impl RawRwLock {
     pub(crate) const fn new() -> Self {
         Self {
             state: AtomicU64::new(0),
-            gate: RawMutex::new(),
+            mutex: RawMutex::new(),
             writer: Lock::new(None),
         }
     }
@@ -51,12 +51,12 @@ impl RawRwLock {
         self.state.fetch_update(Acquire, Relaxed, enter).is_ok()
     }
 
-    /// Follows a `try_read` that failed.
+    /// Waits for a read lock, after a `try_read` has failed.
     #[cold]
     pub(crate) fn read_contended(&self, wait: &Wait) -> Result<(), WaitError> {
-        self.take_gate(wait)?;
+        self.lock_mutex(wait)?;
         self.state.fetch_add(READER, Acquire);
-        self.gate.unlock();
+        self.mutex.unlock();
         Ok(())
     }
 
@@ -78,16 +78,16 @@ impl RawRwLock {
 
     #[inline]
     pub(crate) fn try_write(&self) -> bool {
-        if !self.gate.try_lock() {
+        if !self.mutex.try_lock() {
             return false;
         }
         let entered = self.state.compare_exchange(0, WRITER, Acquire, Relaxed);
-        entered.inspect_err(|_| self.gate.unlock()).is_ok()
+        entered.inspect_err(|_| self.mutex.unlock()).is_ok()
     }
 
     #[inline]
     pub(crate) fn write(&self, wait: &Wait) -> Result<(), WaitError> {
-        self.take_gate(wait)?;
+        self.lock_mutex(wait)?;
         if self.state.fetch_add(WRITER, Acquire) == 0 {
             return Ok(());
         }
@@ -95,11 +95,11 @@ impl RawRwLock {
     }
 
     #[inline]
-    fn take_gate(&self, wait: &Wait) -> Result<(), WaitError> {
-        if self.gate.try_lock() {
+    fn lock_mutex(&self, wait: &Wait) -> Result<(), WaitError> {
+        if self.mutex.try_lock() {
             return Ok(());
         }
-        self.gate.lock_contended(wait)
+        self.mutex.lock_contended(wait)
     }
 
     #[cold]
@@ -112,7 +112,7 @@ impl RawRwLock {
         *self.writer.lock() = None;
         if outcome.is_err() {
             self.state.fetch_sub(WRITER, Relaxed);
-            self.gate.unlock();
+            self.mutex.unlock();
         }
         outcome
     }
@@ -121,12 +121,12 @@ impl RawRwLock {
     #[inline]
     pub(crate) fn unlock_write(&self) {
         self.state.store(0, Release);
-        self.gate.unlock();
+        self.mutex.unlock();
     }
 
     /// The caller is the writer, and becomes a reader with no other writer in between.
     pub(crate) fn downgrade(&self) {
         self.state.store(READER, Release);
-        self.gate.unlock();
+        self.mutex.unlock();
     }
 }

@@ -2,19 +2,18 @@
 //!
 //! A select repeats three steps, and holds one lock at a time:
 //!
-//! 1. **Attempt** each arm, as a `try_` call would. The first to succeed ends it.
-//! 2. **Enrol** in each arm's line, and park. An arm that has become worth another
-//!    attempt refuses, and then there is no park. So no event falls between the two.
-//! 3. **Withdraw** from every line, passing on any call that was meant for it.
+//! 1. **Attempt** each arm, as a `try_` call would. The first to succeed ends the select.
+//! 2. **Join** each arm's wait queue, and park. If an arm has become ready since its attempt, the
+//!    select does not park. So no event is lost between the two steps.
+//! 3. **Withdraw** from every queue. A wake-up that the select does not use goes to the next waiter.
 //!
-//! A buffer or a socket only wakes the select, which then helps itself. At a
-//! rendezvous that would not do, since two selects would each wait to be helped. There
-//! the partner completes the arm, having first won the select's [`Claim`]. A select
-//! attempts only while it is in no line, and its claim can be won only once, so two
-//! arms never both happen.
+//! A buffer or a socket only wakes the select, which then attempts the arm again. That cannot work
+//! at a rendezvous, where two selects would each wait for the other to act. There the partner
+//! completes the arm, after it has won the select's [`Claim`]. A select makes attempts only while
+//! it is in no queue, and its claim can be won only once, so two arms never both happen.
 //!
-//! **Orderings.** The claim only picks a winner. The message, and the news that it
-//! has passed, travel under the lock of the winner's channel.
+//! **Orderings.** The claim only picks a winner. The message, and the fact that it has passed, are
+//! ordered by the lock of the winner's channel.
 //!
 //! Loom models: `select`.
 
@@ -45,7 +44,7 @@ pub(crate) trait Arm {
     }
 }
 
-/// Waits for one arm to happen. They are attempted in a circle, from `first`.
+/// Waits for one arm to happen. The attempts begin at `first`, and wrap round.
 #[inline]
 pub(crate) fn select(
     arms: &mut [&mut dyn Arm],
@@ -89,7 +88,7 @@ impl Claim {
         !self.0.swap(true, Relaxed)
     }
 
-    /// A select that sends and receives on one channel is no partner for itself.
+    /// A select that sends and receives on one channel cannot be its own partner.
     pub(crate) fn is_open_to(&self, other: &Choice) -> bool {
         let is_own = |own: &Self| Arc::ptr_eq(&own.0, &self.0);
         !self.0.load(Relaxed) && !other.0.get().is_some_and(is_own)
@@ -134,7 +133,7 @@ impl<T> Arm for Receiving<'_, T> {
     }
 }
 
-/// With no message, it never happens.
+/// A send arm. If it has no message, it never happens.
 pub(crate) struct Sending<'a, T> {
     channel: &'a RawChannel<T>,
     message: &'a mut Option<T>,

@@ -1,12 +1,11 @@
-//! The semaphore protocol: a count of permits and a line of waiters.
+//! The semaphore protocol: a count of permits and a wait queue.
 //!
-//! Whoever unlocks while there is a permit calls the next waiter, who tries for it when
-//! it runs. No permit is ever handed to a thread, so a waiter that gives up has nothing
-//! to give back, and its own unlocking passes the call on.
+//! A thread that unlocks the state while a permit is free wakes the first waiter, which tries to
+//! take the permit when it runs. No permit is ever handed to a thread. So a waiter that gives up
+//! has nothing to give back, and it wakes the next waiter as it unlocks the state.
 //!
-//! A running thread may take a permit first. Once the next in line has lost
-//! [`MAX_LOSSES`] times it is *starving*, and the last permit is kept for whoever has
-//! the turn.
+//! A running thread may take a permit first. Once the first waiter has lost more than
+//! [`MAX_LOSSES`] times it is *starving*, and the last permit is kept for it.
 //!
 //! **Orderings.** Everything is under one lock.
 //!
@@ -47,7 +46,7 @@ impl RawSemaphore {
         self.0.lock().take(false)
     }
 
-    /// Follows a `try_acquire` that failed.
+    /// Waits for a permit, after a `try_acquire` has failed.
     #[cold]
     pub(crate) fn acquire_contended(&self, wait: &Wait) -> Result<(), WaitError> {
         let mut state = self.0.lock();
@@ -55,9 +54,10 @@ impl RawSemaphore {
         let mut losses = 0;
         loop {
             let my_turn = state.is_turn_of(ticket);
-            let outcome = match state.take(my_turn) {
-                true => Some(Ok(())),
-                false => wait.check().err().map(Err),
+            let outcome = if state.take(my_turn) {
+                Some(Ok(()))
+            } else {
+                wait.check().err().map(Err)
             };
             if let Some(outcome) = outcome {
                 state.waiters.leave(ticket);

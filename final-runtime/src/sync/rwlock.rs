@@ -73,7 +73,7 @@ impl<T: ?Sized> RwLock<T> {
     pub fn read(&self) -> LockResult<RwLockReadGuard<'_, T>> {
         scheduler::spend_budget();
         if !self.raw.try_read() {
-            let entered = self.raw.read_contended(&self.limits());
+            let entered = self.raw.read_contended(&self.untimed_wait());
             entered.expect("there is no deadline");
         }
         self.poison.wrap(self.read_guard())
@@ -85,9 +85,12 @@ impl<T: ?Sized> RwLock<T> {
     /// If the caller is cancelled, or its deadline passes. The inner result is that of
     /// `read`.
     pub fn read_cancellable(&self) -> Result<LockResult<RwLockReadGuard<'_, T>>, Cancelled> {
-        park::cancellable_variant(self.limits().blocker, |wait| match self.raw.try_read() {
-            true => Ok(()),
-            false => self.raw.read_contended(wait),
+        park::cancellable_variant(self.untimed_wait().blocker, |wait| {
+            if self.raw.try_read() {
+                Ok(())
+            } else {
+                self.raw.read_contended(wait)
+            }
         })?;
         Ok(self.poison.wrap(self.read_guard()))
     }
@@ -100,9 +103,10 @@ impl<T: ?Sized> RwLock<T> {
     /// [`read`](Self::read).
     #[inline]
     pub fn try_read(&self) -> TryLockResult<RwLockReadGuard<'_, T>> {
-        match self.raw.try_read() {
-            true => Ok(self.poison.wrap(self.read_guard())?),
-            false => Err(TryLockError::WouldBlock),
+        if self.raw.try_read() {
+            Ok(self.poison.wrap(self.read_guard())?)
+        } else {
+            Err(TryLockError::WouldBlock)
         }
     }
 
@@ -113,7 +117,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     pub fn write(&self) -> LockResult<RwLockWriteGuard<'_, T>> {
         scheduler::spend_budget();
-        let entered = self.raw.write(&self.limits());
+        let entered = self.raw.write(&self.untimed_wait());
         entered.expect("there is no deadline");
         self.write_guard()
     }
@@ -124,7 +128,7 @@ impl<T: ?Sized> RwLock<T> {
     /// If the caller is cancelled, or its deadline passes. The inner result is that of
     /// `write`.
     pub fn write_cancellable(&self) -> Result<LockResult<RwLockWriteGuard<'_, T>>, Cancelled> {
-        park::cancellable_variant(self.limits().blocker, |wait| self.raw.write(wait))?;
+        park::cancellable_variant(self.untimed_wait().blocker, |wait| self.raw.write(wait))?;
         Ok(self.write_guard())
     }
 
@@ -135,18 +139,19 @@ impl<T: ?Sized> RwLock<T> {
     /// [`write`](Self::write).
     #[inline]
     pub fn try_write(&self) -> TryLockResult<RwLockWriteGuard<'_, T>> {
-        match self.raw.try_write() {
-            true => Ok(self.write_guard()?),
-            false => Err(TryLockError::WouldBlock),
+        if self.raw.try_write() {
+            Ok(self.write_guard()?)
+        } else {
+            Err(TryLockError::WouldBlock)
         }
     }
 
     #[inline]
-    fn limits(&self) -> Wait {
+    fn untimed_wait(&self) -> Wait {
         Wait::on(Blocker::at(BlockerKind::RwLock, &self.raw))
     }
 
-    /// Follows becoming a reader.
+    /// Makes the guard. The caller has taken a read lock.
     #[inline]
     fn read_guard(&self) -> RwLockReadGuard<'_, T> {
         RwLockReadGuard {
@@ -155,7 +160,7 @@ impl<T: ?Sized> RwLock<T> {
         }
     }
 
-    /// Follows becoming the writer.
+    /// Makes the guard. The caller has taken the write lock.
     #[inline]
     fn write_guard(&self) -> LockResult<RwLockWriteGuard<'_, T>> {
         self.poison.wrap(RwLockWriteGuard {
@@ -199,9 +204,10 @@ impl<T> From<T> for RwLock<T> {
 impl<T: ?Sized + fmt::Debug> fmt::Debug for RwLock<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("RwLock");
-        match self.raw.try_read() {
-            true => fields.field("data", &self.read_guard()),
-            false => fields.field("data", &format_args!("<locked>")),
+        if self.raw.try_read() {
+            fields.field("data", &self.read_guard())
+        } else {
+            fields.field("data", &format_args!("<locked>"))
         };
         fields
             .field("poisoned", &self.is_poisoned())

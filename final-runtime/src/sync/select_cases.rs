@@ -57,7 +57,8 @@ pub fn run<const N: usize>(cases: [Case<'_>; N], timeout: Option<Duration>) {
     }
 }
 
-/// Taking turns would not do: two selects in one loop could each always start at the same arm.
+/// The choice is random. With a shared counter, each of two selects in one loop could always start
+/// at the same arm.
 fn random_below(bound: usize) -> usize {
     let bound = bound.max(1);
     virtual_clock::random_below(bound).unwrap_or_else(|| fastrand::usize(..bound))
@@ -97,7 +98,7 @@ pub fn cancelled((): &(), outcome: &mut Option<Cancelled>) -> impl IntoCase {
     }
 }
 
-/// It joins no line, since a cancellable wait is woken anyway.
+/// It joins no wait queue, since a cancellable wait is woken anyway.
 struct Cancellation(Option<Cancelled>);
 
 impl Arm for Cancellation {
@@ -143,8 +144,8 @@ fn ready<'a>(watch: Watch<'a>, outcome: &'a mut Option<io::Result<()>>) -> impl 
 
 struct Watching<'a> {
     watch: Watch<'a>,
-    /// A failure to add_waiter waits for the next attempt, since a partner may be completing
-    /// another arm.
+    /// If `add_waiter` fails, the next attempt reports the error. It cannot be reported at once,
+    /// because a partner may be completing another arm.
     failure: Option<io::Error>,
     outcome: Option<io::Result<()>>,
 }

@@ -13,7 +13,7 @@ use crate::rt::task::{Blocker, BlockerKind, Cancelled};
 ///
 /// Virtual threads are too cheap to pool, so this takes over a pool's other job, of
 /// bounding the load on what lies behind it. A running thread may take a permit ahead of
-/// those that wait, but the first in line loses only a few times.
+/// those that wait, but the first waiter loses only a few times.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -57,9 +57,12 @@ impl Semaphore {
     /// If the caller is cancelled, or its deadline passes.
     pub fn acquire_cancellable(&self) -> Result<Permit<'_>, Cancelled> {
         let blocker = Blocker::at(BlockerKind::Semaphore, self);
-        park::cancellable_variant(blocker, |wait| match self.0.try_acquire() {
-            true => Ok(()),
-            false => self.0.acquire_contended(wait),
+        park::cancellable_variant(blocker, |wait| {
+            if self.0.try_acquire() {
+                Ok(())
+            } else {
+                self.0.acquire_contended(wait)
+            }
         })?;
         Ok(Permit(self))
     }

@@ -62,7 +62,7 @@ impl<'scope, T: Send> Tasks<'scope, '_, Completions<T>> {
     }
 
     /// Waits for the next result. Gives `None` if every task so far has ended and its
-    /// result has been taken, which a task that calls this cannot live to see.
+    /// result has been taken. So a task that calls this never gets `None`.
     pub fn next(&self) -> Option<T> {
         scheduler::spend_budget();
         let next = self.policy.0.next(&Wait::on(BlockerKind::Scope));

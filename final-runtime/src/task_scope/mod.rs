@@ -20,7 +20,7 @@ pub use subtask::{Subtask, Subtasks};
 pub use tasks::Tasks;
 
 /// Runs tasks, each on a virtual thread, that may borrow from the caller and never
-/// outlive the call. It is the match of Java's `StructuredTaskScope`.
+/// outlive the call. It corresponds to Java's `StructuredTaskScope`.
 ///
 /// | policy | cancels the rest | gives |
 /// |---|---|---|

@@ -16,7 +16,8 @@ use crate::util::shim::Lock;
 /// Spawns the tasks of a [`TaskScope`], whose policy is `P`. Tasks may use it too.
 ///
 /// Once the scope has cancelled its tasks, those that have not begun never do. A
-/// cancellation or a deadline from outside drops no task: each one meets it for itself.
+/// cancellation or a deadline from outside drops no task: each task sees it at its own
+/// cancellation points.
 ///
 /// ```
 /// let count = final_runtime::TaskScope::new().in_completion_order(|tasks| {
@@ -106,7 +107,8 @@ impl<'scope, P: Sync> Tasks<'scope, '_, P> {
     }
 }
 
-/// A thread that is refused, or gets no stack, only drops its closure.
+/// Notes that a task was lost, and cancels the scope. A thread that is refused, or gets no stack,
+/// drops its closure without running it, and this value with it.
 struct LostOnDrop<'a>(&'a AtomicBool, &'a CancelToken);
 
 impl Drop for LostOnDrop<'_> {
