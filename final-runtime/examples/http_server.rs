@@ -6,7 +6,7 @@
 //! ```
 //!
 //! With `std::net` and `std::thread` in the two imports, the same code runs on OS
-//! threads. Each reply names the OS thread that carried it.
+//! threads. Each reply names the thread that serves its connection.
 
 use std::io::{self, Read, Write};
 use std::process::ExitCode;
@@ -58,8 +58,7 @@ fn serve(mut stream: TcpStream) -> io::Result<()> {
     stream.set_nodelay(true)?;
     stream.set_read_timeout(Some(IDLE_TIMEOUT))?;
     stream.set_write_timeout(Some(IDLE_TIMEOUT))?;
-    let carrier = std::thread::current();
-    let greeting = format!("Hello from {}\n", carrier.name().unwrap_or("a thread"));
+    let greeting = format!("Hello from {:?}\n", thread::current().id());
 
     let mut received = Vec::new();
     let mut reply = Vec::new();

@@ -1,39 +1,33 @@
-//! Measures resident, migrating and compact threads against each other.
+//! Measures how threads switch, and how they move between carriers.
 //!
 //! ```text
-//! cargo run --release --example kinds -- depth   # the cost of a switch, by stack depth
-//! cargo run --release --example kinds -- skew    # one carrier's threads turn busy
-//! cargo run --release --example kinds -- stuck   # timers, while a carrier is blocked
+//! cargo run --release --example kinds -- depth   # the cost of a switch, by kind and stack depth
+//! cargo run --release --example kinds -- skew    # only some of many threads turn busy
+//! cargo run --release --example kinds -- stall   # how soon a carrier that is held is replaced
 //! ```
 //!
 //! For memory, see the `million` example.
 
 use std::hint::black_box;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use final_runtime as vt;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 enum Kind {
-    Resident,
-    Migrating,
+    Ordinary,
     Compact,
 }
 
 impl Kind {
     fn spawn<T: Send + 'static>(self, f: impl FnOnce() -> T + Send + 'static) -> vt::JoinHandle<T> {
         let builder = vt::Builder::new();
-        // SAFETY: the threads of this program hold only `Send` values, lend nothing from
-        // their stacks, and use a thread-local only in `on_first_carrier`.
-        let thread = unsafe {
-            match self {
-                Self::Resident => builder.spawn(f),
-                Self::Migrating => builder.spawn_migrating(f),
-                Self::Compact => builder.spawn_compact(f),
-            }
+        let thread = match self {
+            Self::Ordinary => builder.spawn(f),
+            // SAFETY: the threads of this program lend nothing from their stacks.
+            Self::Compact => unsafe { builder.spawn_compact(f) },
         };
         thread.expect("there is no limit on threads")
     }
@@ -43,9 +37,9 @@ fn main() -> ExitCode {
     match std::env::args().nth(1).as_deref() {
         Some("depth") => depth(),
         Some("skew") => skew(),
-        Some("stuck") => stuck(),
+        Some("stall") => stall(),
         _ => {
-            eprintln!("usage: kinds depth|skew|stuck");
+            eprintln!("usage: kinds depth|skew|stall");
             return ExitCode::FAILURE;
         }
     }
@@ -68,11 +62,6 @@ fn results<T>(threads: impl Iterator<Item = vt::JoinHandle<T>>) -> Vec<T> {
         .collect()
 }
 
-#[inline(never)]
-fn on_first_carrier() -> bool {
-    std::thread::current().name() == Some("vt-carrier-0")
-}
-
 /// A hundred threads on one carrier yield to each other from below `BYTES` of frames.
 fn depth() {
     const THREADS: u32 = 100;
@@ -85,19 +74,18 @@ fn depth() {
             (0..YIELDS).for_each(|_| vt::yield_now());
             black_box(&frame);
         };
-        let [resident, migrating, compact] =
-            [Kind::Resident, Kind::Migrating, Kind::Compact].map(|kind| {
-                let time = |_| {
-                    let started = Instant::now();
-                    results((0..THREADS).map(|_| kind.spawn(work)));
-                    started.elapsed() / (THREADS * YIELDS)
-                };
-                on_carriers(1, || (0..5).map(time).min().expect("five runs").as_nanos())
-            });
-        println!("{BYTES},{resident},{migrating},{compact}");
+        let [ordinary, compact] = [Kind::Ordinary, Kind::Compact].map(|kind| {
+            let time = |_| {
+                let started = Instant::now();
+                results((0..THREADS).map(|_| kind.spawn(work)));
+                started.elapsed() / (THREADS * YIELDS)
+            };
+            on_carriers(1, || (0..5).map(time).min().expect("five runs").as_nanos())
+        });
+        println!("{BYTES},{ordinary},{compact}");
     }
 
-    println!("bytes,resident_ns,migrating_ns,compact_ns");
+    println!("bytes,ordinary_ns,compact_ns");
     row::<64>();
     row::<256>();
     row::<1024>();
@@ -106,72 +94,68 @@ fn depth() {
     row::<65536>();
 }
 
-/// Threads are spread over two carriers, and then only those of the first get work.
+/// A thousand threads start and park. Then every sixteenth is woken, and they share some work.
 fn skew() {
-    const THREADS: usize = 64;
+    const THREADS: usize = 1024;
     const BURSTS: usize = 40_000;
+    static BURSTS_TAKEN: AtomicUsize = AtomicUsize::new(0);
 
-    for kind in [Kind::Resident, Kind::Migrating] {
-        let bursts_taken = Arc::new(AtomicUsize::new(0));
-        let work = move || {
-            let is_chosen = on_first_carrier();
-            vt::park();
-            let mut computing = Duration::ZERO;
-            while is_chosen && bursts_taken.fetch_add(1, Relaxed) < BURSTS {
-                let started = Instant::now();
-                (0..50_000u32).for_each(|step| _ = black_box(step));
-                computing += started.elapsed();
-                vt::yield_now();
-            }
-            (is_chosen, computing)
-        };
-        let (outcomes, elapsed) = on_carriers(2, || {
-            let threads: Vec<_> = (0..THREADS).map(|_| kind.spawn(work.clone())).collect();
-            vt::sleep(Duration::from_millis(100));
+    let work = || {
+        vt::park();
+        let mut computing = Duration::ZERO;
+        while BURSTS_TAKEN.fetch_add(1, Relaxed) < BURSTS {
             let started = Instant::now();
-            threads.iter().for_each(|thread| thread.thread().unpark());
-            (results(threads.into_iter()), started.elapsed())
-        });
-        let chosen = outcomes.iter().filter(|outcome| outcome.0).count();
-        let cores = outcomes
-            .iter()
-            .map(|outcome| outcome.1)
-            .sum::<Duration>()
-            .div_duration_f64(elapsed);
-        println!("{kind:?}: {chosen} busy threads took {elapsed:.2?}, on {cores:.2} cores");
-    }
+            (0..50_000u32).for_each(|step| _ = black_box(step));
+            computing += started.elapsed();
+            vt::yield_now();
+        }
+        computing
+    };
+    let (computing, elapsed) = on_carriers(2, || {
+        let threads: Vec<_> = (0..THREADS).map(|_| vt::spawn(work)).collect();
+        vt::sleep(Duration::from_millis(100));
+        let started = Instant::now();
+        let chosen = threads
+            .into_iter()
+            .step_by(16)
+            .inspect(|it| it.thread().unpark());
+        (results(chosen), started.elapsed())
+    });
+    let cores = computing.iter().sum::<Duration>().div_duration_f64(elapsed);
+    println!(
+        "{} busy threads took {elapsed:.2?}, on {cores:.2} cores",
+        computing.len()
+    );
 }
 
-/// Threads sleep 10 ms again and again while one of two carriers is blocked for 2 s.
-fn stuck() {
-    const NAP: Duration = Duration::from_millis(10);
+/// A thread spawns another and then holds the only carrier, until the other has run.
+fn stall() {
+    const ROUNDS: usize = 500;
 
-    for kind in [Kind::Resident, Kind::Migrating] {
-        let until = Instant::now() + Duration::from_millis(2500);
-        let worst_lateness = move || {
-            let mut worst = Duration::ZERO;
+    let blocking: fn() = || std::thread::sleep(Duration::from_millis(5));
+    for (name, hold) in [("blocks", blocking), ("computes", std::hint::spin_loop)] {
+        let round = |round: usize| {
+            // The stall begins at a different point of the watchdog's tick each time.
+            let until = Instant::now() + Duration::from_micros(round as u64 * 37 % 1000);
             while Instant::now() < until {
-                let started = Instant::now();
-                vt::sleep(NAP);
-                worst = worst.max(started.elapsed() - NAP);
+                vt::yield_now();
             }
-            worst
+            let began = Instant::now();
+            let waiting = vt::spawn(move || began.elapsed());
+            while !waiting.is_finished() {
+                hold();
+            }
+            waiting.join().expect("no panic")
         };
-        let (caught, worst) = on_carriers(2, || {
-            let sleepers: Vec<_> = (0..1000).map(|_| kind.spawn(worst_lateness)).collect();
-            vt::sleep(Duration::from_millis(205));
-            let neighbours = vt::metrics().carriers[usize::from(!on_first_carrier())].residents - 1;
-            std::thread::sleep(Duration::from_secs(2));
-            (
-                neighbours,
-                results(sleepers.into_iter())
-                    .into_iter()
-                    .max()
-                    .unwrap_or_default(),
-            )
-        });
+        let runtime = vt::Runtime::builder()
+            .parallelism(1)
+            .build()
+            .expect("a runtime");
+        let mut waits: Vec<_> = runtime.run(|| (0..ROUNDS).map(round).collect());
+        waits.sort();
+        let (median, p99) = (waits[ROUNDS / 2], waits[ROUNDS * 99 / 100]);
         println!(
-            "{kind:?}: {caught} of 1000 were on that carrier; the latest timer was {worst:.0?} late"
+            "behind a thread that {name}, another waits {median:.1?}; 99% wait {p99:.1?} or less"
         );
     }
 }

@@ -6,7 +6,7 @@
 //! VT_STACK_GUARD=mprotect cargo run --release --example million
 //! ```
 //!
-//! The first form needs about 5 GiB. The second uses compact threads. The third guards
+//! The first form needs about 13 GiB. The second uses compact threads. The third guards
 //! stacks as kernels before Linux 6.13 must, and stops at the limit that this brings.
 
 use std::error::Error;

@@ -139,13 +139,14 @@ impl Builder {
         F: FnOnce() -> T + Send,
         T: Send,
     {
-        let metadata = self.metadata(spawned_at)?;
+        let (kind, metadata) = (self.kind, self.metadata(spawned_at)?);
         // SAFETY: the closure is gone when the thread ends, and the result by then or with the
         // handle, whose type keeps its lifetimes. What outlives them is a task with nothing borrowed
         // in it. A thread is claimed only after `submit` has counted it, and the scheduler's OS
         // threads keep the hook alive until every thread that was counted has ended.
         let ([task, registered, queued], completion) = unsafe {
-            let (references, packet) = TaskRef::new(Header::new(metadata, &scheduler.hook), packet);
+            let (references, packet) =
+                TaskRef::new(Header::new(metadata, kind, &scheduler.hook), packet);
             (references, NonNull::from(&packet.as_ref().completion))
         };
         scheduler.submit(registered, queued)?;
@@ -172,7 +173,6 @@ impl Builder {
             } else {
                 CoarseInstant::advance(std::time::Instant::now())
             },
-            kind: self.kind,
         })
     }
 }

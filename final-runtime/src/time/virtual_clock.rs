@@ -54,7 +54,11 @@ pub(crate) fn is_on() -> bool {
 
 #[inline]
 pub(super) fn now() -> Option<Instant> {
-    with_installed(|clock| *clock.now.lock())
+    #[cold]
+    fn read(clock: &VirtualClock) -> Instant {
+        *clock.now.lock()
+    }
+    with_installed(read)
 }
 
 /// The run's next random number, or `None` if the caller is not in a run.

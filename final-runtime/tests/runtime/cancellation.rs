@@ -207,7 +207,7 @@ fn an_os_thread_is_cancelled_even_when_there_are_no_descriptors_left() {
 }
 
 #[test]
-fn migrating_and_compact_threads_are_cancelled_like_any_other() {
+fn ordinary_and_compact_threads_are_cancelled_alike() {
     run_on(3, || {
         let token = vt::CancelToken::new();
         let napper = || {
@@ -221,11 +221,10 @@ fn migrating_and_compact_threads_are_cancelled_like_any_other() {
                 first.or_else(|_: vt::Cancelled| vt::try_sleep(AGES))
             }
         };
-        // SAFETY: the threads use no thread-local, hold only what is `Send`, and lend
-        // nothing from their stacks.
+        // SAFETY: the threads lend nothing from their stacks.
         let spawn_both = |_| unsafe {
             [
-                vt::Builder::new().spawn_migrating(napper()),
+                vt::Builder::new().spawn(napper()),
                 vt::Builder::new().spawn_compact(napper()),
             ]
         };

@@ -80,7 +80,7 @@ fn a_compact_thread_can_ask_for_a_larger_stack_and_overflows_like_any() {
         assert_eq!(deep.unwrap().join().unwrap(), 3000);
         Compact.spawn(|| recurse(3000)).join().unwrap();
     })
-    .said("overflowed its stack of 256 KiB");
+    .said("overflowed its stack of 2048 KiB");
     assert_eq!(exit.status.signal(), Some(libc::SIGABRT));
 }
 

@@ -9,7 +9,7 @@ use vt::diagnostics::{Dump, ThreadInfo, ThreadState};
 use vt::sync::{Mutex, mpsc};
 
 use crate::harness::*;
-use crate::kind::Kind::{Compact, Migrating};
+use crate::kind::Kind::{Compact, Ordinary};
 
 fn named<T: Send + 'static>(
     name: &str,
@@ -244,7 +244,7 @@ fn a_signal_prints_a_dump() {
 #[test]
 fn a_dump_lists_every_kind() {
     run_on(1, || {
-        let threads = [Migrating, Compact, Compact].map(|kind| kind.spawn(vt::park));
+        let threads = [Ordinary, Compact, Compact].map(|kind| kind.spawn(vt::park));
         wait_until(|| vt::metrics().parked_threads == 3);
         let dump = vt::dump();
         let parked = dump

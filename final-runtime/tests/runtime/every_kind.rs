@@ -1,6 +1,6 @@
-//! Runs the behaviour tests again, on migrating threads and on compact ones.
+//! Runs the behaviour tests again, on compact threads.
 
-use crate::harness::built_program;
+use crate::harness::{built_program, ordinary_only};
 use crate::kind::{FIRST_KIND_VARIABLE, KIND_VARIABLE, Kind};
 
 /// The modules that take their threads from `kind`.
@@ -44,15 +44,6 @@ const NO_THREAD_TO_SPARE: &[&str] = &[
     "task_scopes::a_scope_that_lost_a_task",
 ];
 
-/// These hold something that is tied to an OS thread across a park.
-const NOT_FOR_MIGRATING: &[&str] = &[
-    "threads::an_rc_from_a_thread_local_stays",
-    "unwinding::neighbours_of_a_thread_parked_mid_panic",
-    "futures::awaiting_a_thread_gives_its_result",
-    "futures::threads_and_sockets_are_awaited_under_an_executor",
-    "io::standard_output_keeps_its_order_with_print",
-];
-
 /// These need a scope, or `blocking` to leave the carrier, in a thread that they spawn.
 const NOT_FOR_COMPACT: &[&str] = &[
     "sync_parks::joins_and_scopes_park",
@@ -61,8 +52,8 @@ const NOT_FOR_COMPACT: &[&str] = &[
 ];
 
 /// A compact thread cannot open a scope, or lend a closure to the pool. In these the first
-/// thread does, so it is a resident, and only the others are compact.
-const LED_BY_A_RESIDENT: &[&str] = &[
+/// thread does, so it is ordinary, and only the others are compact.
+const LED_BY_AN_ORDINARY_THREAD: &[&str] = &[
     "blocking::a_blocking_call_borrows_and_frees_the_carrier",
     "blocking::a_spawn_inside_blocking_uses_the_callers_runtime",
     "blocking::the_pool_grows_until_every_blocked_call_has_a_thread",
@@ -136,15 +127,18 @@ fn assert_covers_every_module(report: &str) {
 }
 
 #[test]
-fn the_behaviour_tests_pass_on_migrating_threads() {
-    let kind = Kind::Migrating;
-    assert_covers_every_module(&run_tests(kind, kind, BEHAVIOUR, NOT_FOR_MIGRATING));
-}
-
-#[test]
 fn the_behaviour_tests_pass_on_compact_threads() {
-    let (kind, others) = (Kind::Compact, [NOT_FOR_COMPACT, LED_BY_A_RESIDENT].concat());
+    ordinary_only!();
+    let (kind, others) = (
+        Kind::Compact,
+        [NOT_FOR_COMPACT, LED_BY_AN_ORDINARY_THREAD].concat(),
+    );
     let report = run_tests(kind, kind, BEHAVIOUR, &others)
-        + &run_tests(kind, Kind::Resident, LED_BY_A_RESIDENT, NOT_FOR_COMPACT);
+        + &run_tests(
+            kind,
+            Kind::Ordinary,
+            LED_BY_AN_ORDINARY_THREAD,
+            NOT_FOR_COMPACT,
+        );
     assert_covers_every_module(&report);
 }

@@ -44,7 +44,7 @@ fn the_http_server_keeps_connections_alive_and_refuses_bad_requests() {
                 .map(|reply| reply[..3].to_owned());
             (
                 statuses.collect::<Vec<_>>().join(" "),
-                replies.matches("Hello from vt-carrier").count(),
+                replies.matches("Hello from ThreadId(").count(),
             )
         };
 
@@ -81,6 +81,7 @@ fn the_http_server_keeps_connections_alive_and_refuses_bad_requests() {
 #[test]
 #[cfg(target_os = "linux")]
 fn the_million_example_measures_its_sleepers() {
+    ordinary_only!();
     let output = example("million").arg("15000").output().unwrap();
     let report = String::from_utf8(output.stdout).unwrap();
     assert!(
@@ -92,9 +93,10 @@ fn the_million_example_measures_its_sleepers() {
         .find_map(|line| line.strip_prefix("together"))
         .unwrap();
     let bytes: usize = total.split_whitespace().next().unwrap().parse().unwrap();
-    // One page, or two with a debug build's frames.
+    // A page table, and one or two pages for the thread-locals and the frames. A debug build's
+    // frames can take another.
     assert!(
-        (4096..=9 << 10).contains(&bytes) || !cfg!(target_arch = "x86_64"),
+        (8 << 10..=17 << 10).contains(&bytes) || !cfg!(target_arch = "x86_64"),
         "{report}"
     );
 }

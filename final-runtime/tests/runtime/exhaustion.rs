@@ -79,7 +79,7 @@ fn a_detached_thread_that_gets_no_stack_is_reported_and_its_closure_dropped() {
 fn when_the_os_refuses_pool_threads_calls_fail_or_wait_but_never_hang() {
     // Stacks this large are what the OS will refuse.
     in_process(&[("RUST_MIN_STACK", "1073741824"), NO_BACKTRACES], || {
-        run_on(1, || {
+        run_with(carriers(1).stack_size(256 << 10), || {
             let refusal = with_address_space(256 << 10, || panic_of(|| vt::blocking(|| ())));
             assert!(refusal.contains("the OS refused a thread"));
 

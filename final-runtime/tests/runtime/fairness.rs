@@ -74,7 +74,7 @@ fn a_ready_socket_is_served_before_a_full_queue_of_yielders_has_come_round() {
         vt::scope(|scope| {
             let _stop = OnDrop(|| done.raise());
             (0..YIELDERS).for_each(|_| drop(scope.spawn(take_turns)));
-            wait_until(|| vt::metrics().carriers[0].residents > YIELDERS);
+            wait_until(|| turns.load(SeqCst) > 2 * YIELDERS);
             for round in 0..20 {
                 let written_at = turns.load(SeqCst) + YIELDERS / 2 + round * 37;
                 due.store(written_at, SeqCst);
@@ -118,7 +118,7 @@ fn an_endless_chain_of_joins_is_broken_for_others() {
 }
 
 #[test]
-fn threads_that_keep_spawning_their_successors_do_not_starve_residents() {
+fn threads_that_keep_spawning_their_successors_do_not_starve_the_others() {
     fn relay(done: Flag) {
         if !done.is_raised() {
             vt::spawn(move || relay(done));

@@ -40,42 +40,21 @@ fn idle_carriers_stay_asleep_while_others_work() {
 }
 
 #[test]
-fn idle_carriers_stay_asleep_while_a_pair_and_a_third_thread_share_another() {
+fn a_pair_of_threads_that_take_turns_wakes_no_idle_carrier() {
+    ordinary_only!();
     const EXCHANGES: usize = 20_000;
 
-    /// How often the carriers other than the caller's have gone to sleep.
-    fn others_sleeps() -> usize {
-        let mine = std::fs::read_link("/proc/thread-self").unwrap();
-        let mut others = os_threads_named("vt-carrier-");
-        others.retain(|task| task.file_name() != mine.file_name());
-        assert_eq!(others.len(), 3);
+    /// How often the carriers have gone to sleep.
+    fn carriers_sleeps() -> usize {
         let sleeps = |task: &PathBuf| status_of(task, "voluntary_ctxt_switches");
-        others.iter().map(sleeps).sum()
-    }
-
-    /// Runs `f` on a thread of the caller's carrier. Those that start elsewhere wait, so
-    /// that placement soon prefers this one.
-    fn spawn_here(f: impl FnOnce() + Send + 'static) {
-        let (home, mut candidates) = (carrier(), Vec::new());
-        loop {
-            let (order, ordered) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
-            let (report, reported) = mpsc::channel();
-            vt::spawn(move || {
-                report.send(carrier()).unwrap();
-                ordered.recv().map(|f| f())
-            });
-            if reported.recv().unwrap() == home {
-                return order.send(Box::new(f)).unwrap();
-            }
-            candidates.push(order);
-        }
+        os_threads_named("vt-carrier-").iter().map(sleeps).sum()
     }
 
     let test = || {
         static THIRDS_TURNS: AtomicUsize = AtomicUsize::new(0);
         let ((ping, pinged), (pong, ponged)) = (mpsc::sync_channel(0), mpsc::sync_channel(0));
-        spawn_here(move || pinged.iter().for_each(|()| pong.send(()).unwrap()));
-        spawn_here(|| {
+        vt::spawn(move || pinged.iter().for_each(|()| pong.send(()).unwrap()));
+        vt::spawn(|| {
             loop {
                 THIRDS_TURNS.fetch_add(1, SeqCst);
                 vt::sleep(MOMENT / 5);
@@ -86,15 +65,16 @@ fn idle_carriers_stay_asleep_while_a_pair_and_a_third_thread_share_another() {
         // A carrier also naps while it waits for a lock whose holder the OS has put aside. That
         // passes, and being woken by the three would not.
         wait_until(|| {
-            let (sleeps, turns) = (others_sleeps(), THIRDS_TURNS.load(SeqCst));
+            let (sleeps, turns) = (carriers_sleeps(), THIRDS_TURNS.load(SeqCst));
             let mut exchanges = 0;
             while exchanges < EXCHANGES || THIRDS_TURNS.load(SeqCst) < turns + 200 {
                 ping.send(()).unwrap();
                 ponged.recv().unwrap();
                 exchanges += 1;
             }
-            // Each wakes a few times to give back the stacks that it no longer needs.
-            others_sleeps() - sleeps < 100
+            // Each wakes a few times to give back the stacks that it no longer needs. The third
+            // thread may wake a carrier for each of its turns, and that carrier another.
+            carriers_sleeps() < sleeps + 100 + 2 * (THIRDS_TURNS.load(SeqCst) - turns)
         });
     };
     in_process(&[], move || run_on(4, test)).succeeded();

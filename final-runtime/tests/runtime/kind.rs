@@ -12,8 +12,7 @@ pub(crate) const FIRST_KIND_VARIABLE: &str = "TEST_FIRST_THREAD_KIND";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
-    Resident,
-    Migrating,
+    Ordinary,
     Compact,
 }
 
@@ -22,9 +21,8 @@ pub(crate) static KIND: LazyLock<Kind> = LazyLock::new(|| Kind::named_by(KIND_VA
 impl Kind {
     fn named_by(variable: &str) -> Self {
         match std::env::var(variable).as_deref() {
-            Ok("Migrating") => Self::Migrating,
             Ok("Compact") => Self::Compact,
-            _ => Self::Resident,
+            _ => Self::Ordinary,
         }
     }
 
@@ -38,8 +36,7 @@ impl Kind {
         // them out.
         unsafe {
             match self {
-                Self::Resident => builder.spawn(f),
-                Self::Migrating => builder.spawn_migrating(f),
+                Self::Ordinary => builder.spawn(f),
                 Self::Compact => builder.spawn_compact(f),
             }
         }
@@ -53,10 +50,10 @@ impl Kind {
         self.spawn_from(vt::Builder::new(), f).unwrap()
     }
 
-    /// Has a thread of this kind call `f`. The caller is a resident, or an OS thread.
+    /// Has a thread of this kind call `f`. The caller is an ordinary thread, or an OS thread.
     pub(crate) fn run<T: Send>(self, f: impl FnOnce() -> T + Send) -> T {
         type Call<'a> = Box<dyn FnOnce() + Send + 'a>;
-        if self == Self::Resident {
+        if self == Self::Ordinary {
             return f();
         }
         let mut result = None;
@@ -76,14 +73,14 @@ pub(crate) fn lead<T: Send + 'static>(
     test: impl FnOnce() -> T + Send + 'static,
 ) -> T {
     match Kind::named_by(FIRST_KIND_VARIABLE) {
-        Kind::Resident => runtime.run(test),
+        Kind::Ordinary => runtime.run(test),
         kind => (runtime.run(|| kind.spawn(test)).join())
             .unwrap_or_else(|payload| panic::resume_unwind(payload)),
     }
 }
 
-/// Scoped threads are always residents, so this has one pass its work on. The handle
-/// names that resident, which inherits from the scope as the worker does not.
+/// Scoped threads are always ordinary, so this has one pass its work on. The handle
+/// names that ordinary thread, which inherits from the scope as the worker does not.
 pub(crate) trait SpawnOfKind<'scope, T> {
     type Handle;
 

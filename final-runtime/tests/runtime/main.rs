@@ -41,6 +41,7 @@ mod parity;
 mod parking;
 mod recordings;
 mod replacement;
+mod scheduling;
 mod scopes;
 mod select;
 mod semaphores;

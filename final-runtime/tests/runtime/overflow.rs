@@ -18,7 +18,7 @@ fn assert_overflow_is_explained(guard: &str) {
     })
     .said("virtual thread 'bottomless'")
     .said(&format!("spawned at {}", file!()))
-    .said("overflowed its stack of 256 KiB")
+    .said("overflowed its stack of 2048 KiB")
     .said("VT_STACK_SIZE");
     assert_eq!(exit.status.signal(), Some(libc::SIGABRT));
 }

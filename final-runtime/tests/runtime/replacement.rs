@@ -1,55 +1,127 @@
-//! A stuck carrier strands its residents, and nothing else.
+//! A carrier that one thread holds is replaced, and holds up nobody.
 
-use std::sync::Arc;
+use std::io::{Read, Write};
+use std::sync::{Arc, Barrier};
 
 use final_runtime as vt;
-use vt::sync::{Mutex, RwLock, mpsc};
+use vt::io::Ready;
+use vt::sync::{Mutex, mpsc};
 
 use crate::harness::*;
 
 #[test]
-fn a_spare_starts_new_work_and_drains_when_the_stall_clears() {
-    with_deadline(|| {
-        let runtime = quiet(2).max_carriers(3).build().unwrap();
-        let release = Flag::default();
-        (0..2).for_each(|_| drop(stick_a_carrier(&runtime, &release)));
-        let spare = runtime.run(carrier);
-        let (go, wait) = mpsc::channel();
-        let resident = runtime.spawn(move || {
-            wait.recv().unwrap();
-            // The watchdog dismisses the spare at its next tick, which nothing announces.
-            let childs_home = || vt::spawn(carrier).join().unwrap();
-            wait_until(|| (0..50).all(|_| childs_home() != spare));
-            carrier()
-        });
-        wait_until(|| runtime.metrics().parked_threads == 1);
-        assert!(runtime.metrics().carriers[2].is_spare);
-
-        release.raise();
-        wait_until(|| (0..50).all(|_| runtime.run(carrier) != spare));
-        go.send(()).unwrap();
-        assert_eq!(resident.join().unwrap(), spare);
-        wait_until(|| runtime.metrics().carriers.len() == 2);
-        wait_until(|| runtime.metrics().live_threads == 0);
+fn a_parent_that_spins_on_the_only_carrier_does_not_keep_its_child_from_starting() {
+    run_with(quiet(1).max_carriers(2), || {
+        let child = vt::spawn(|| ());
+        while !child.is_finished() {
+            std::hint::spin_loop();
+        }
     });
 }
 
 #[test]
-fn a_parent_that_spins_on_the_only_carrier_does_not_keep_its_child_from_starting() {
-    with_deadline(|| {
-        quiet(1).max_carriers(2).build().unwrap().run(|| {
-            let started = Flag::default();
-            let signal = started.clone();
-            vt::spawn(move || signal.raise());
-            while !started.is_raised() {
-                std::hint::spin_loop();
-            }
-        });
+fn a_thread_that_blocks_just_after_waking_another_does_not_keep_it_from_running() {
+    run_with(quiet(1).max_carriers(2), || {
+        let ((ask, asked), (answer, answered)) = (mpsc::channel(), std::sync::mpsc::channel());
+        vt::spawn(move || asked.iter().try_for_each(|number| answer.send(number)));
+        for number in 0..100 {
+            vt::yield_now();
+            ask.send(number).unwrap();
+            assert_eq!(answered.recv().unwrap(), number);
+        }
     });
+}
+
+#[test]
+fn a_thread_whose_carrier_was_replaced_still_wakes_spawns_and_sleeps() {
+    ordinary_only!();
+    run_with(quiet(1).max_carriers(2), || {
+        let is_replaced = || {
+            vt::metrics()
+                .carriers
+                .iter()
+                .any(|it| it.is_stuck && it.is_spare)
+        };
+        let sleeper = vt::spawn(vt::park);
+        while !is_replaced() || vt::metrics().parked_threads == 0 {
+            std::thread::sleep(MOMENT);
+        }
+        sleeper.thread().unpark();
+        for other in [sleeper, vt::spawn(|| ())] {
+            while !other.is_finished() {
+                std::thread::sleep(MOMENT / 5);
+            }
+        }
+        // The new carrier is asleep, and has no timer of its own.
+        vt::sleep(MOMENT);
+    });
+}
+
+/// Threads wait in several ways, and then all but one of the carriers are held.
+fn assert_every_wait_ends(settings: vt::RuntimeBuilder, held_carriers: usize) {
+    with_deadline(move || {
+        let runtime = settings.build().unwrap();
+        let [
+            (mut first, selected),
+            (mut second, awaited),
+            (mut third, mut read),
+        ] = [(); 3].map(|()| connected_pair());
+        let (sender, receiver) = vt::sync::channel::bounded(0);
+        let (input, end_of_input) = vt::io::pipe().unwrap();
+        let mut cat = vt::process::Command::new("cat")
+            .stdin(input)
+            .spawn()
+            .unwrap();
+        let (token, job, release) = (vt::CancelToken::new(), Flag::default(), Flag::default());
+        let (heard, until, timer) = (token.clone(), job.clone(), job.clone());
+        let waits: [Box<dyn FnOnce() + Send>; 8] = [
+            Box::new(move || vt::select! { readable(selected) -> ready => ready.unwrap() }),
+            Box::new(move || {
+                vt::block_on(std::future::poll_fn(|context| {
+                    awaited.poll_readable(context)
+                }))
+                .unwrap()
+            }),
+            Box::new(move || read.read_exact(&mut [0]).unwrap()),
+            Box::new(move || timer.wait()),
+            Box::new(move || receiver.recv().unwrap()),
+            Box::new(move || assert!(cat.wait().unwrap().success())),
+            Box::new(move || assert!(heard.run(|| vt::try_sleep(AGES)).is_err())),
+            Box::new(move || vt::blocking(|| until.hold_carrier())),
+        ];
+        let waiters = runtime.run(|| waits.map(vt::spawn));
+        wait_until(|| runtime.metrics().parked_threads == waiters.len());
+        for _ in 0..held_carriers {
+            stick_a_carrier(&runtime, &release);
+        }
+
+        first.write_all(b"x").unwrap();
+        second.write_all(b"x").unwrap();
+        third.write_all(b"x").unwrap();
+        sender.send(()).unwrap();
+        drop(end_of_input);
+        token.cancel();
+        job.raise();
+        join_all(waiters);
+        release.raise();
+    });
+}
+
+#[test]
+fn no_wait_is_held_up_by_a_carrier_that_has_been_replaced() {
+    ordinary_only!();
+    assert_every_wait_ends(quiet(1).max_carriers(2), 1);
+}
+
+#[test]
+fn no_wait_is_held_up_while_one_carrier_is_free_and_there_are_no_spares() {
+    ordinary_only!();
+    assert_every_wait_ends(quiet(4), 3);
 }
 
 #[test]
 fn spares_start_only_for_waiting_work_and_stop_at_max_carriers() {
+    ordinary_only!();
     with_deadline(|| {
         let runtime = quiet(1).max_carriers(3).build().unwrap();
         let release = Flag::default();
@@ -66,112 +138,60 @@ fn spares_start_only_for_waiting_work_and_stop_at_max_carriers() {
 }
 
 #[test]
-fn threads_placed_on_a_carrier_that_then_sticks_start_elsewhere() {
-    with_deadline(|| {
-        let (runtime, release) = (quiet(2).build().unwrap(), Flag::default());
-        let held = release.clone();
-        runtime.run(|| {
-            spawn_elsewhere(move || held.hold_carrier());
-            // This carrier soon has more residents, and forwards some.
-            join_all((0..100).map(|_| vt::spawn(|| vt::sleep(MOMENT))))
-        });
-        release.raise();
-    });
-}
+#[cfg(target_os = "linux")]
+fn spares_exit_and_leave_nothing_open_although_their_threads_handles_live() {
+    const THREADS: usize = 50;
+    ordinary_only!();
+    in_process(&[], || {
+        let runtime = quiet(2).max_carriers(THREADS).build().unwrap();
+        let resources = || (open_descriptors(), process_status("Threads"));
+        let (before, all) = (resources(), Arc::new(Barrier::new(THREADS)));
+        let meet = move || all.wait();
+        let handles: Vec<_> = (0..THREADS).map(|_| runtime.spawn(meet.clone())).collect();
+        wait_until(|| handles.iter().all(vt::JoinHandle::is_finished));
+        assert_eq!(open_descriptors(), before.0);
+        wait_until(|| runtime.metrics().carriers.len() == 2 && resources().1 <= before.1);
 
-/// The first in a line lives on a carrier that sticks just as `open` calls it. A thread on
-/// another runtime and an OS thread, behind it, get through all the same.
-fn assert_line_moves_past_a_stranded_waiter(
-    pass: impl Fn() + Clone + Send + 'static,
-    open: impl FnOnce() + Send + 'static,
-) {
-    with_deadline(|| {
-        let [stuck, healthy] = [(); 2].map(|()| quiet(1).build().unwrap());
-        let release = Flag::default();
-        let stranded = stuck.spawn(pass.clone());
-        wait_until(|| stuck.metrics().parked_threads == 1);
-        let elsewhere = healthy.spawn(pass.clone());
-        wait_until(|| healthy.metrics().parked_threads == 1);
-        let outsider = std::thread::spawn(pass);
-        vt::sleep(MOMENT);
-
-        let held = release.clone();
-        stuck.spawn(move || {
-            open();
-            held.hold_carrier();
-        });
-        elsewhere.join().unwrap();
-        outsider.join().unwrap();
-        assert!(!stranded.is_finished());
-        release.raise();
-        stranded.join().unwrap();
-    });
+        drop(runtime);
+        assert!(
+            open_descriptors() < before.0,
+            "the handles keep the pollers open"
+        );
+        drop(handles);
+    })
+    .succeeded();
 }
 
 #[test]
-fn a_stall_does_not_spread_through_a_semaphore() {
-    static PERMITS: vt::sync::Semaphore = vt::sync::Semaphore::new(0);
-    assert_line_moves_past_a_stranded_waiter(|| drop(PERMITS.acquire()), || PERMITS.add_permits(1));
-}
-
-#[test]
-fn a_stall_does_not_spread_through_a_select() {
-    let (sender, receiver) = vt::sync::channel::unbounded();
-    let pass = move || vt::select! { recv(receiver) -> message => message.unwrap() };
-    let open = move || (0..3).for_each(|_| sender.send(()).unwrap());
-    assert_line_moves_past_a_stranded_waiter(pass, open);
-}
-
-/// Takes a lock on an OS thread, which keeps it until the result is called.
-fn hold<G>(lock: impl FnOnce() -> G + Send + 'static) -> impl FnOnce() + Send + 'static {
-    let ((unlock, told), locked) = (mpsc::channel(), Flag::default());
-    let announce = locked.clone();
-    let holder = std::thread::spawn(move || {
-        let _guard = lock();
-        announce.raise();
-        told.recv().unwrap();
-    });
-    locked.wait();
-    move || {
-        unlock.send(()).unwrap();
-        holder.join().unwrap();
-    }
-}
-
-#[test]
-fn a_stall_does_not_spread_through_a_mutex() {
+fn a_lock_passes_to_its_next_waiter_while_the_last_holder_keeps_its_carrier() {
     static LOCK: Mutex<()> = Mutex::new(());
-    assert_line_moves_past_a_stranded_waiter(|| drop(LOCK.lock()), hold(|| LOCK.lock()));
-}
-
-#[test]
-fn a_stall_does_not_spread_through_a_writer_that_waits_for_readers() {
-    static LOCK: RwLock<()> = RwLock::new(());
-    assert_line_moves_past_a_stranded_waiter(|| drop(LOCK.write()), hold(|| LOCK.read()));
-}
-
-#[test]
-fn a_stall_does_not_spread_through_a_writer_that_is_stranded_before_its_turn() {
-    static LOCK: RwLock<()> = RwLock::new(());
-    with_deadline(|| {
-        let (runtime, release) = (quiet(1).build().unwrap(), Flag::default());
-        let first = LOCK.read();
-        let stranded = runtime.spawn(|| drop(LOCK.write()));
-        wait_until(|| runtime.metrics().parked_threads == 1);
-        stick_a_carrier(&runtime, &release);
-        drop(first);
-        assert!(LOCK.try_read().is_ok());
-        release.raise();
-        stranded.join().unwrap();
+    run_with(quiet(1).max_carriers(2), || {
+        let guard = LOCK.lock().unwrap();
+        let waiters: Vec<_> = (0..3).map(|_| vt::spawn(|| drop(LOCK.lock()))).collect();
+        wait_until(|| vt::metrics().parked_threads == 3);
+        drop(guard);
+        while !waiters.iter().all(vt::JoinHandle::is_finished) {
+            std::thread::sleep(MOMENT / 5);
+        }
     });
 }
 
 #[test]
-fn a_stall_does_not_spread_through_a_channel() {
-    let (sender, receiver) = mpsc::sync_channel(3);
-    (0..3).for_each(|_| sender.send(()).unwrap());
-    let receiver = Arc::new(std::sync::Mutex::new(receiver));
-    let emptied = receiver.clone();
-    let open = move || assert_eq!(emptied.lock().unwrap().try_iter().take(3).count(), 3);
-    assert_line_moves_past_a_stranded_waiter(move || sender.send(()).unwrap(), open);
+fn a_compact_thread_that_blocks_holds_up_only_the_threads_of_its_run_stack() {
+    use crate::kind::Kind::Compact;
+    ordinary_only!();
+    run_with(quiet(1).max_carriers(2), || {
+        let (release, holding) = (Flag::default(), Flag::default());
+        let neighbour = Compact.spawn(vt::park);
+        wait_until(|| vt::metrics().parked_threads == 1);
+        let (held, announce) = (release.clone(), holding.clone());
+        let holder = Compact.spawn(move || (announce.raise(), held.hold_carrier()));
+        holding.wait();
+        neighbour.thread().unpark();
+        Compact.spawn(vt::yield_now).join().unwrap();
+        assert!(!neighbour.is_finished());
+        release.raise();
+        holder.join().unwrap();
+        neighbour.join().unwrap();
+    });
 }

@@ -170,28 +170,23 @@ fn blocking_calls_work_in_a_thread_local_destructor() {
 }
 
 #[test]
-fn an_rc_from_a_thread_local_stays_on_its_os_thread_across_parks() {
-    thread_local!(static SHARED: Rc<()> = Rc::new(()));
+fn an_rc_from_a_thread_local_stays_with_its_thread_across_parks() {
+    thread_local!(static OWN: Rc<()> = Rc::new(()));
     run_on(4, || {
         let hold = || {
-            let (home, first) = (carrier(), SHARED.with(Rc::clone));
+            let first = OWN.with(Rc::clone);
             for round in 0..200 {
-                let again = SHARED.with(Rc::clone);
+                let again = OWN.with(Rc::clone);
                 match round % 50 {
                     0 => vt::sleep(Duration::from_micros(50)),
                     1 => vt::blocking(|| ()),
                     _ => vt::yield_now(),
                 }
-                assert!(Rc::ptr_eq(&first, &again) && carrier() == home);
+                assert!(Rc::ptr_eq(&first, &again));
             }
         };
         join_all((0..200).map(|_| vt::spawn(hold)));
-        let counts = join_all((0..64).map(|_| {
-            vt::spawn(|| {
-                vt::yield_now();
-                SHARED.with(Rc::strong_count)
-            })
-        }));
+        let counts = join_all((0..64).map(|_| vt::spawn(|| OWN.with(Rc::strong_count))));
         assert_eq!(counts, [1; 64]);
     });
 }

@@ -13,7 +13,7 @@ use vt::test::{duplex, run, sweep};
 use vt::time::{Duration, Instant};
 
 use crate::harness::*;
-use crate::kind::Kind::{Compact, Migrating};
+use crate::kind::Kind::{Compact, Ordinary};
 
 const SECOND: Duration = Duration::from_secs(1);
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -260,7 +260,7 @@ fn a_duplex_stream_times_out_and_closes_as_a_socket_does() {
 fn every_kind_runs_on_virtual_time() {
     simulate(1, || {
         let started = Instant::now();
-        join_all([Migrating, Compact, Compact].map(|kind| kind.spawn(|| vt::sleep(AGES))));
+        join_all([Ordinary, Compact, Compact].map(|kind| kind.spawn(|| vt::sleep(AGES))));
         assert_eq!(started.elapsed(), AGES);
     });
 }

@@ -46,13 +46,10 @@ fn threads() {
         1
     };
     let mut threads: Vec<_> = (0..1000).map(|_| vt::spawn(nap)).collect();
-    // SAFETY: `nap` uses no thread-local, holds no `!Send` value and lends nothing.
-    unsafe {
-        threads.push(vt::Builder::new().spawn_migrating(nap).unwrap());
-        threads.push(vt::Builder::new().spawn_compact(nap).unwrap());
-    }
+    // SAFETY: `nap` lends nothing from its stack.
+    threads.push(unsafe { vt::Builder::new().spawn_compact(nap) }.unwrap());
     let naps = threads.into_iter().map(|thread| thread.join().unwrap());
-    assert_eq!(naps.sum::<u32>(), 1002);
+    assert_eq!(naps.sum::<u32>(), 1001);
 }
 
 fn sockets_and_files() -> io::Result<()> {

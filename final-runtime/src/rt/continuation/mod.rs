@@ -176,18 +176,19 @@ pub(crate) fn can_suspend() -> bool {
 #[inline]
 #[must_use]
 pub(crate) fn suspend(announce: impl FnOnce()) -> bool {
-    match usable_exit() {
-        Exit::None => return false,
-        Exit::OwnStack(yielder) | Exit::RunStack(yielder) => {
-            announce();
-            // SAFETY: `EXIT` is set only while its continuation runs, and the yielder lies at
-            // the base of that continuation's stack.
-            switch::switch_out(unsafe { yielder.as_ref() });
-        }
-        Exit::OsThread(turns) => {
-            announce();
-            // SAFETY: the OS thread that set `EXIT` keeps its `Turns` until it has exited.
-            unsafe { turns.as_ref() }.suspend();
+    let exit = usable_exit();
+    if matches!(exit, Exit::None) {
+        return false;
+    }
+    announce();
+    // SAFETY: `EXIT` is set only while its continuation runs. A yielder lies at the base of that
+    // continuation's stack, and an OS thread keeps its `Turns` until it has exited.
+    unsafe {
+        match exit {
+            Exit::OwnStack(yielder) => switch::switch_from_own_stack(yielder.as_ref()),
+            Exit::RunStack(yielder) => switch::switch_from_run_stack(yielder.as_ref()),
+            Exit::OsThread(turns) => turns.as_ref().suspend(),
+            Exit::None => {}
         }
     }
     true

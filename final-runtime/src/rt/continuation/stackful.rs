@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use super::run_stack::{Copied, FramesKey, RunStack};
@@ -23,7 +23,7 @@ pub(crate) enum StackRef<W> {
 
 impl<W> StackRef<W> {
     #[inline]
-    fn block(&self) -> &Block {
+    pub(crate) fn block(&self) -> &Block {
         match self {
             Self::Own(block) => block,
             Self::Shared(run_stack, _) => run_stack.block(),
@@ -41,7 +41,8 @@ pub(super) struct Stackful<W> {
 #[derive(Clone, Copy)]
 struct Suspension {
     yielder: NonNull<Yielder>,
-    registers: NonNull<Registers>,
+    /// An address in its innermost frame.
+    innermost: usize,
 }
 
 // SAFETY: its frames may hold values that are not `Send`, such as references into thread-locals.
@@ -87,12 +88,12 @@ impl<W> Stackful<W> {
         let outcome = unsafe { self.stack.block().enter(|| self.coroutine.resume(())) };
         let exit = EXIT.replace(Exit::None);
 
-        let (Some(registers), Exit::OwnStack(yielder) | Exit::RunStack(yielder)) =
+        let (Some(innermost), Exit::OwnStack(yielder) | Exit::RunStack(yielder)) =
             (outcome.as_yield(), exit)
         else {
             return Progress::Ended;
         };
-        self.suspension = Some(Suspension { yielder, registers });
+        self.suspension = Some(Suspension { yielder, innermost });
         if let StackRef::Shared(run_stack, key) = &*self.stack {
             let live = self
                 .live_frames()
@@ -126,9 +127,9 @@ impl<W> Stackful<W> {
     /// The addresses that it needs kept, unless it suspended from another library's stack. This
     /// reads nothing from the stack itself.
     fn live_frames(&self) -> Option<Range<usize>> {
-        let (frames, registers) = (self.stack.block().frames(), self.suspension?.registers);
-        let is_here = frames.contains(&registers.addr().get());
-        is_here.then(|| switch::lowest_live_address(registers).max(frames.start)..frames.end)
+        let (frames, innermost) = (self.stack.block().frames(), self.suspension?.innermost);
+        let is_here = frames.contains(&innermost);
+        is_here.then(|| switch::lowest_live_address(innermost).max(frames.start)..frames.end)
     }
 
     /// As `live_frames`, if its frames are sure to be on the stack.
@@ -140,8 +141,10 @@ impl<W> Stackful<W> {
         let (Some(_), Some(suspension)) = (self.own_live_frames(), self.suspension) else {
             return Vec::new();
         };
-        // SAFETY: the registers are in its innermost frame, which is in place.
-        let registers = unsafe { suspension.registers.read() };
+        // SAFETY: on its own stack, it suspended with the address of its registers. They are in
+        // its innermost frame, which is in place.
+        let registers =
+            unsafe { ptr::with_exposed_provenance::<Registers>(suspension.innermost).read() };
         let stack = self.stack.block().frames();
         let own_frames = registers.stack..suspension.yielder.addr().get() - ROOT_FRAMES;
         let mut addresses = Vec::new();

@@ -1,12 +1,13 @@
 //! The switch from a continuation back to its carrier, and what it leaves on the stack.
 //!
 //! Freezing has to know where a suspended stack ends, and corosensei does not say. But every
-//! suspension goes through one function, which is never inlined. So the stack always ends the
-//! same distance below one of that function's locals, and the distance is measured once.
+//! suspension goes through one of two functions, which are never inlined, and which give out an
+//! address in their own frames. So the stack always ends within the same distance of that
+//! address, and the distance is measured once.
 
 use std::hint::black_box;
 use std::io;
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::sync::OnceLock;
 
 use corosensei::stack::StackPointer;
@@ -14,42 +15,56 @@ use corosensei::stack::StackPointer;
 use crate::rt::stack::{MIN_STACK_SIZE, StackPool};
 use crate::sys::registers::Registers;
 
-/// A continuation suspends with the address of its registers, which are in its innermost frame.
-pub(super) type Yielder = corosensei::Yielder<(), NonNull<Registers>>;
-pub(super) type Coroutine = corosensei::Coroutine<(), NonNull<Registers>, (), StackTop>;
+/// A continuation suspends with an address in its innermost frame.
+pub(super) type Yielder = corosensei::Yielder<(), usize>;
+pub(super) type Coroutine = corosensei::Coroutine<(), usize, (), StackTop>;
 
-static BYTES_BELOW_REGISTERS: OnceLock<usize> = OnceLock::new();
+static BYTES_BELOW: OnceLock<usize> = OnceLock::new();
 
+/// The address that it suspends with is that of its [`Registers`], for a backtrace.
 #[inline(never)]
-pub(super) fn switch_out(yielder: &Yielder) {
+pub(super) fn switch_from_own_stack(yielder: &Yielder) {
     let registers = Registers::of_caller();
-    yielder.suspend(NonNull::from(&registers));
+    yielder.suspend(ptr::from_ref(&registers).expose_provenance());
 }
 
-/// The lowest address that a continuation needs kept, if it has suspended with `registers`.
-pub(super) fn lowest_live_address(registers: NonNull<Registers>) -> usize {
-    let below = BYTES_BELOW_REGISTERS.get();
-    registers.addr().get() - below.expect("a runtime measures the switch as it starts")
+/// Frozen frames have no backtrace, so this frame, which is frozen too, keeps no registers.
+#[inline(never)]
+pub(super) fn switch_from_run_stack(yielder: &Yielder) {
+    yielder.suspend(Registers::of_caller().stack);
+}
+
+/// The lowest address that a continuation needs kept, if it has suspended with `innermost`.
+pub(super) fn lowest_live_address(innermost: usize) -> usize {
+    innermost
+        - BYTES_BELOW
+            .get()
+            .expect("a runtime measures the switch as it starts")
 }
 
 /// Measures how far the switch writes, unless that has been done.
 pub(crate) fn measure_switch(stacks: &StackPool) -> io::Result<()> {
-    if BYTES_BELOW_REGISTERS.get().is_none() {
-        // A byte that the switch writes may equal one pattern, but not both.
-        let bytes = bytes_written(stacks, 0x55)?.max(bytes_written(stacks, 0xAA)?);
-        BYTES_BELOW_REGISTERS.get_or_init(|| bytes.next_multiple_of(16));
+    if BYTES_BELOW.get().is_none() {
+        let mut bytes = 0;
+        for switch in [switch_from_own_stack, switch_from_run_stack] {
+            // A byte that the switch writes may equal one pattern, but not both.
+            for pattern in [0x55, 0xAA] {
+                bytes = bytes_written(stacks, switch, pattern)?.max(bytes);
+            }
+        }
+        BYTES_BELOW.get_or_init(|| bytes.next_multiple_of(8));
     }
     Ok(())
 }
 
 /// Fills a stack with `pattern`, suspends on it, and finds the lowest byte that has changed.
-fn bytes_written(stacks: &StackPool, pattern: u8) -> io::Result<usize> {
+fn bytes_written(stacks: &StackPool, switch: fn(&Yielder), pattern: u8) -> io::Result<usize> {
     /// Its frame puts the switch below anything that starting the coroutine has written.
     #[inline(never)]
-    fn switch_from_deeper(yielder: &Yielder) {
+    fn switch_from_deeper(yielder: &Yielder, switch: fn(&Yielder)) {
         let mut padding = [0u8; 4096];
         black_box(&mut padding);
-        switch_out(yielder);
+        switch(yielder);
         black_box(&padding);
     }
 
@@ -58,11 +73,11 @@ fn bytes_written(stacks: &StackPool, pattern: u8) -> io::Result<usize> {
     // SAFETY: the stack is this function's, and outlives the coroutine, which is run to its end.
     let mut coroutine = unsafe {
         byte(bounds.start).write_bytes(pattern, bounds.len());
-        Coroutine::with_stack(StackTop::new(bounds.end), |yielder, ()| {
-            switch_from_deeper(yielder)
+        Coroutine::with_stack(StackTop::new(bounds.end), move |yielder, ()| {
+            switch_from_deeper(yielder, switch)
         })
     };
-    let registers = coroutine.resume(()).as_yield().expect("it suspends once");
+    let innermost = coroutine.resume(()).as_yield().expect("it suspends once");
     // SAFETY: the address is in the stack, every byte of which was written above.
     let has_changed = |address: &usize| unsafe { byte(*address).read_volatile() } != pattern;
     let lowest = bounds
@@ -70,7 +85,7 @@ fn bytes_written(stacks: &StackPool, pattern: u8) -> io::Result<usize> {
         .find(has_changed)
         .expect("a frame was written");
     coroutine.resume(());
-    Ok(registers.addr().get() - lowest)
+    Ok(innermost.saturating_sub(lowest))
 }
 
 /// All that corosensei needs of a stack. It would keep a whole one to itself.

@@ -118,12 +118,13 @@ impl<'a> WorkerCore<'a> {
             background,
             ..
         } = self.worker;
-        let was_alone = background.is_empty() && woken.is_empty() && next.is_empty();
-        if !woken.is_empty() {
-            self.woken_first = self
-                .woken_first
-                .max(woken.len().saturating_sub(background.len()));
-        }
+        // The thread in the slot counts as woken, since the end of a slice moves it there.
+        let (woken, behind) = (
+            woken.len() + usize::from(!next.is_empty()),
+            background.len(),
+        );
+        let was_alone = woken + behind == 0;
+        self.woken_first = self.woken_first.max(woken.saturating_sub(behind));
         background.push(Entry::Ready(thread));
         if !was_alone {
             self.workers.announce_work();

@@ -47,11 +47,12 @@ mod watchdog_idle;
 mod worker;
 
 use std::ops::{ControlFlow, Deref};
+use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, AtomicIsize};
 use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
-use std::{fmt, io, ptr};
+use std::{fmt, io};
 
 use crossbeam_utils::CachePadded;
 
@@ -281,11 +282,15 @@ impl Scheduler {
         let clock = self
             .clock
             .as_ref()
-            .map(|clock| ptr::from_ref(clock).expose_provenance());
+            .map(|clock| NonNull::from(clock).expose_provenance());
         move || {
             if let Some(address) = clock {
                 // SAFETY: the scheduler outlives its threads, and its carrier uninstalls the clock.
-                unsafe { (*ptr::with_exposed_provenance::<VirtualClock>(address)).install() };
+                unsafe {
+                    NonNull::<VirtualClock>::with_exposed_provenance(address)
+                        .as_ref()
+                        .install()
+                };
             }
         }
     }

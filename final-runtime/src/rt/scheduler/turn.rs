@@ -162,7 +162,7 @@ impl Local<'_> {
             }
             return Ok(None);
         };
-        let (stack, run_stack) = match metadata.kind {
+        let (stack, run_stack) = match thread.task().kind {
             Kind::Ordinary => (
                 StackRef::Own(Block::new(layout, stacks.take(size)?, false)?),
                 None,
@@ -178,8 +178,12 @@ impl Local<'_> {
                 (stack, Some(run_stack))
             }
         };
+        if scheduler.clock.is_some() {
+            // SAFETY: the block is new, or is that of the locked run stack. The closure is `Send`.
+            unsafe { stack.block().enter(install_clock) };
+        }
         // SAFETY: the thread has not started, and only a compact one got a run stack, locked.
-        unsafe { thread.start(stack, install_clock) };
+        unsafe { thread.start(stack) };
         Ok(run_stack)
     }
 

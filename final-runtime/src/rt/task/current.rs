@@ -88,7 +88,7 @@ pub(crate) fn is_bound() -> bool {
 /// Whether the caller is a compact thread, whose stack must not be lent to anyone.
 #[inline]
 pub(crate) fn is_compact() -> bool {
-    with_current(|me| me.metadata.kind == Kind::Compact) == Some(true)
+    with_current(|me| me.kind == Kind::Compact) == Some(true)
 }
 
 /// Guards a call that lets other threads borrow from the caller's stack.

@@ -54,7 +54,6 @@ pub(crate) struct Metadata {
     pub(crate) spawned_at: &'static Location<'static>,
     pub(crate) parent: Option<ThreadId>,
     pub(crate) time: CoarseInstant,
-    pub(crate) kind: Kind,
 }
 
 impl Metadata {
@@ -72,6 +71,7 @@ const NO_CARRIER: u16 = u16::MAX;
 
 pub(crate) struct Header {
     pub(crate) metadata: Metadata,
+    pub(crate) kind: Kind,
     /// It is valid until the thread has ended. A handle may outlive that, and keeps nothing of
     /// the runtime alive.
     pub(super) hook: NonNull<Hook>,
@@ -120,6 +120,7 @@ struct Blocked {
 
 /// Which worker has a timer, and under which key.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(2))]
 pub(crate) struct TimerKey {
     pub(crate) worker: u16,
     pub(crate) key: u32,
@@ -139,9 +140,10 @@ impl Header {
     /// # Safety
     /// If the thread is ever claimed, `hook` lives until the thread has ended.
     #[inline]
-    pub(crate) unsafe fn new(metadata: Metadata, hook: &Hook) -> Self {
+    pub(crate) unsafe fn new(metadata: Metadata, kind: Kind, hook: &Hook) -> Self {
         Self {
             metadata,
+            kind,
             hook: NonNull::from(hook),
             references: References::new(Self::FIRST_REFERENCES as u32),
             state: State::default(),

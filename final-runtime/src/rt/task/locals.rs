@@ -44,7 +44,7 @@ pub(crate) fn with<R>(f: impl FnOnce(&Locals) -> R) -> R {
 }
 
 /// A virtual thread calls this when its closure has returned.
-#[inline]
+#[inline(never)]
 pub(super) fn destroy_own() {
     if is_compact() {
         context::peek(|context| context.compact_locals.destroy());

@@ -8,13 +8,13 @@ use super::{Continuation, Core, Hook, Kind, TaskRef, Thread, Wakeup, current, lo
 use crate::rt::continuation::{Progress, StackRef};
 use crate::rt::tls::{self, Block};
 
-/// Everything that a thread runs, but for the destructors of its thread-locals.
+/// Everything that a thread with thread-locals of its own runs, but for their destructors.
 ///
 /// # Safety
 /// The caller is that thread, and calls this once. The thread is not abandoned.
-#[inline]
+#[inline(never)]
 unsafe fn run_body(task: &TaskRef) {
-    let _subscriber = (task.metadata.kind == Kind::Ordinary).then(spans::prepare_thread);
+    let _subscriber = spans::prepare_thread();
     // SAFETY: this is the job's one run.
     unsafe { task.job().run() };
     locals::destroy_own();
@@ -136,33 +136,33 @@ impl Runnable {
         ManuallyDrop::new(unsafe { ptr::read(self.task()) })
     }
 
-    /// Gives a new thread its continuation. The thread calls `prologue` first.
+    /// Gives a new thread its continuation.
     ///
     /// # Safety
     /// The thread has not started. If `stack` is a run stack, the caller has it locked, and the
     /// thread is compact.
     #[inline]
-    pub(crate) unsafe fn start(
-        &mut self,
-        stack: StackRef<Self>,
-        prologue: impl FnOnce() + Send + 'static,
-    ) {
+    pub(crate) unsafe fn start(&mut self, stack: StackRef<Self>) {
         let task = self.uncounted();
         // SAFETY: the thread has not started, and `finish` waits for its continuation to end. A
         // compact thread's spawner has promised to keep the rules.
         let continuation = unsafe {
-            Continuation::new(stack, move || {
-                prologue();
-                run_body(&task);
-                if task.metadata.kind == Kind::Ordinary {
+            match task.kind {
+                Kind::Ordinary => Continuation::new(stack, move || {
+                    run_body(&task);
                     tls::run_destructors();
-                }
-            })
+                }),
+                // This frame is part of every frozen thread, so it does as little as it can.
+                Kind::Compact => Continuation::new(stack, move || {
+                    task.job().run();
+                    locals::destroy_own();
+                }),
+            }
         };
         self.core().continuation = Some(continuation);
     }
 
-    /// As [`start`](Self::start), with an OS thread for the continuation.
+    /// As [`start`](Self::start), with an OS thread for the continuation. That calls `prologue` first.
     ///
     /// # Safety
     /// The thread has not started.

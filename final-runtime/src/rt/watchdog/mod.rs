@@ -156,7 +156,7 @@ impl Watchdog<'_> {
         } else {
             0
         };
-        if stall.thread.metadata.kind == Kind::Compact {
+        if stall.thread.kind == Kind::Compact {
             waiting += self.scheduler.waiting_for_run_stacks();
         }
         stall.note_waiting(waiting, now);

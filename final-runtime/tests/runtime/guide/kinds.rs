@@ -19,21 +19,3 @@ fn idle_subscribers() -> std::io::Result<()> {
     assert_eq!(read.sum::<usize>(), 1);
     Ok(())
 }
-
-#[test]
-fn heartbeat() -> std::io::Result<()> {
-    // ANCHOR: migrating
-    let (beat, beats) = channel::bounded(1);
-    let keep_time = move || {
-        while beat.send(()).is_ok() {
-            vt::sleep(vt::time::Duration::from_millis(10));
-        }
-    };
-    // SAFETY: it holds only a sender, which is `Send`, and uses no thread-local.
-    let heart = unsafe { vt::Builder::new().spawn_migrating(keep_time) }?;
-    // ANCHOR_END: migrating
-    assert_eq!(beats.iter().take(3).count(), 3);
-    drop(beats);
-    heart.join().unwrap();
-    Ok(())
-}

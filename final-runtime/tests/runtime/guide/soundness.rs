@@ -1,25 +1,36 @@
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use final_runtime as vt;
 
-use crate::harness::{MOMENT, join_all, run_on};
+use crate::harness::{join_all, ordinary_only, run_on};
 
-static LOADS: AtomicUsize = AtomicUsize::new(0);
+static BUFFERS: AtomicUsize = AtomicUsize::new(0);
 
-fn load_dictionary() -> Vec<String> {
-    LOADS.fetch_add(1, SeqCst);
-    vt::sleep(MOMENT);
-    vec!["carrier".into()]
+fn new_buffer() -> RefCell<Vec<u8>> {
+    BUFFERS.fetch_add(1, SeqCst);
+    RefCell::new(Vec::with_capacity(1 << 20))
 }
 
-#[test]
-fn a_pinned_initialiser_runs_once_for_all_its_neighbours() {
-    // ANCHOR: initialiser
-    thread_local!(static WORDS: Vec<String> = vt::pin(load_dictionary));
-    // ANCHOR_END: initialiser
+// ANCHOR: cache
+thread_local!(static SCRATCH: RefCell<Vec<u8>> = new_buffer());
 
-    let counts = run_on(1, || {
-        join_all((0..4).map(|_| vt::spawn(|| WORDS.with(Vec::len))))
+fn is_palindrome(text: &[u8]) -> bool {
+    vt::on_carrier(|| {
+        SCRATCH.with_borrow_mut(|reversed| {
+            reversed.clear();
+            reversed.extend(text.iter().rev());
+            reversed == text
+        })
+    })
+}
+// ANCHOR_END: cache
+
+#[test]
+fn the_threads_of_a_carrier_share_one_cache() {
+    ordinary_only!();
+    let answers = run_on(1, || {
+        join_all((0..4).map(|_| vt::spawn(|| is_palindrome(b"level"))))
     });
-    assert_eq!((counts, LOADS.load(SeqCst)), (vec![1; 4], 1));
+    assert_eq!((answers, BUFFERS.load(SeqCst)), (vec![true; 4], 1));
 }

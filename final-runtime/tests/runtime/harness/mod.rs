@@ -1,7 +1,7 @@
 //! What the tests share.
 
+mod carriers;
 mod child;
-mod homes;
 mod panics;
 #[cfg(target_os = "linux")]
 mod procfs;
@@ -11,8 +11,8 @@ mod streams;
 mod traits;
 mod waits;
 
+pub(crate) use carriers::*;
 pub(crate) use child::*;
-pub(crate) use homes::*;
 pub(crate) use panics::*;
 #[cfg(target_os = "linux")]
 pub(crate) use procfs::*;

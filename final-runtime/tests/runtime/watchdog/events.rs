@@ -80,7 +80,7 @@ fn each_cause_is_told_apart() {
 }
 
 #[test]
-fn an_event_names_the_thread_and_counts_those_that_it_strands() {
+fn an_event_names_the_thread_and_counts_those_that_it_keeps_waiting() {
     with_deadline(|| {
         let (runtime, events) = watched(quiet(1));
         let release = Flag::default();
@@ -102,12 +102,13 @@ fn an_event_names_the_thread_and_counts_those_that_it_strands() {
         assert_eq!(event.thread.name(), Some("culprit"));
         assert!(event.spawned_at.file() == file!() && event.spawned_at.line().abs_diff(line) < 4);
         assert!(event.ongoing && event.duration >= Duration::from_secs(1));
-        assert_eq!((event.carrier, event.stranded), (0, 5));
-        assert!(event.backtrace.is_none());
+        assert_eq!(event.carrier, 0);
+        // The sleeper's timer has been due for long.
+        assert!(event.backtrace.is_none() && event.waiting == 1);
         parked[0].thread().unpark();
         (&client).write_all(b"x").unwrap();
         // One was unparked, one's timer is due, and one's socket is ready.
-        wait_until(|| runtime.metrics().carriers[0].ready == 3);
+        wait_until(|| runtime.metrics().queued_threads == 3);
 
         release.raise();
         parked.iter().for_each(|thread| thread.thread().unpark());

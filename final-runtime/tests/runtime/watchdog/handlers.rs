@@ -3,14 +3,16 @@
 use std::sync::mpsc;
 
 use final_runtime as vt;
-use vt::diagnostics::PinnedEvent;
+use vt::diagnostics::{PinnedEvent, TracePinned};
 
 use crate::harness::*;
 
 /// A thread pins while it holds the result of `lock`, which the handler then waits for.
 fn assert_watchdog_survives<G: 'static>(lock: fn() -> G) {
     in_process(&[], move || {
-        let settings = vt::Runtime::builder().parallelism(1);
+        let settings = vt::Runtime::builder()
+            .parallelism(1)
+            .trace_pinned(TracePinned::Short);
         let runtime = settings.on_pinned(move |_| drop(lock())).build().unwrap();
         runtime.spawn(|| Flag::default().wait());
         runtime.spawn(move || {

@@ -17,7 +17,7 @@ fn assert_no_pinning_turns_a_deadlock_into_a_failure_with_the_line() {
         });
     })
     .said("has pinned carrier")
-    .said(&format!("warnings.rs:{line}\n  threads:"));
+    .said(&format!("warnings.rs:{line}\n  threads kept waiting:"));
 }
 
 /// A thread sleeps holding a std mutex that its neighbour wants.

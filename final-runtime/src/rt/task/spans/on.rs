@@ -30,8 +30,13 @@ impl InheritedSpan {
 impl Drop for InheritedSpan {
     #[inline]
     fn drop(&mut self) {
-        if let Some(span) = self.0.take() {
+        /// It is apart so that the frame under each thread's closure stays small.
+        #[inline(never)]
+        fn close(span: Box<Span>) {
             run_where_spans_may_close(|| drop(span));
+        }
+        if let Some(span) = self.0.take() {
+            close(span);
         }
     }
 }

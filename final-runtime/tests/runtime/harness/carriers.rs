@@ -1,16 +1,48 @@
 //! Which carrier a thread is on, and whether it holds that carrier.
 
-use vt::diagnostics::{ThreadInfo, ThreadState};
+use std::sync::LazyLock;
+
+use vt::diagnostics::{ThreadInfo, ThreadKind, ThreadState};
 
 use super::{Flag, MOMENT, wait_until};
 use crate::kind::{SpawnOfKind, vt};
 
-#[inline(never)]
-pub(crate) fn carrier() -> std::thread::ThreadId {
-    std::thread::current().id()
+/// Tells the calling OS thread from every other that is alive.
+pub(crate) fn carrier() -> u64 {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call takes no argument.
+    return unsafe { libc::syscall(libc::SYS_gettid) } as u64;
+    #[cfg(not(target_os = "linux"))]
+    // SAFETY: the call takes no argument.
+    return unsafe { libc::pthread_self() } as u64;
 }
 
-/// Runs `f` on a thread that lives on another carrier than the caller.
+/// Whether this process's threads are bound, and so have no carriers.
+pub(crate) fn is_bound() -> bool {
+    static IS_BOUND: LazyLock<bool> = LazyLock::new(|| {
+        let kind = vt::Runtime::builder()
+            .parallelism(1)
+            .build()
+            .unwrap()
+            .metrics()
+            .thread_kind;
+        kind != ThreadKind::Ordinary
+    });
+    *IS_BOUND
+}
+
+/// Ends a test that is about carriers, if there are none. Another test checks that threads are
+/// bound only where they should be.
+macro_rules! ordinary_only {
+    () => {
+        if $crate::harness::is_bound() {
+            return;
+        }
+    };
+}
+pub(crate) use ordinary_only;
+
+/// Starts `f` on another carrier than the caller's.
 pub(crate) fn spawn_elsewhere<T: Send + 'static>(
     f: impl FnOnce() -> T + Send + 'static,
 ) -> vt::JoinHandle<T> {
@@ -45,7 +77,7 @@ pub(crate) fn parks<T, U>(call: impl FnOnce() -> T + Send, release: impl FnOnce(
     let released = vt::scope(|scope| {
         scope.spawn_of_kind(|| {
             called.raise();
-            assert_eq!(carrier(), home);
+            assert!(is_bound() || carrier() == home);
             let _result = call();
             returned.raise();
         });
