@@ -1,36 +1,25 @@
 use std::cell::RefCell;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use final_runtime as vt;
 
-use crate::harness::{join_all, ordinary_only, run_on};
-
-static BUFFERS: AtomicUsize = AtomicUsize::new(0);
-
-fn new_buffer() -> RefCell<Vec<u8>> {
-    BUFFERS.fetch_add(1, SeqCst);
-    RefCell::new(Vec::with_capacity(1 << 20))
-}
-
-// ANCHOR: cache
-thread_local!(static SCRATCH: RefCell<Vec<u8>> = new_buffer());
-
-fn is_palindrome(text: &[u8]) -> bool {
-    vt::on_carrier(|| {
-        SCRATCH.with_borrow_mut(|reversed| {
-            reversed.clear();
-            reversed.extend(text.iter().rev());
-            reversed == text
-        })
-    })
-}
-// ANCHOR_END: cache
-
 #[test]
-fn the_threads_of_a_carrier_share_one_cache() {
-    ordinary_only!();
-    let answers = run_on(1, || {
-        join_all((0..4).map(|_| vt::spawn(|| is_palindrome(b"level"))))
-    });
-    assert_eq!((answers, BUFFERS.load(SeqCst)), (vec![true; 4], 1));
+fn a_thread_local_may_stay_borrowed_across_a_park() {
+    // ANCHOR: own
+    thread_local!(static STEPS: RefCell<Vec<u32>> = RefCell::default());
+
+    let start = |number| {
+        vt::spawn(move || {
+            STEPS.with_borrow_mut(|steps| {
+                steps.push(number);
+                vt::sleep(Duration::from_millis(1));
+                steps.push(number);
+            });
+            STEPS.take()
+        })
+    };
+    let (first, second) = (start(1), start(2));
+    assert_eq!(first.join().unwrap(), [1, 1]);
+    assert_eq!(second.join().unwrap(), [2, 2]);
+    // ANCHOR_END: own
 }
