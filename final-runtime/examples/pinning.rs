@@ -4,8 +4,8 @@
 //! cargo run --example pinning
 //! ```
 //!
-//! Each report names the line that is marked `planted` below. A program would rather set
-//! `VT_TRACE_PINNED=full` than ask for backtraces in its code.
+//! Each report names the line that is marked `planted` below. In your own program, set
+//! `VT_TRACE_PINNED=full` to get the same reports. Bound threads have no carrier, and give none.
 
 use std::hint::black_box;
 use std::io::{self, Read};

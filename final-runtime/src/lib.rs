@@ -35,10 +35,14 @@
 //! Every call also works on a plain OS thread, which it blocks. [`blocking`] runs any
 //! other call that may block. [`Runtime`] holds the settings.
 //!
-//! A virtual thread is a thread: it has its own `thread_local!` values, and code that is right on
-//! an OS thread is right on it. A global allocator with a cache for each thread should be wrapped
-//! in [`PerCarrier`]. Where the platform cannot give threads their own thread-locals, each is
-//! [bound](diagnostics::ThreadKind) to an OS thread.
+//! A virtual thread is a thread: it has its own `thread_local!` values, and it can run on any
+//! carrier. A carrier that is held by a call to std, or by a computation, is replaced.
+//!
+//! A cache for each thread is a cache for each virtual thread. Use a large one inside
+//! [`on_carrier`], and wrap an allocator such as mimalloc in [`PerCarrier`].
+//!
+//! Threads share carriers on Linux with a dynamically linked glibc 2.34 or later. Elsewhere each
+//! is [bound](diagnostics::ThreadKind) to an OS thread, with the same API.
 
 #[cfg(not(all(
     any(target_os = "linux", target_os = "macos"),

@@ -61,9 +61,11 @@ impl RuntimeBuilder {
         self
     }
 
-    /// How many carriers there may be, counting the spares that replace one which a
-    /// thread keeps for over a millisecond. It is at least the parallelism, which allows no spares. The
-    /// default is 256, or the parallelism if that is more.
+    /// How many carriers there may be, spares included. A spare replaces a carrier that one
+    /// thread has kept for a millisecond or two while others wait.
+    ///
+    /// The smallest value is the parallelism, which allows no spares. The default is 256, or the
+    /// parallelism if that is more.
     pub fn max_carriers(mut self, carriers: usize) -> Self {
         self.0.max_carriers = Some(carriers);
         self
@@ -80,7 +82,7 @@ impl RuntimeBuilder {
     }
 
     /// How long a thread may hold its carrier before it counts as pinned, from 1 ms to
-    /// an hour. The default is 20 ms.
+    /// an hour. The default is 20 ms. It does not change how soon the carrier is replaced.
     pub fn pinned_threshold(mut self, threshold: Duration) -> Self {
         self.0.pinned_threshold = Some(threshold);
         self

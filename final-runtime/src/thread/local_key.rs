@@ -48,8 +48,9 @@ macro_rules! local {
 /// that runs a [`blocking`](crate::blocking) call. For that, use a
 /// [`ScopedValue`](crate::ScopedValue).
 ///
-/// A cache for each thread is a cache for each *request* here.
-/// [`Metrics::local_values`](crate::diagnostics::Metrics::local_values) counts them.
+/// A cache in one is made again for every thread, unless it is used inside
+/// [`on_carrier`](crate::on_carrier).
+/// [`Metrics::local_values`](crate::diagnostics::Metrics::local_values) counts the values.
 ///
 /// ```
 /// use final_runtime as vt;
