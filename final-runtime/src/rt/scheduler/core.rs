@@ -3,7 +3,7 @@
 //! **Orderings.** The sleep follows the [idle protocol](super::idle), and the exit follows the
 //! [lifecycle protocol](super::lifecycle).
 //!
-//! Loom models: `next_task`, `replacement`.
+//! Loom models: `next_task`, `replacement`, `shutdown`.
 
 use std::time::Duration;
 

@@ -18,9 +18,13 @@
 //! between the write and the read on both sides, one of them sees the other's
 //! write. Without either fence, both can miss, and the work sits while all sleep.
 //!
+//! A searcher may also move work to its own queues, which nobody announces. If it is not the last
+//! to stop searching, it relies on the last to see that work. So it releases as it lowers the
+//! count, and the last one's fence acquires that.
+//!
 //! Loom models: `idle`, `next_task`.
 
-use crate::util::shim::Ordering::{Relaxed, SeqCst};
+use crate::util::shim::Ordering::{Relaxed, Release, SeqCst};
 use crate::util::shim::{AtomicUsize, Lock, fence};
 
 /// `C` identifies a carrier. Where a method returns one, the caller interrupts its sleep.
@@ -64,7 +68,7 @@ impl<C: Clone + PartialEq> Idle<C> {
 
     #[must_use]
     pub(crate) fn stop_searching(&self, work_is_left: impl FnOnce() -> bool) -> Option<C> {
-        let was_last = self.searching.fetch_sub(1, Relaxed) == 1;
+        let was_last = self.searching.fetch_sub(1, Release) == 1;
         fence(SeqCst);
         (was_last && work_is_left()).then(|| self.work_added())?
     }

@@ -4,6 +4,8 @@
 //! its owner may push, so it could not pass from one carrier to another. Stealing from it also
 //! pins the process-wide epoch, which runs the destructors that other crates have deferred, in
 //! the middle of the scheduler. An `Injector` frees its memory without the epoch.
+//!
+//! Loom models: `next_task`.
 
 use crate::rt::task::{Runnable, TaskRef};
 use crate::util::shim::{Injector, Steal, spin_loop};

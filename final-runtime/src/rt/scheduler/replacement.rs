@@ -20,6 +20,8 @@
 //!   watchdog empties the slot after it has replaced the carrier. Both swap the slot. If the
 //!   pusher is first, the watchdog finds the thread. If the watchdog is, the pusher acquires the
 //!   replacement from that swap, and moves the thread to a queue itself.
+//! - A thread that yields with no other queued is not announced either, since its carrier would
+//!   run it next. The new carrier may be busy, so the old one announces work as it leaves.
 //! - At the end of the mount, the old carrier may set a timer or end the last thread. So it
 //!   interrupts the new carrier's sleep as it leaves.
 //!
@@ -100,6 +102,7 @@ impl Workers {
     /// A carrier calls this when it has dealt with the thread that it was replaced under.
     pub(crate) fn leave(&self, worker: &Worker) {
         self.empty_slot(worker);
+        self.announce_work();
         worker.driver.interrupt();
     }
 }

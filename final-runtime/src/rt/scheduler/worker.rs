@@ -3,6 +3,8 @@
 //! A scheduler has a fixed number of workers, its parallelism. One carrier *serves* each at a
 //! time, and can be [replaced](super::replacement). Any OS thread may add to a worker's queues
 //! and take from them.
+//!
+//! Loom models: `next_task`, `replacement`, `shutdown`.
 
 use crossbeam_utils::CachePadded;
 

@@ -13,7 +13,7 @@
 //!   is more to take. So a hundred free slots in a channel do not wake a hundred senders, of which
 //!   the first would fill them all.
 //!
-//! Loom models: `mutex`, `condvar`, `barrier`, `once`, `channel`, `readiness`, `compensator`.
+//! Loom models: `mutex`, `condvar`, `barrier`, `once`, `channel`, `readiness`.
 
 mod list;
 #[cfg(all(test, not(loom)))]
