@@ -5,6 +5,7 @@
 pub(crate) mod workloads;
 
 use std::net;
+use std::thread::ThreadId;
 
 use final_runtime as vt;
 use vt::net::TcpStream;
@@ -12,6 +13,11 @@ use vt::net::TcpStream;
 pub(crate) fn run_on<T: Send>(carriers: usize, root: impl FnOnce() -> T + Send) -> T {
     let runtime = vt::Runtime::builder().parallelism(carriers).build();
     runtime.unwrap().run(root)
+}
+
+/// A thread of the library has an id of its own, so this asks on the carrier's thread-locals.
+fn carrier_id() -> ThreadId {
+    vt::on_carrier(|| std::thread::current().id())
 }
 
 fn adopt(stream: net::TcpStream) -> TcpStream {

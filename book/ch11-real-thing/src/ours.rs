@@ -6,9 +6,15 @@ pub(crate) mod workloads;
 
 use std::net;
 use std::sync::Arc;
+use std::thread::ThreadId;
 
 use ch09_context::net::TcpStream;
 use ch09_context::{self as vt, BlockingQueue, run_on};
+
+/// A thread of ours shares its carrier's thread-locals, so std takes it for the carrier.
+fn carrier_id() -> ThreadId {
+    std::thread::current().id()
+}
 
 fn adopt(stream: net::TcpStream) -> TcpStream {
     TcpStream::from_std(stream).unwrap()

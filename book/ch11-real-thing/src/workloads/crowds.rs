@@ -1,14 +1,14 @@
-//! Many threads: how many are alive, where they live, and what they leave behind.
+//! Many threads: how many are alive, where they run, and what they leave behind.
 
 use std::collections::HashMap;
 use std::hint::black_box;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chapter_support::resident_bytes;
 
-use super::{run_on, vt};
+use super::{carrier_id, run_on, vt};
 
 /// Counts the threads that have started and not finished.
 #[derive(Default)]
@@ -48,28 +48,31 @@ pub(crate) fn tree_peak(depth: u32) -> usize {
     census.peak.load(Relaxed)
 }
 
-/// How many of `threads` live on the more crowded of two carriers, if they arrive one by
-/// one, as connections do, and park at once.
+/// How many of `threads` do their work on the busiest carrier, with a parallelism of two.
+/// They arrive one by one, as connections do, and park at once. Then all are woken, and each
+/// computes briefly.
 pub(crate) fn most_on_one_carrier(threads: usize) -> usize {
-    let homes = run_on(2, move || {
-        let settle = || {
+    let carriers = run_on(2, move || {
+        let serve = || {
             vt::park();
-            std::thread::current().id()
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_micros(100) {}
+            carrier_id()
         };
         let arrive = |_| {
             vt::sleep(Duration::from_micros(100));
-            vt::spawn(settle)
+            vt::spawn(serve)
         };
         let crowd: Vec<_> = (0..threads).map(arrive).collect();
         crowd.iter().for_each(|thread| thread.thread().unpark());
-        let homes = crowd.into_iter().map(|thread| thread.join().unwrap());
-        homes.collect::<Vec<_>>()
+        let carriers = crowd.into_iter().map(|thread| thread.join().unwrap());
+        carriers.collect::<Vec<_>>()
     });
-    let mut residents = HashMap::new();
-    for home in homes {
-        *residents.entry(home).or_insert(0) += 1;
+    let mut served = HashMap::new();
+    for carrier in carriers {
+        *served.entry(carrier).or_insert(0) += 1;
     }
-    residents.into_values().max().unwrap_or(0)
+    served.into_values().max().unwrap_or(0)
 }
 
 /// The growth of the process, in MiB, at each `interval` after a burst: 5,000 threads

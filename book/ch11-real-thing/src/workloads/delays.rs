@@ -14,16 +14,16 @@ type Workload = (&'static str, fn() -> Duration);
 
 pub(crate) const ALL: [Workload; 4] = [
     ("beside a socket that is always ready", || {
-        resident_beside(never_waits)
+        sleeper_beside(never_waits)
     }),
     ("beside a destructor that sleeps in a panic", || {
-        resident_beside(sleeps_while_unwinding)
+        sleeper_beside(sleeps_while_unwinding)
     }),
     ("new beside a blocked carrier", || new_beside(blocks)),
-    ("resident on a blocked carrier", || resident_beside(blocks)),
+    ("asleep beside a blocked carrier", || sleeper_beside(blocks)),
 ];
 
-fn resident_beside(neighbour: fn()) -> Duration {
+fn sleeper_beside(neighbour: fn()) -> Duration {
     run_on(1, move || {
         let start = Instant::now();
         let neighbour = vt::spawn(neighbour);

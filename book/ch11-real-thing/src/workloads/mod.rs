@@ -5,7 +5,7 @@ pub(crate) mod costs;
 pub(crate) mod crowds;
 pub(crate) mod delays;
 
-use super::{TcpStream, adopt, queue, run_on, vt};
+use super::{TcpStream, adopt, carrier_id, queue, run_on, vt};
 
 /// The two ends of a new connection.
 fn connection() -> (TcpStream, TcpStream) {
