@@ -1,7 +1,7 @@
 //! Whether a thread stays with its first carrier, and so where its continuation is kept.
 //!
 //! Short cut: a resident stays wherever it happened to start, however crowded that
-//! carrier becomes. `final-runtime` spreads residents out.
+//! carrier becomes. In `final-runtime`, any carrier may run any thread.
 
 // ANCHOR: imports
 use std::collections::HashMap;
