@@ -21,7 +21,7 @@ use super::catalogue::Mutant;
 pub(super) const SWITCH: &str = "MUTANT";
 
 /// A mutant may name an ordering that its file does not.
-const IMPORTS: &str = "use crate::shim::Ordering::*;";
+const IMPORTS: &str = "use crate::util::shim::Ordering::*;";
 
 /// What the crate root needs, for the planted functions to call.
 pub(super) fn switch() -> String {

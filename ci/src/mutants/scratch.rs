@@ -69,9 +69,10 @@ fn write(sh: &Shell, scratch: &Path, mutants: &[Mutant]) -> Result<()> {
 fn copy_folder(sh: &Shell, from: &Path, to: &Path) -> Result<()> {
     for path in sh.read_dir(from)? {
         let copy = to.join(path.file_name().context("an entry has a name")?);
-        match path.is_dir() {
-            true => copy_folder(sh, &path, &copy)?,
-            false => sh.write_file(copy, sh.read_binary_file(path)?)?,
+        if path.is_dir() {
+            copy_folder(sh, &path, &copy)?;
+        } else {
+            sh.write_file(copy, sh.read_binary_file(path)?)?;
         }
     }
     Ok(())

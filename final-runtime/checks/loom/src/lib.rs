@@ -1,9 +1,14 @@
 //! Loom models of `final-runtime`'s protocols: `cargo ci loom`.
 //!
-//! The protocols are the library's own source files, compiled a second time. They
-//! reach the world through four modules, and this crate has its own version of each:
-//! `shim`, where the atomics and locks are loom's; `thread`, where parking blocks a loom
-//! thread; `sys`, where the kernel is a few variables; and `panics`, which catches none.
+//! The protocols are the library's own source files, compiled a second time. This crate has a
+//! stand-in for each other module that they import:
+//!
+//! | module | stand-in |
+//! |---|---|
+//! | `util` | loom's atomics and locks, and a queue in place of crossbeam-deque's |
+//! | `rt` | a loom thread for each thread that waits, and a number for each that is scheduled |
+//! | `driver`, `tick`, `time` | a poller and clocks that the model controls |
+//! | `sys` | a kernel that is a few variables |
 //!
 //! `cargo ci mutants` checks the models in turn, with the faults in `mutants/`. Each file
 //! that is named below must have one.
@@ -14,42 +19,51 @@
 #![allow(dead_code)]
 
 #[warn(dead_code)]
+mod driver;
+#[warn(dead_code)]
 mod models;
 #[warn(dead_code)]
-mod panics;
-#[warn(dead_code)]
-mod shim;
+mod rt;
 #[warn(dead_code)]
 mod sys;
 #[warn(dead_code)]
-mod thread;
+mod tick;
+#[warn(dead_code)]
+mod time;
+#[warn(dead_code)]
+mod util;
 
-#[path = "../../../src/scheduler/census.rs"]
-mod census;
-#[path = "../../../src/spawn/completion.rs"]
+// The protocols are all children of this module, so it has what they import from `super`.
+use rt::task::{Thread, ThreadId, WaitPolicy, current};
+
+#[path = "../../../src/rt/task/cancel_flag.rs"]
+mod cancel_flag;
+#[path = "../../../src/rt/compensator.rs"]
+mod compensator;
+#[path = "../../../src/rt/task/completion.rs"]
 mod completion;
-#[path = "../../../src/cancel/flag.rs"]
-mod flag;
-#[path = "../../../src/future/foreign.rs"]
-mod future;
-#[path = "../../../src/thread/home.rs"]
-mod home;
-#[path = "../../../src/scheduler/idle.rs"]
+#[path = "../../../src/util/foreign_waker.rs"]
+mod foreign_waker;
+#[path = "../../../src/rt/scheduler/idle.rs"]
 mod idle;
-#[path = "../../../src/scheduler/inbox.rs"]
-mod inbox;
-#[path = "../../../src/spawn/latch.rs"]
+#[path = "../../../src/thread/latch.rs"]
 mod latch;
-#[path = "../../../src/scheduler/limit.rs"]
+#[path = "../../../src/rt/scheduler/lifecycle.rs"]
+mod lifecycle;
+#[path = "../../../src/rt/scheduler/limit.rs"]
 mod limit;
-#[path = "../../../src/poller/mode.rs"]
+#[path = "../../../src/rt/scheduler/live_count.rs"]
+mod live_count;
+#[path = "../../../src/rt/io/mode.rs"]
 mod mode;
-#[path = "../../../src/thread/owner.rs"]
+#[path = "../../../src/rt/scheduler/next_slot.rs"]
+mod next_slot;
+#[path = "../../../src/rt/task/owner.rs"]
 mod owner;
-#[path = "../../../src/thread/permit.rs"]
+#[path = "../../../src/rt/task/permit.rs"]
 mod permit;
-#[path = "../../../src/compensator/pool.rs"]
-mod pool;
+#[path = "../../../src/rt/scheduler/queue.rs"]
+mod queue;
 #[path = "../../../src/sync/raw_barrier.rs"]
 mod raw_barrier;
 #[path = "../../../src/sync/raw_buffer.rs"]
@@ -72,23 +86,29 @@ mod raw_rwlock;
 mod raw_select;
 #[path = "../../../src/sync/raw_semaphore.rs"]
 mod raw_semaphore;
-#[path = "../../../src/poller/readiness.rs"]
+#[path = "../../../src/rt/io/readiness.rs"]
 mod readiness;
-#[path = "../../../src/thread/references.rs"]
+#[path = "../../../src/rt/task/references.rs"]
 mod references;
-#[path = "../../../src/scheduler/residents.rs"]
-mod residents;
+#[path = "../../../src/rt/scheduler/registry.rs"]
+mod registry;
+#[path = "../../../src/rt/scheduler/replacement.rs"]
+mod replacement;
 #[path = "../../../src/task_scope/results.rs"]
 mod results;
-#[path = "../../../src/scheduler/roster.rs"]
-mod roster;
+#[path = "../../../src/rt/continuation/run_stack_lock.rs"]
+mod run_stack_lock;
 #[path = "../../../src/future/signal.rs"]
 mod signal;
-#[path = "../../../src/poller/sources.rs"]
-mod sources;
-#[path = "../../../src/thread/state.rs"]
+#[path = "../../../src/rt/task/state.rs"]
 mod state;
-#[path = "../../../src/scheduler/vigil.rs"]
-mod vigil;
-#[path = "../../../src/wait_queue/mod.rs"]
+#[path = "../../../src/rt/poller/tokens.rs"]
+mod tokens;
+#[path = "../../../src/rt/park/wait_queue/mod.rs"]
 mod wait_queue;
+#[path = "../../../src/rt/scheduler/watchdog_idle.rs"]
+mod watchdog_idle;
+#[path = "../../../src/rt/scheduler/worker.rs"]
+mod worker;
+#[path = "../../../src/rt/scheduler/core.rs"]
+mod worker_core;

@@ -6,7 +6,7 @@ pub(crate) mod fd {
     use std::os::fd::BorrowedFd;
     use std::time::Duration;
 
-    use crate::shim::Lock;
+    use crate::util::shim::Lock;
 
     #[derive(Clone, Copy)]
     pub(crate) enum Direction {

@@ -2,7 +2,7 @@ use std::rc::Rc;
 
 use super::{Data, check, share, start_timer};
 use crate::raw_barrier::RawBarrier;
-use crate::thread::Wait;
+use crate::rt::park::Wait;
 
 #[test]
 fn each_round_has_one_leader_and_orders_what_came_before() {

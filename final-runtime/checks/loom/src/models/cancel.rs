@@ -1,14 +1,15 @@
 use std::rc::Rc;
 
 use super::{Data, check, share, start_timer};
+use crate::cancel_flag::{Flag, Listeners};
 use crate::completion::Completion;
-use crate::flag::{Flag, Listeners};
 use crate::raw_channel::RawChannel;
 use crate::raw_condvar::RawCondvar;
 use crate::raw_mutex::RawMutex;
 use crate::raw_semaphore::RawSemaphore;
 use crate::readiness::Readiness;
-use crate::thread::{self, GaveUp, Thread, Wait, start_canceller};
+use crate::rt::park::{Wait, WaitError, start_canceller};
+use crate::rt::task::{self, Thread};
 
 fn cancellable() -> Wait {
     Wait::FOREVER.cancellable()
@@ -19,7 +20,7 @@ fn every_listener_hears_the_flag_and_sees_what_came_before_it() {
     check(3, || {
         let shared = Rc::new((Flag::default(), Listeners::new(), Data::default()));
         let listen = |(flag, listeners, data): &(Flag, Listeners<Thread>, Data)| {
-            let key = listeners.add(flag, thread::current());
+            let key = listeners.add(flag, task::current());
             while !flag.is_raised() {
                 Wait::FOREVER.park();
             }
@@ -45,7 +46,7 @@ fn race_a_message(capacity: usize) {
     let canceller = start_canceller();
     let channel = Rc::new(RawChannel::new(Some(capacity)));
     let sender = share(&channel, |channel| channel.send(7, &Wait::FOREVER).unwrap());
-    start_timer(&thread::current());
+    start_timer(&task::current());
     let received = channel.recv(&Wait::TIMED.cancellable());
     assert_eq!(received.or_else(|_| channel.recv(&Wait::FOREVER)), Ok(7));
     sender.join();
@@ -99,7 +100,7 @@ fn a_cancelled_waiter_uses_up_no_notification() {
     check(2, || {
         let canceller = start_canceller();
         let condvar = Rc::new(RawCondvar::default());
-        // Each step begins once the one before has joined the line.
+        // Each step begins once the one before has joined the wait queue.
         let second = || {
             share(&condvar, |condvar| {
                 condvar
@@ -126,7 +127,7 @@ fn a_cancel_and_a_timeout_that_race_an_event_end_the_wait() {
         let readiness = Rc::new(Readiness::default());
         let snapshot = readiness.snapshot();
         let poller = share(&readiness, |readiness| readiness.notify(false));
-        start_timer(&thread::current());
+        start_timer(&task::current());
         if readiness
             .wait(snapshot, &Wait::TIMED.cancellable())
             .is_err()
@@ -144,7 +145,7 @@ fn a_cancel_alone_ends_a_join() {
         let canceller = start_canceller();
         // SAFETY: this is the only owner.
         let joined = unsafe { Completion::<u32>::new().wait(&cancellable()) };
-        assert_eq!(joined, Err(GaveUp::Cancelled));
+        assert_eq!(joined, Err(WaitError::Cancelled));
         canceller.join().unwrap();
     });
 }

@@ -2,7 +2,8 @@ use std::rc::Rc;
 
 use super::{check, share, start_timer};
 use crate::raw_channel::{Failure, RawChannel, Sent};
-use crate::thread::{self, Wait};
+use crate::rt::park::Wait;
+use crate::rt::task::{self};
 
 fn two_senders_deliver(capacity: usize) {
     let channel = Rc::new(RawChannel::new(Some(capacity)));
@@ -32,7 +33,7 @@ fn a_rendezvous_send_succeeds_exactly_if_it_is_received() {
     check(3, || {
         let channel = Rc::new(RawChannel::new(Some(0)));
         let sender = share(&channel, |channel| channel.send(1, &Wait::FOREVER));
-        start_timer(&thread::current());
+        start_timer(&task::current());
         let received = channel.recv(&Wait::TIMED);
         channel.drop_receiver();
         match sender.join() {
@@ -43,7 +44,7 @@ fn a_rendezvous_send_succeeds_exactly_if_it_is_received() {
 }
 
 #[test]
-fn a_sender_that_times_out_passes_its_call_on() {
+fn a_sender_that_times_out_passes_its_wake_on() {
     check(2, || {
         let channel = Rc::new(RawChannel::new(Some(1)));
         channel.try_send(0).unwrap();
@@ -75,7 +76,7 @@ fn a_sender_that_waits_for_room_hears_of_a_receive_and_of_a_disconnection() {
 }
 
 #[test]
-fn one_call_reaches_two_receivers_in_turn() {
+fn one_wake_reaches_two_receivers_in_turn() {
     fn both_get(outcome: Result<u32, Failure>, provide: fn(&RawChannel<u32>)) {
         let channel = Rc::new(RawChannel::new(None));
         let receivers = [(); 2].map(|()| share(&channel, |channel| channel.recv(&Wait::FOREVER)));
@@ -93,7 +94,7 @@ fn one_call_reaches_two_receivers_in_turn() {
 }
 
 #[test]
-fn one_call_reaches_two_senders_in_turn() {
+fn one_wake_reaches_two_senders_in_turn() {
     fn both_get(outcome: Sent<u32>, make_way: fn(&RawChannel<u32>)) {
         let channel = Rc::new(RawChannel::new(Some(2)));
         (0..2).for_each(|_| channel.try_send(0).unwrap());

@@ -4,9 +4,10 @@ use std::task::{Wake, Waker};
 
 use super::fixtures::socket::Socket;
 use super::{check, share};
-use crate::future::ForeignWaker;
-use crate::sources::{Event, Interests, Sources};
-use crate::thread::Wait;
+use crate::readiness::Interests;
+use crate::rt::park::Wait;
+use crate::tokens::{Event, Tokens};
+use crate::util::ForeignWaker;
 
 fn readable(token: usize) -> Event {
     Event {
@@ -17,33 +18,33 @@ fn readable(token: usize) -> Event {
     }
 }
 
-fn dispatch<const N: usize>(sources: &Sources, events: [Event; N]) {
-    sources.dispatch(events.into_iter(), &mut Vec::new());
+fn dispatch<const N: usize>(tokens: &Tokens, events: [Event; N]) {
+    tokens.dispatch(events.into_iter(), &mut Vec::new());
 }
 
-fn open(sources: &Sources) -> (Rc<Socket>, usize) {
+fn open(tokens: &Tokens) -> (Rc<Socket>, usize) {
     let socket = Rc::new(Socket::default());
-    let token = sources.insert(Arc::clone(&socket.interests));
+    let token = tokens.insert(socket.interests.clone());
     (socket, token)
 }
 
 #[test]
 fn an_event_that_outlives_its_descriptor_harms_no_other() {
     check(3, || {
-        let sources = Rc::new(Sources::default());
-        let ((closed, stale), (neighbour, live)) = (open(&sources), open(&sources));
+        let tokens = Rc::new(Tokens::default());
+        let ((closed, stale), (neighbour, live)) = (open(&tokens), open(&tokens));
         let before = neighbour.interests.read.snapshot();
-        let poller = share(&sources, move |sources| {
-            dispatch(sources, [readable(stale), readable(live)]);
+        let poller = share(&tokens, move |tokens| {
+            dispatch(tokens, [readable(stale), readable(live)]);
         });
 
-        sources.remove(stale);
-        let (successor, token) = open(&sources);
+        tokens.remove(stale);
+        let (successor, token) = open(&tokens);
         assert_eq!(token, stale);
         let reader = share(&successor, |socket| socket.read(8, Wait::FOREVER));
         poller.join();
         successor.fill(2, false);
-        dispatch(&sources, [readable(token)]);
+        dispatch(&tokens, [readable(token)]);
 
         assert_eq!(reader.join(), Ok(2));
         assert_eq!(
@@ -54,64 +55,52 @@ fn an_event_that_outlives_its_descriptor_harms_no_other() {
     });
 }
 
-/// Both waits have begun before `wake`, and either may not have parked.
-fn reader_and_writer_are_woken_by(wake: fn(&Sources, usize)) {
-    let sources = Sources::default();
-    let (socket, token) = open(&sources);
-    let Interests { read, write } = &*socket.interests;
-    let (read, write) = (read.snapshot(), write.snapshot());
-    let waiters = [
-        share(&socket, move |it| {
-            it.interests.read.wait(read, &Wait::FOREVER)
-        }),
-        share(&socket, move |it| {
-            it.interests.write.wait(write, &Wait::FOREVER)
-        }),
-    ];
-    wake(&sources, token);
-    assert_eq!(waiters.map(|waiter| waiter.join()), [Ok(()); 2]);
-}
-
 #[test]
 fn a_peer_that_closes_wakes_the_reader_and_the_writer() {
     check(3, || {
-        reader_and_writer_are_woken_by(|sources, token| {
-            let hang_up = Event {
-                token,
-                readable: false,
-                writable: true,
-                unusual: true,
-            };
-            dispatch(sources, [hang_up]);
-        });
-    });
-}
-
-#[test]
-fn a_poller_that_closes_wakes_all_who_counted_on_it() {
-    check(3, || {
-        reader_and_writer_are_woken_by(|sources, _| sources.wake_all())
+        let tokens = Tokens::default();
+        let (socket, token) = open(&tokens);
+        let Interests { read, write } = &*socket.interests;
+        // Both waits begin before the event, and either may not have parked when it comes.
+        let (read, write) = (read.snapshot(), write.snapshot());
+        let waiters = [
+            share(&socket, move |it| {
+                it.interests.read.wait(read, &Wait::FOREVER)
+            }),
+            share(&socket, move |it| {
+                it.interests.write.wait(write, &Wait::FOREVER)
+            }),
+        ];
+        let hang_up = Event {
+            token,
+            readable: false,
+            writable: true,
+            unusual: true,
+        };
+        dispatch(&tokens, [hang_up]);
+        assert_eq!(waiters.map(|waiter| waiter.join()), [Ok(()); 2]);
     });
 }
 
 #[test]
 fn a_waker_may_close_its_descriptor() {
-    struct Closer(Arc<Sources>, usize);
+    loom::lazy_static! {
+        static ref TOKENS: Tokens = Tokens::default();
+    }
+    struct Closer(usize);
     impl Wake for Closer {
         fn wake(self: Arc<Self>) {
-            self.0.remove(self.1);
+            TOKENS.remove(self.0);
         }
     }
 
     check(4, || {
-        let sources = Arc::new(Sources::default());
-        let (socket, token) = open(&sources);
-        let (readiness, closer) = (&socket.interests.read, Closer(sources.clone(), token));
+        let (socket, token) = open(&TOKENS);
+        let (readiness, closer) = (&socket.interests.read, Closer(token));
         let (snapshot, waker) = (readiness.snapshot(), Waker::from(Arc::new(closer)));
-        let for_poller = Arc::clone(&sources);
-        let poller = loom::thread::spawn(move || dispatch(&for_poller, [readable(token)]));
+        let poller = loom::thread::spawn(move || dispatch(&TOKENS, [readable(token)]));
         let in_time = readiness.set_waker(snapshot, ForeignWaker::new(&waker));
         poller.join().unwrap();
-        assert_eq!(sources.is_empty(), in_time);
+        assert_eq!(TOKENS.is_empty(), in_time);
     });
 }

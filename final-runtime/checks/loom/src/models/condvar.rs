@@ -3,7 +3,7 @@ use std::rc::Rc;
 use super::fixtures::mutex::Guarded;
 use super::{check, share, start_timer};
 use crate::raw_condvar::RawCondvar;
-use crate::thread::Wait;
+use crate::rt::park::Wait;
 
 /// A count of tokens.
 #[derive(Default)]

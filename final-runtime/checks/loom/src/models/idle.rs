@@ -7,25 +7,25 @@ use loom::sync::Notify;
 
 use super::{check, share};
 use crate::idle::Idle;
-use crate::shim::{AtomicUsize, Ordering::Relaxed};
+use crate::util::shim::{AtomicUsize, Ordering::Relaxed};
 
 #[derive(Default)]
 struct Pool {
     idle: Idle<usize>,
     queued: AtomicUsize,
-    doorbells: [Notify; 2],
+    parkers: [Notify; 2],
 }
 
 impl Pool {
-    fn ring(&self, sleeper: Option<usize>) {
-        sleeper
-            .into_iter()
-            .for_each(|carrier| self.doorbells[carrier].notify());
+    fn wake(&self, sleeper: Option<usize>) {
+        if let Some(carrier) = sleeper {
+            self.parkers[carrier].notify();
+        }
     }
 
     fn spawn(&self) {
         self.queued.fetch_add(1, Relaxed);
-        self.ring(self.idle.work_added());
+        self.wake(self.idle.work_added());
     }
 
     /// Takes one thread, which then keeps the carrier busy for ever.
@@ -38,9 +38,9 @@ impl Pool {
             .is_err()
         {
             self.idle
-                .sleep_unless(&me, has_work, || self.doorbells[me].wait());
+                .sleep_unless(&me, has_work, || self.parkers[me].wait());
         }
-        self.ring(self.idle.stop_searching(has_work));
+        self.wake(self.idle.stop_searching(has_work));
     }
 }
 
@@ -62,5 +62,18 @@ fn the_last_searcher_wakes_a_sleeper_for_the_work_that_it_leaves() {
         pool.spawn();
         pool.spawn();
         carriers.into_iter().for_each(|carrier| carrier.join());
+    });
+}
+
+#[test]
+fn a_searcher_that_is_not_the_last_has_its_stolen_work_seen() {
+    check(3, || {
+        let pool = Rc::new(Pool::default());
+        pool.idle.start_searching();
+        let other = share(&pool, |pool| pool.carrier(1));
+        // It has stolen two threads, and queues one without announcing it.
+        pool.queued.fetch_add(1, Relaxed);
+        pool.wake(pool.idle.stop_searching(|| pool.queued.load(Relaxed) > 0));
+        other.join();
     });
 }

@@ -2,7 +2,8 @@ use std::rc::Rc;
 
 use super::{Running, check, share, start_timer};
 use crate::completion::Completion;
-use crate::thread::{self, Wait};
+use crate::rt::park::Wait;
+use crate::rt::task::{self};
 
 /// Gives the result if it came back unwanted.
 fn produce(completion: &Rc<Completion<u32>>) -> Running<Option<u32>> {
@@ -47,7 +48,7 @@ fn a_join_that_times_out_can_be_repeated() {
     check(4, || {
         let completion = Rc::new(Completion::new());
         produce(&completion);
-        start_timer(&thread::current());
+        start_timer(&task::current());
         // SAFETY: this is the only owner, and it keeps to the order.
         unsafe {
             if completion.wait(&Wait::TIMED).is_err() {
@@ -65,8 +66,8 @@ fn a_future_that_is_polled_again_is_still_woken() {
         produce(&completion);
         // SAFETY: this is the only owner, and it keeps to the order.
         unsafe {
-            completion.watch(Some(thread::Thread::default()));
-            while completion.watch(Some(thread::current())) {
+            completion.watch(Some(task::Thread::default()));
+            while completion.watch(Some(task::current())) {
                 Wait::FOREVER.park();
             }
             assert_eq!(completion.take_result(), Some(7));

@@ -3,7 +3,7 @@ use std::rc::Rc;
 use super::{check, share};
 use crate::completion::Completion;
 use crate::limit::ThreadLimit;
-use crate::thread::Wait;
+use crate::rt::park::Wait;
 
 #[test]
 fn one_of_two_spawns_gets_the_last_place() {

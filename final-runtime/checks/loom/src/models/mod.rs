@@ -3,48 +3,52 @@
 
 mod barrier;
 mod cancel;
-mod census;
 mod channel;
-mod claim;
 mod close;
 mod compensator;
 mod condvar;
 mod fixtures;
 mod idle;
-mod inbox;
 mod join;
 mod limit;
+mod live_count;
 mod mode;
 mod mutex;
+mod next_slot;
+mod next_task;
 mod once;
 mod park;
 mod permit;
 mod readiness;
 mod reentrant;
 mod references;
+mod replacement;
+mod run_stack;
 mod rwlock;
 mod scope;
 mod select;
 mod semaphore;
 mod shutdown;
-mod spare;
-mod vigil;
+mod watchdog_idle;
 
 use std::rc::Rc;
 
-use crate::shim::{UnsafeCell, WITNESSING};
-use crate::thread::{self, Thread};
+use crate::rt::task::{self, Thread};
+use crate::util::shim::{UnsafeCell, WITNESSING, prepare_fences};
 
 /// Runs `model` in the orders that have at most `preemptions`, or as many as
 /// `LOOM_MAX_PREEMPTIONS` says. A second search adds those that loom passes over (see
-/// [`Witnessed`](crate::shim::Witnessed)). That is much slower, so it has one fewer.
+/// [`Witnessed`](crate::util::shim::Witnessed)). That is much slower, so it has one fewer.
 fn check(preemptions: usize, model: fn()) {
     for witnessing in [false, true] {
         WITNESSING.set(witnessing);
         let mut builder = loom::model::Builder::new();
         let bound = preemptions - usize::from(witnessing);
         builder.preemption_bound.get_or_insert(bound);
-        builder.check(model);
+        builder.check(move || {
+            prepare_fences();
+            model();
+        });
     }
 }
 
@@ -54,7 +58,7 @@ fn share<S: 'static, T: 'static>(
     body: impl FnOnce(&S) -> T + 'static,
 ) -> Running<T> {
     let shared = Rc::clone(shared);
-    let (thread, joiner) = thread::spawn(move || body(&shared));
+    let (thread, joiner) = task::spawn(move || body(&shared));
     Running { thread, joiner }
 }
 

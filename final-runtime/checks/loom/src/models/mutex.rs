@@ -2,7 +2,7 @@ use std::rc::Rc;
 
 use super::fixtures::mutex::Guarded;
 use super::{check, share, start_timer};
-use crate::thread::Wait;
+use crate::rt::park::Wait;
 
 #[test]
 fn three_threads_exclude_each_other_and_all_get_in() {
@@ -36,21 +36,5 @@ fn when_a_timeout_races_the_unlock_the_next_waiter_gets_the_lock() {
         start_timer(&hasty.thread);
         mutex.raw.unlock();
         assert_eq!(hasty.join() + patient.join(), mutex.data.get());
-    });
-}
-
-#[test]
-fn a_waiter_that_was_passed_over_gets_the_lock_when_its_carrier_recovers() {
-    check(2, || {
-        let mutex = Rc::new(Guarded::default());
-        mutex.lock(Wait::FOREVER).unwrap();
-        let waiters = [(); 2].map(|()| share(&mutex, |mutex| mutex.increment(Wait::FOREVER)));
-        waiters[0].thread.set_stranded(true);
-        loom::thread::yield_now();
-        waiters[1].thread.clone().wake();
-        loom::thread::yield_now();
-        mutex.raw.unlock();
-        waiters[0].thread.set_stranded(false);
-        assert_eq!(waiters.map(|waiter| waiter.join()), [1, 1]);
     });
 }

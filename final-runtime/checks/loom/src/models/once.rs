@@ -2,7 +2,8 @@ use std::rc::Rc;
 
 use super::{Data, check, share};
 use crate::raw_once::{Phase, RawOnce};
-use crate::thread::{self, Wait};
+use crate::rt::park::Wait;
+use crate::rt::task::{self};
 
 /// Follows `Once::call_once_force`.
 fn call((once, data): &(RawOnce, Data)) -> u32 {
@@ -24,7 +25,7 @@ fn one_caller_runs_and_the_other_sees_its_work() {
             }
         });
         // An earlier wait has left a wake-up behind, which must not end this one.
-        thread::current().wake();
+        task::current().wake();
         assert_eq!(call(&shared), 1);
         other.join();
     });

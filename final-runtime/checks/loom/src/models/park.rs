@@ -3,8 +3,10 @@ use std::rc::Rc;
 use loom::sync::Notify;
 
 use super::{Data, check, share};
-use crate::shim::{AtomicBool, Ordering::Relaxed};
+use crate::completion::Completion;
+use crate::rt::park::Wait;
 use crate::state::{AfterUnpark, Parking, State};
+use crate::util::shim::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Default)]
 struct Sleeper {
@@ -84,7 +86,7 @@ fn an_unpark_ends_a_pinned_wait() {
         share(&shared, |(sleeper, carrier)| {
             sleeper.events[0].store(true, Relaxed);
             match sleeper.state.unpark() {
-                AfterUnpark::WakeCarrier => carrier.notify(),
+                AfterUnpark::Unblock => carrier.notify(),
                 other => assert_eq!(other, AfterUnpark::Nothing),
             }
         });
@@ -95,5 +97,58 @@ fn an_unpark_ends_a_pinned_wait() {
             }
             sleeper.state.take_permit();
         }
+    });
+}
+
+struct Child {
+    /// Stands for a queue of one entry. It is relaxed, so the claim gets no ordering from it.
+    is_queued: AtomicBool,
+    state: State,
+    runs: Data,
+    completion: Completion<u32>,
+}
+
+impl Child {
+    fn spawn() -> Rc<Self> {
+        Rc::new(Self {
+            is_queued: AtomicBool::new(true),
+            state: State::default(),
+            runs: Data::default(),
+            completion: Completion::new(),
+        })
+    }
+
+    fn run_unless_claimed(&self) {
+        if self.state.claim() {
+            let runs = self.runs.add(1);
+            // SAFETY: the claim makes this the only producer. If it did not, the line
+            // above would have failed the model.
+            unsafe {
+                self.completion.store(runs);
+                self.completion.finish();
+            }
+        }
+    }
+
+    fn steal(&self) {
+        if self.is_queued.swap(false, Relaxed) {
+            self.run_unless_claimed();
+        }
+    }
+}
+
+#[test]
+fn a_child_runs_once_between_its_joiner_and_two_thieves() {
+    check(3, || {
+        let child = Child::spawn();
+        let thieves = [(); 2].map(|()| share(&child, Child::steal));
+        child.run_unless_claimed();
+        // SAFETY: this is the only owner, and it keeps to the order.
+        let result = unsafe {
+            child.completion.wait(&Wait::FOREVER).unwrap();
+            child.completion.take_result()
+        };
+        thieves.into_iter().for_each(|thief| thief.join());
+        assert_eq!((result, child.runs.get()), (Some(1), 1));
     });
 }

@@ -2,10 +2,11 @@ use std::rc::Rc;
 
 use super::{Data, check, share, start_timer};
 use crate::permit::Permit;
-use crate::shim::AtomicBool;
-use crate::shim::Ordering::Relaxed;
+use crate::rt::park::Wait;
+use crate::rt::task::{self};
 use crate::signal::Signal;
-use crate::thread::{self, Wait};
+use crate::util::shim::AtomicBool;
+use crate::util::shim::Ordering::Relaxed;
 
 #[test]
 fn a_poll_follows_the_last_of_two_wakes_and_sees_both() {
@@ -26,7 +27,7 @@ fn a_poll_follows_the_last_of_two_wakes_and_sees_both() {
 #[test]
 fn a_park_that_times_out_leaves_the_permit_to_the_next() {
     check(4, || {
-        let (shared, me) = (Rc::<(Permit, Data)>::default(), thread::current());
+        let (shared, me) = (Rc::<(Permit, Data)>::default(), task::current());
         start_timer(&me);
         share(&shared, |(permit, data)| {
             data.add(1);

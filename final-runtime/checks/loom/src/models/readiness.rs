@@ -4,8 +4,9 @@ use std::task::{Wake, Waker};
 
 use super::fixtures::socket::Socket;
 use super::{check, share, start_timer};
-use crate::future::ForeignWaker;
-use crate::thread::{self, Wait};
+use crate::rt::park::Wait;
+use crate::rt::task::{self};
+use crate::util::ForeignWaker;
 
 #[test]
 fn skipped_attempts_miss_neither_bytes_nor_the_end() {
@@ -48,7 +49,7 @@ fn a_timeout_that_races_an_event_loses_nothing() {
     check(3, || {
         let socket = Rc::new(Socket::default());
         share(&socket, |socket| socket.arrive(1, false));
-        start_timer(&thread::current());
+        start_timer(&task::current());
         let read = socket
             .read(8, Wait::TIMED)
             .or_else(|_| socket.read(8, Wait::FOREVER));
@@ -69,7 +70,7 @@ fn a_read_that_times_out_finds_bytes_that_the_poller_has_yet_to_announce() {
 
 #[test]
 fn a_waker_that_is_left_as_an_event_comes_is_woken() {
-    struct Task(thread::Thread);
+    struct Task(task::Thread);
     impl Wake for Task {
         fn wake(self: Arc<Self>) {
             self.0.clone().wake();
@@ -79,7 +80,7 @@ fn a_waker_that_is_left_as_an_event_comes_is_woken() {
     check(4, || {
         let socket = Rc::new(Socket::default());
         share(&socket, |socket| socket.arrive(1, false));
-        let waker = Waker::from(Arc::new(Task(thread::current())));
+        let waker = Waker::from(Arc::new(Task(task::current())));
         // Follows `Watch::poll`.
         loop {
             let snapshot = socket.interests.read.snapshot();

@@ -1,13 +1,12 @@
 use std::rc::Rc;
 
 use super::{Data, check, share};
-use crate::flag::{Flag, Listeners};
-use crate::home::Home;
+use crate::cancel_flag::{Flag, Listeners};
 use crate::references::{References, has_more_than};
-use crate::shim::Arc;
+use crate::util::shim::Arc;
 
 #[test]
-fn one_holder_frees_a_record_after_all_the_others_have_used_it() {
+fn one_holder_frees_a_header_after_all_the_others_have_used_it() {
     check(4, || {
         let shared = Rc::new((References::new(2), <[Data; 2]>::default()));
         let finish = |(references, parts): &(References, [Data; 2]), part: usize| {
@@ -30,18 +29,5 @@ fn a_thread_that_has_the_only_handle_sees_a_cancel_made_through_another() {
             theirs.release();
         });
         assert!(has_more_than(1, &mine) || mine.get().is_raised());
-    });
-}
-
-#[test]
-fn whoever_finds_a_threads_home_finds_it_built() {
-    check(4, || {
-        let home = Rc::new(Home::<Data>::new());
-        let reader = share(&home, |home| home.get().map(Data::get));
-        #[expect(clippy::arc_with_non_send_sync, reason = "loom has one OS thread")]
-        let carrier = std::sync::Arc::new(Data::default());
-        carrier.add(1);
-        home.set(carrier);
-        assert_eq!(reader.join().unwrap_or(1), 1);
     });
 }

@@ -2,8 +2,8 @@ use std::rc::Rc;
 
 use super::{check, share, start_timer};
 use crate::raw_rwlock::RawRwLock;
-use crate::shim::UnsafeCell;
-use crate::thread::Wait;
+use crate::rt::park::Wait;
+use crate::util::shim::UnsafeCell;
 
 /// Loom lets reads of the cell overlap, and fails the model if a write overlaps anything.
 struct Guarded(RawRwLock, UnsafeCell<u32>);
@@ -82,22 +82,6 @@ fn a_writer_that_gives_up_lets_in_the_readers_behind_it() {
 }
 
 #[test]
-fn an_evicted_writer_starts_again_and_still_writes_alone() {
-    check(2, || {
-        let lock = Guarded::new();
-        assert!(lock.0.try_read());
-        let writers = [(); 2].map(|()| share(&lock, |lock| lock.write(Wait::FOREVER)));
-        writers[0].thread.set_stranded(true);
-        loom::thread::yield_now();
-        assert_eq!(lock.look(), 0);
-        lock.0.unlock_read();
-        writers[0].thread.set_stranded(false);
-        assert_eq!(writers.map(|writer| writer.join()), [true; 2]);
-        assert_eq!(lock.read(), 2);
-    });
-}
-
-#[test]
 fn a_writer_enters_only_after_a_read_that_it_waited_for() {
     check(4, || {
         let lock = Guarded::new();
@@ -110,7 +94,7 @@ fn a_writer_enters_only_after_a_read_that_it_waited_for() {
 }
 
 #[test]
-fn a_reader_that_queued_at_the_gate_excludes_the_next_writer() {
+fn a_reader_that_waited_for_the_mutex_excludes_the_next_writer() {
     check(3, || {
         let lock = Guarded::new();
         assert!(lock.0.try_write());

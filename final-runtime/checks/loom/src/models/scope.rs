@@ -1,9 +1,10 @@
 use std::rc::Rc;
 
 use super::{Data, check, share};
+use crate::completion::Completion;
 use crate::latch::Latch;
 use crate::results::Results;
-use crate::thread::Wait;
+use crate::rt::park::Wait;
 
 #[test]
 fn an_owner_waits_for_a_thread_that_its_child_has_spawned() {
@@ -22,6 +23,26 @@ fn an_owner_waits_for_a_thread_that_its_child_has_spawned() {
         });
         scope.0.wait();
         assert_eq!(scope.1.each_ref().map(Data::get), [1, 1]);
+    });
+}
+
+#[test]
+fn an_owner_hears_of_one_ending_while_another_thread_runs() {
+    check(4, || {
+        let scope = Rc::new((Latch::default(), Completion::new()));
+        let (latch, completion) = &*scope;
+        latch.count_in();
+        latch.count_in();
+        share(&scope, |(latch, completion)| {
+            // SAFETY: this is the only producer, and it calls this once.
+            unsafe { completion.store(()) };
+            latch.count_out();
+        });
+        latch.wait_for_an_ending(|| completion.is_stored());
+        // The other thread ends only now, as it would if the owner had still to start it.
+        share(&scope, |(latch, _)| latch.count_out());
+        latch.wait();
+        assert!(completion.is_stored());
     });
 }
 

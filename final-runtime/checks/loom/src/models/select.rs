@@ -3,7 +3,8 @@ use std::rc::Rc;
 use super::{check, share, start_timer};
 use crate::raw_channel::{Failure, RawChannel};
 use crate::raw_select::{Receiving, Sending, select};
-use crate::thread::{self, Wait};
+use crate::rt::park::Wait;
+use crate::rt::task::{self};
 
 type Pair = [RawChannel<u32>; 2];
 
@@ -78,7 +79,7 @@ fn a_select_that_times_out_has_received_nothing() {
         let sender = share(&channels, |[_, right]| {
             right.send(1, &Wait::FOREVER).is_ok()
         });
-        start_timer(&thread::current());
+        start_timer(&task::current());
         let received = recv_either(&channels, Wait::TIMED);
         channels[1].drop_receiver();
         assert_eq!(received, sender.join().then_some(Ok(1)));
@@ -86,7 +87,7 @@ fn a_select_that_times_out_has_received_nothing() {
 }
 
 #[test]
-fn a_select_that_takes_another_arm_passes_its_call_on() {
+fn a_select_that_takes_another_arm_passes_its_wake_on() {
     check(2, || {
         let channels = pair(1);
         let selector = share(&channels, |channels| recv_either(channels, Wait::FOREVER));

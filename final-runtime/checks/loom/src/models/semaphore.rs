@@ -2,13 +2,13 @@ use std::rc::Rc;
 
 use super::{Data, check, share, start_timer};
 use crate::raw_semaphore::RawSemaphore;
-use crate::thread::Wait;
+use crate::rt::park::Wait;
 
 fn acquire(semaphore: &RawSemaphore, wait: Wait) -> bool {
     semaphore.try_acquire() || semaphore.acquire_contended(&wait).is_ok()
 }
 
-fn visit_in_haste(semaphore: &RawSemaphore) {
+fn visit_with_timeout(semaphore: &RawSemaphore) {
     if acquire(semaphore, Wait::TIMED) {
         semaphore.release(1);
     }
@@ -45,29 +45,12 @@ fn one_release_of_two_permits_reaches_two_waiters() {
 fn a_timeout_that_races_a_release_leaves_the_permit_to_the_next() {
     check(2, || {
         let semaphore = Rc::new(RawSemaphore::default());
-        let hasty = share(&semaphore, visit_in_haste);
+        let hasty = share(&semaphore, visit_with_timeout);
         let patient = share(&semaphore, |semaphore| acquire(semaphore, Wait::FOREVER));
         start_timer(&hasty.thread);
         semaphore.release(1);
         hasty.join();
         assert!(patient.join());
         assert_eq!(semaphore.permits(), 0);
-    });
-}
-
-#[test]
-fn a_waiter_that_gives_up_calls_the_one_whose_carrier_has_recovered() {
-    check(2, || {
-        let semaphore = Rc::new(RawSemaphore::default());
-        let first = share(&semaphore, |semaphore| acquire(semaphore, Wait::FOREVER));
-        first.thread.set_stranded(true);
-        loom::thread::yield_now();
-        let hasty = share(&semaphore, visit_in_haste);
-        loom::thread::yield_now();
-        semaphore.release(1);
-        first.thread.set_stranded(false);
-        hasty.thread.time_out();
-        hasty.join();
-        assert!(first.join());
     });
 }

@@ -1,26 +1,41 @@
 use std::rc::Rc;
 
-use super::fixtures::carrier::{Carrier, roster_of};
+use super::fixtures::scheduler::{serve, workers};
 use super::{Data, check, share};
-use crate::flag::{Flag, Listeners};
-use crate::roster::Roster;
-use crate::thread::{self, Thread, Wait};
+use crate::cancel_flag::{Flag, Listeners};
+use crate::queue::Entry;
+use crate::registry::Registry;
+use crate::rt::park::Wait;
+use crate::rt::task::{self, Runnable, Thread};
+
+#[test]
+fn a_carrier_whose_last_thread_ends_as_the_scheduler_closes_stops() {
+    check(4, || {
+        let workers = workers(1);
+        assert!(workers.lifecycle.admit_from_outside());
+        workers.inject(Entry::Ready(Runnable::woken(1)));
+        let carrier = share(&workers, |workers| serve(workers, 0));
+        workers.close();
+        assert_eq!(carrier.join(), 1);
+    });
+}
 
 #[test]
 fn every_carrier_stops_and_none_before_the_last_thread_has_ended() {
     check(2, || {
-        let (roster, [busy, idle]) = roster_of();
-        assert!(roster.admit_from_outside());
-        let work = Rc::new(Data::default());
-        let for_thread = Rc::clone(&work);
-        let busy = busy.start(&roster, move |carrier| {
-            for_thread.add(1);
-            carrier.tally.count_endings(1);
+        let shared = Rc::new((workers(2), Data::default()));
+        assert!(shared.0.lifecycle.admit_from_outside());
+        let busy = share(&shared, |(workers, work)| {
+            work.add(1);
+            workers.lifecycle.counter(Some(0)).count_ending();
+            serve(workers, 0);
         });
-        let idle = idle.start(&roster, |_| ());
-        roster.close();
+        let idle = share(&shared, |(workers, work)| {
+            serve(workers, 1);
+            assert_eq!(work.get(), 1);
+        });
+        shared.0.close();
         idle.join();
-        assert_eq!(work.get(), 1);
         busy.join();
     });
 }
@@ -28,58 +43,56 @@ fn every_carrier_stops_and_none_before_the_last_thread_has_ended() {
 #[test]
 fn a_spawn_that_races_a_shutdown_is_run_or_refused() {
     check(3, || {
-        let (roster, [carrier]) = roster_of();
-        let worker = carrier.start(&roster, |_| ());
-        let spawner = share(&roster, move |roster| {
-            let is_admitted = roster.admit_from_outside();
+        let workers = workers(1);
+        let spawner = share(&workers, |workers| {
+            let is_admitted = workers.lifecycle.admit_from_outside();
             if is_admitted {
-                carrier.post(Some(()));
+                workers.inject(Entry::Ready(Runnable::woken(1)));
             }
-            u64::from(is_admitted)
+            u32::from(is_admitted)
         });
-        roster.close();
-        assert_eq!(worker.join(), spawner.join());
+        workers.close();
+        assert_eq!(serve(&workers, 0), spawner.join());
     });
 }
 
-/// A thread calls `move_in` and then waits to be cancelled, while the runtime shuts down.
-fn shutdown_reaches(roster: &Roster<Carrier>, move_in: impl FnOnce() + 'static) {
-    let flag = Rc::new(Flag::default());
-    let resident = share(&flag, |flag| {
-        move_in();
+/// A thread calls `register` and then waits to be cancelled, while the runtime shuts down.
+fn shutdown_reaches(
+    registry: Registry<Thread>,
+    register: impl FnOnce(&Registry<Thread>) + 'static,
+) {
+    let shared = Rc::new((registry, Flag::default()));
+    let thread = share(&shared, |(registry, flag)| {
+        register(registry);
         while !flag.is_raised() {
             Wait::FOREVER.park();
         }
     });
-    drop(Listeners::<()>::new().raise(&flag));
-    for carrier in roster.carriers() {
-        carrier.residents.for_each(|thread| thread.clone().wake());
-    }
-    resident.join();
+    let (registry, flag) = &*shared;
+    drop(Listeners::<()>::new().raise(flag));
+    registry.for_each(|thread| thread.clone().wake());
+    thread.join();
 }
 
 #[test]
-fn a_shutdown_reaches_a_thread_that_is_starting_or_migrating() {
+fn a_shutdown_reaches_a_thread_that_is_starting() {
     check(4, || {
-        let (roster, [first, second]) = roster_of();
-        shutdown_reaches(&roster, move || {
-            let slot = second.residents.insert(thread::current());
-            first.residents.insert(thread::current());
-            assert!(!second.residents.take_away(slot));
+        shutdown_reaches(Registry::new(1), |registry| {
+            registry.insert(None, task::current());
         });
     });
 }
 
 #[test]
-fn a_shutdown_reaches_a_thread_whose_neighbours_are_leaving() {
+fn a_shutdown_reaches_a_thread_while_those_before_it_end() {
     check(4, || {
-        let (roster, [carrier]) = roster_of();
-        let slots = [(); 2].map(|()| carrier.residents.insert(Thread::default()));
-        shutdown_reaches(&roster, move || {
-            carrier.residents.insert(thread::current());
-            slots
-                .into_iter()
-                .for_each(|slot| carrier.residents.remove(slot));
+        let registry = Registry::new(1);
+        let earlier = [(); 2].map(|()| registry.insert(Some(0), Thread::default()));
+        shutdown_reaches(registry, move |registry| {
+            registry.insert(Some(0), task::current());
+            for key in earlier {
+                registry.remove(key);
+            }
         });
     });
 }

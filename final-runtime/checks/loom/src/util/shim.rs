@@ -1,12 +1,17 @@
-//! The library's `shim`, made of loom's types.
+//! The library's `util::shim`, made of loom's types.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Deref;
+use std::rc::Rc;
+use std::time::Duration;
 
 pub(crate) use loom::cell::UnsafeCell;
 use loom::sync::atomic;
-pub(crate) use loom::sync::atomic::{Ordering, fence};
+pub(crate) use loom::sync::atomic::Ordering;
 pub(crate) use loom::sync::{MutexGuard as LockGuard, RwLock, RwLockReadGuard};
+
+pub(crate) use super::injector::{Injector, Steal};
+use crate::rt::task::{self, Thread};
 
 pub(crate) type AtomicBool = Witnessed<atomic::AtomicBool>;
 pub(crate) type AtomicPtr<T> = Witnessed<atomic::AtomicPtr<T>>;
@@ -51,6 +56,27 @@ impl<A> Deref for Witnessed<A> {
     }
 }
 
+thread_local!(static FENCES: RefCell<Option<Rc<atomic::AtomicBool>>> = const { RefCell::new(None) });
+
+/// Each run of a model begins with this. Loom's own statics would not do, because they order
+/// memory, and are dropped when the model's first thread ends.
+pub(crate) fn prepare_fences() {
+    FENCES.set(Some(Rc::default()));
+}
+
+/// Loom never switches threads just before a fence, so it would treat a write and the fence after
+/// it as one step. Here each `SeqCst` fence first writes one atomic, with no ordering, and loom
+/// tries those writes in each order.
+pub(crate) fn fence(ordering: Ordering) {
+    if ordering == Ordering::SeqCst {
+        let fences = FENCES
+            .with_borrow(Option::clone)
+            .expect("the model runs under `check`");
+        fences.swap(true, Ordering::Relaxed);
+    }
+    atomic::fence(ordering);
+}
+
 /// Every spin is bounded, so loom need not be told to let another thread run.
 pub(crate) fn spin_loop() {}
 
@@ -64,6 +90,29 @@ impl<T> Lock<T> {
 
     pub(crate) fn lock(&self) -> LockGuard<'_, T> {
         self.0.lock().unwrap()
+    }
+}
+
+/// It uses the permit of the thread that made it, so only that thread may park on it, and
+/// [`Thread::time_out`] ends the park.
+pub(crate) struct Parker(Thread);
+
+impl Default for Parker {
+    fn default() -> Self {
+        Self(task::current())
+    }
+}
+
+impl Parker {
+    pub(crate) fn park(&self, timeout: Option<Duration>) {
+        assert!(self.0.id() == task::current_id());
+        if timeout != Some(Duration::ZERO) {
+            self.0.wait_for_wake();
+        }
+    }
+
+    pub(crate) fn unpark(&self) {
+        self.0.clone().wake();
     }
 }
 
