@@ -32,6 +32,7 @@ mod shutdown;
 mod watchdog_idle;
 
 use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
 
 use crate::rt::task::{self, Thread};
 use crate::util::shim::{UnsafeCell, WITNESSING, prepare_fences};
@@ -40,6 +41,10 @@ use crate::util::shim::{UnsafeCell, WITNESSING, prepare_fences};
 /// `LOOM_MAX_PREEMPTIONS` says. A second search adds those that loom passes over (see
 /// [`Witnessed`](crate::util::shim::Witnessed)). That is much slower, so it has one fewer.
 fn check(preemptions: usize, model: fn()) {
+    // Loom maps a stack for each thread of each run. Two models that do so at once slow each
+    // other down in the kernel by more than the second core gains.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _guard = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     for witnessing in [false, true] {
         WITNESSING.set(witnessing);
         let mut builder = loom::model::Builder::new();

@@ -112,7 +112,7 @@ fn a_child_that_its_joiner_claims_runs_once_and_hides_no_other() {
 
 #[test]
 fn a_thief_that_takes_two_threads_shares_them() {
-    check(2, || {
+    check(3, || {
         let workers = workers(3);
         // Worker 2's carrier stays busy. It queued these before the other two began to search.
         let victim = &workers.all[2];
