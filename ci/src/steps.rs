@@ -39,6 +39,11 @@ pub(crate) const STEPS: &[Step] = &[
         run: test,
     },
     Step {
+        name: "bound",
+        about: "the library's tests again, with every thread bound to an OS thread",
+        run: bound,
+    },
+    Step {
         name: "loom",
         about: "the library's protocols, under loom",
         run: loom,
@@ -135,6 +140,15 @@ fn test(sh: &Shell) -> Result<()> {
         "cargo test --locked --workspace --exclude final-runtime-loom {FEATURES}"
     )
     .run()?)
+}
+
+/// It selects the same packages as `test`, so that nothing is built again.
+fn bound(sh: &Shell) -> Result<()> {
+    let test = cmd!(
+        sh,
+        "cargo test --locked --workspace --exclude final-runtime-loom {FEATURES} --test runtime"
+    );
+    Ok(test.env("VT_BOUND", "1").run()?)
 }
 
 fn loom(sh: &Shell) -> Result<()> {

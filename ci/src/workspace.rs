@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use xshell::{Shell, cmd};
 
-/// The steps turn these on, so that one build serves. The release tests run without.
-pub(crate) const FEATURES: &str = "--features=final-runtime/tokio,final-runtime/tracing";
+/// The steps turn on what is off by default, so that one build serves.
+pub(crate) const FEATURES: &str = "--features=final-runtime/tokio";
 
 /// The race is a workspace of its own, which `--workspace` does not reach.
 pub(crate) const RACE: &str = "--manifest-path=final-runtime/programs/race/Cargo.toml";

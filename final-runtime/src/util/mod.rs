@@ -1,6 +1,7 @@
 //! Small tools that know nothing about virtual threads.
 
 mod adaptive_spin;
+pub(crate) mod critical;
 pub(crate) mod environment;
 mod foreign_waker;
 pub(crate) mod macros;

@@ -8,22 +8,21 @@
 //! libc's can use them.
 
 pub(crate) use std::hint::spin_loop;
+use std::ops::{Deref, DerefMut};
 use std::panic::{RefUnwindSafe, UnwindSafe};
-#[cfg(not(target_os = "linux"))]
-pub(crate) use std::sync::MutexGuard as LockGuard;
 pub(crate) use std::sync::atomic::{
     AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering, fence,
 };
 pub(crate) use std::sync::{Arc, RwLock, RwLockReadGuard};
 #[cfg(not(target_os = "linux"))]
-use std::sync::{Condvar, Mutex};
+use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub(crate) use crossbeam_deque::{Injector, Steal};
 #[cfg(target_os = "linux")]
-pub(crate) use rustix_futex_sync::MutexGuard as LockGuard;
-#[cfg(target_os = "linux")]
-use rustix_futex_sync::{Condvar, Mutex};
+use rustix_futex_sync::{Condvar, Mutex, MutexGuard};
+
+use super::critical::Critical;
 
 #[cfg(target_os = "linux")]
 use std::convert::identity as ignore_poison;
@@ -33,13 +32,42 @@ fn ignore_poison<T>(result: std::sync::LockResult<T>) -> T {
     result.unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
-/// The runtime's own mutex. Its waiters sleep in the OS. It is never held across a park.
+/// The runtime's own mutex. Its waiters sleep in the OS, and its holder is pinned.
 #[derive(Default)]
 pub(crate) struct Lock<T>(Mutex<T>);
 
 // No user's panic unwinds through it, so none leaves its data half-changed.
 impl<T> UnwindSafe for Lock<T> {}
 impl<T> RefUnwindSafe for Lock<T> {}
+
+pub(crate) struct LockGuard<'a, T> {
+    guard: MutexGuard<'a, T>,
+    _critical: Critical,
+}
+
+impl<'a, T> LockGuard<'a, T> {
+    #[inline]
+    fn new(guard: MutexGuard<'a, T>) -> Self {
+        let _critical = Critical::enter();
+        Self { guard, _critical }
+    }
+}
+
+impl<T> Deref for LockGuard<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for LockGuard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
+    }
+}
 
 impl<T> Lock<T> {
     pub(crate) const fn new(value: T) -> Self {
@@ -63,7 +91,7 @@ impl<T> Lock<T> {
                 return guard;
             }
         }
-        ignore_poison(self.0.lock())
+        LockGuard::new(ignore_poison(self.0.lock()))
     }
 
     #[inline]
@@ -71,7 +99,7 @@ impl<T> Lock<T> {
         let guard = self.0.try_lock();
         #[cfg(not(target_os = "linux"))]
         let guard = guard.ok();
-        guard
+        guard.map(LockGuard::new)
     }
 }
 
@@ -86,7 +114,7 @@ pub(crate) struct Parker {
 impl Parker {
     /// Takes the permit, or waits for it. It can return early.
     pub(crate) fn park(&self, timeout: Option<Duration>) {
-        let mut permit = self.permit.lock();
+        let mut permit = self.permit.lock().guard;
         if !*permit {
             permit = match timeout {
                 Some(timeout) => ignore_poison(self.unparked.wait_timeout(permit, timeout)).0,

@@ -62,6 +62,7 @@ fn the_pool_stays_within_its_bound() {
 
 #[test]
 fn a_spawn_inside_blocking_uses_the_callers_runtime() {
+    ordinary_only!();
     run_on(1, || {
         assert_eq!(
             vt::blocking(|| vt::spawn(carrier).join().unwrap()),

@@ -181,6 +181,7 @@ fn a_thread_whose_calls_never_wait_is_cancelled_when_its_budget_runs_out() {
 
 #[test]
 fn a_loop_that_ignores_the_error_yields_each_time() {
+    ordinary_only!();
     run_on(1, || {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let neighbour = Flag::default();

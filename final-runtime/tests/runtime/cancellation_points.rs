@@ -150,6 +150,7 @@ points! {
 
 #[test]
 fn a_name_lookup_is_abandoned_to_the_pool() {
+    ordinary_only!();
     run_with(carriers(1).max_compensators(1), || {
         let (busy, release) = (Flag::default(), Flag::default());
         vt::scope(|scope| {

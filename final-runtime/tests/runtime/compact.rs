@@ -42,6 +42,7 @@ fn compact_threads_keep_their_frames_and_the_pointers_into_them() {
 
 #[test]
 fn frames_are_frozen_only_when_another_thread_needs_the_stack() {
+    ordinary_only!();
     run_on(1, || {
         let moved = || (vt::metrics().bytes_frozen, vt::metrics().bytes_thawed);
         let yields = || {
@@ -62,18 +63,23 @@ fn frames_are_frozen_only_when_another_thread_needs_the_stack() {
 
 #[test]
 fn compact_threads_need_no_mappings_and_so_no_guard_regions() {
+    ordinary_only!();
     in_process(&[("VT_STACK_GUARD", "mprotect")], || {
-        let threads: Vec<_> = (0..50_000).map(|_| Compact.spawn(vt::park)).collect();
-        wait_until(|| vt::metrics().parked_threads == 50_000);
-        assert!(vt::metrics().stacks <= 2 * vt::metrics().carriers.len());
-        threads.iter().for_each(|thread| thread.thread().unpark());
-        join_all(threads);
+        run_on(2, || {
+            let threads: Vec<_> = (0..50_000).map(|_| Compact.spawn(vt::park)).collect();
+            wait_until(|| vt::metrics().parked_threads == 50_000);
+            // This thread's own, and for each carrier a run stack and a stack for signals.
+            assert!(vt::metrics().stacks <= 5, "{}", vt::metrics().stacks);
+            threads.iter().for_each(|thread| thread.thread().unpark());
+            join_all(threads);
+        });
     })
     .succeeded();
 }
 
 #[test]
 fn a_compact_thread_can_ask_for_a_larger_stack_and_overflows_like_any() {
+    ordinary_only!();
     let exit = in_process(&[], || {
         let large = vt::Builder::new().stack_size(8 << 20);
         let deep = Compact.spawn_from(large, || recurse(3000));
@@ -86,6 +92,7 @@ fn a_compact_thread_can_ask_for_a_larger_stack_and_overflows_like_any() {
 
 #[test]
 fn calls_that_would_lend_a_compact_stack_refuse_or_stay_put() {
+    ordinary_only!();
     run_on(1, || {
         let lend = || {
             let refusals = [
@@ -129,6 +136,7 @@ fn with_stack_overwritten(test: impl FnOnce() + Send + 'static) {
 
 #[test]
 fn file_calls_use_paths_and_buffers_that_are_on_a_compact_stack() {
+    ordinary_only!();
     with_stack_overwritten(|| {
         let (directory, mut name) = (scratch(), [0; 1024]);
         let mut rest = &mut name[..];
@@ -174,6 +182,7 @@ fn file_calls_use_paths_and_buffers_that_are_on_a_compact_stack() {
 
 #[test]
 fn messages_wakers_and_cancellations_reach_a_thread_that_is_frozen() {
+    ordinary_only!();
     static BOUND: vt::ScopedValue<[u8; 64]> = vt::ScopedValue::new();
     with_stack_overwritten(|| {
         let (there, requests) = vt::sync::channel::bounded::<[u8; 64]>(0);

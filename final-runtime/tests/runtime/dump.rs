@@ -34,6 +34,7 @@ fn park_in_the_cellar() {
 
 #[test]
 fn a_dump_says_what_each_thread_waits_for_and_where() {
+    ordinary_only!();
     run_with(unwatched(1), || {
         let lock = Arc::new(Mutex::new(()));
         let (wanted, guard) = (lock.clone(), lock.lock());
@@ -89,6 +90,7 @@ fn a_dump_says_what_each_thread_waits_for_and_where() {
 
 #[test]
 fn identical_backtraces_are_given_once() {
+    ordinary_only!();
     run_on(2, || {
         let parked: Vec<_> = (0..500)
             .map(|_| vt::spawn(|| black_box(park_in_the_cellar as fn())()))
@@ -178,6 +180,7 @@ fn dumps_of_busy_threads_lose_no_wake_up_and_invent_no_deadlock() {
 
 #[test]
 fn a_dump_answers_when_every_carrier_is_pinned() {
+    ordinary_only!();
     with_deadline(|| {
         let runtime = quiet(2).build().unwrap();
         let (release, spawn) = (Flag::default(), |name: &str| {
@@ -243,6 +246,7 @@ fn a_signal_prints_a_dump() {
 
 #[test]
 fn a_dump_lists_every_kind() {
+    ordinary_only!();
     run_on(1, || {
         let threads = [Ordinary, Compact, Compact].map(|kind| kind.spawn(vt::park));
         wait_until(|| vt::metrics().parked_threads == 3);

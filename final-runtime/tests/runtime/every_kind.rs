@@ -1,7 +1,13 @@
 //! Runs the behaviour tests again, on compact threads.
 
+use std::collections::BTreeSet;
+use std::process::Command;
+use std::sync::LazyLock;
+
 use crate::harness::{built_program, ordinary_only};
 use crate::kind::{FIRST_KIND_VARIABLE, KIND_VARIABLE, Kind};
+
+// An entry in any of these lists is the start of the names that it stands for.
 
 /// The modules that take their threads from `kind`.
 const BEHAVIOUR: &[&str] = &[
@@ -35,20 +41,19 @@ const BEHAVIOUR: &[&str] = &[
     "unwinding::",
 ];
 
-/// The harness matches parts of names, and these would match too.
-const NAMESAKES: &[&str] = &["guide::", "parity::on_std::"];
-
 /// These set `max_threads`, and it takes an extra thread to start one of another kind.
 const NO_THREAD_TO_SPARE: &[&str] = &[
     "scopes::a_refused_spawn",
     "task_scopes::a_scope_that_lost_a_task",
 ];
 
-/// These need a scope, or `blocking` to leave the carrier, in a thread that they spawn.
+/// These need a thread that they spawn to open a scope, or to leave its carrier in `blocking` or
+/// while it unwinds.
 const NOT_FOR_COMPACT: &[&str] = &[
     "sync_parks::joins_and_scopes_park",
     "blocking::the_pool_stays_within_its_bound",
     "unwinding::many_threads_unwind_interleaved",
+    "unwinding::neighbours_of_a_thread_parked_mid_panic",
 ];
 
 /// A compact thread cannot open a scope, or lend a closure to the pool. In these the first
@@ -82,22 +87,23 @@ const LED_BY_AN_ORDINARY_THREAD: &[&str] = &[
     "locks::a_timed_wait_on_a_condition_outlasts_notifications",
     "locks::a_waiter_is_not_starved_by_a_thread_that_keeps_relocking",
     "locks::neither_readers_nor_writers_nor_permit_holders",
-    "on_vt::fs::a_writer_that_reached_a_fifo_first_is_not_lost",
-    "on_vt::fs::opening_a_fifo_waits_for_its_other_end",
-    "on_vt::io::the_lock_of_standard_output_is_reentrant_and_keeps",
-    "on_vt::locks::a_barrier_has_one_leader_in_each_round",
-    "on_vt::locks::a_condvar_reports_timeouts_and_poison",
-    "on_vt::locks::a_condvar_wakes_one_or_all",
-    "on_vt::locks::a_downgrade_lets_waiting_readers_in_together",
-    "on_vt::locks::readers_never_see_half_a_write_and_a_downgrade_keeps",
-    "on_vt::mpsc::a_full_channel_holds_its_sender_until_there_is_room",
-    "on_vt::net::a_waiting_receiver_hears_that_its_datagram_was_refused",
-    "on_vt::once::a_panic_poisons_a_once_until_it_is_forced",
-    "on_vt::once::racing_threads_initialise_once_even_if_that_parks",
-    "on_vt::thread::a_scope_lends_and_waits",
-    "on_vt::thread::a_scope_panics_only_for_a_child_that_nobody_joined",
-    "on_vt::unix::shutdown_ends_the_wait_for_a_datagram",
+    "parity::on_vt::fs::a_writer_that_reached_a_fifo_first_is_not_lost",
+    "parity::on_vt::fs::opening_a_fifo_waits_for_its_other_end",
+    "parity::on_vt::io::the_lock_of_standard_output_is_reentrant_and_keeps",
+    "parity::on_vt::locks::a_barrier_has_one_leader_in_each_round",
+    "parity::on_vt::locks::a_condvar_reports_timeouts_and_poison",
+    "parity::on_vt::locks::a_condvar_wakes_one_or_all",
+    "parity::on_vt::locks::a_downgrade_lets_waiting_readers_in_together",
+    "parity::on_vt::locks::readers_never_see_half_a_write_and_a_downgrade_keeps",
+    "parity::on_vt::mpsc::a_full_channel_holds_its_sender_until_there_is_room",
+    "parity::on_vt::net::a_waiting_receiver_hears_that_its_datagram_was_refused",
+    "parity::on_vt::once::a_panic_poisons_a_once_until_it_is_forced",
+    "parity::on_vt::once::racing_threads_initialise_once_even_if_that_parks",
+    "parity::on_vt::thread::a_scope_lends_and_waits",
+    "parity::on_vt::thread::a_scope_panics_only_for_a_child_that_nobody_joined",
+    "parity::on_vt::unix::shutdown_ends_the_wait_for_a_datagram",
     "scopes::",
+    "task_scopes::",
     "select::pipes_datagrams_and_any_other_descriptor_can_be_selected",
     "semaphores::a_timeout_that_races_a_release_leaves_the_permit_to",
     "spans::children_and_blocking_calls_run_in_the_span_that_started",
@@ -105,40 +111,48 @@ const LED_BY_AN_ORDINARY_THREAD: &[&str] = &[
     "tcp::shutdown_wakes_every_reader",
 ];
 
-fn run_tests(kind: Kind, first: Kind, tests: &[&str], except: &[&str]) -> String {
-    let skipped = except.iter().chain(NAMESAKES).chain(NO_THREAD_TO_SPARE);
-    let output = built_program(&std::env::current_exe().unwrap())
-        .env(KIND_VARIABLE, format!("{kind:?}"))
+fn this_program() -> Command {
+    built_program(&std::env::current_exe().unwrap())
+}
+
+/// The tests that `entries` stand for. Each must stand for one at least.
+fn tests_in(entries: &[&str]) -> BTreeSet<String> {
+    static LISTING: LazyLock<String> = LazyLock::new(|| {
+        String::from_utf8(this_program().arg("--list").output().unwrap().stdout).unwrap()
+    });
+    let names = || {
+        LISTING
+            .lines()
+            .filter_map(|line| line.strip_suffix(": test"))
+    };
+    for entry in entries {
+        assert!(
+            names().any(|name| name.starts_with(entry)),
+            "no test's name begins with {entry}"
+        );
+    }
+    let is_meant = |name: &&str| entries.iter().any(|entry| name.starts_with(entry));
+    names().filter(is_meant).map(String::from).collect()
+}
+
+fn run_on_compact_threads(first: Kind, tests: &BTreeSet<String>) {
+    let output = this_program()
+        .env(KIND_VARIABLE, format!("{:?}", Kind::Compact))
         .env(FIRST_KIND_VARIABLE, format!("{first:?}"))
+        .arg("--exact")
         .args(tests)
-        .args(skipped.flat_map(|test| ["--skip", test]))
         .output()
         .unwrap();
     let report = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{}:\n{report}", output.status);
-    report.into_owned()
-}
-
-fn assert_covers_every_module(report: &str) {
-    for module in BEHAVIOUR {
-        let has_run = report.contains(&format!("test {module}"));
-        assert!(has_run, "no test in {module}");
-    }
+    assert!(report.contains(&format!("running {} tests", tests.len())));
 }
 
 #[test]
 fn the_behaviour_tests_pass_on_compact_threads() {
     ordinary_only!();
-    let (kind, others) = (
-        Kind::Compact,
-        [NOT_FOR_COMPACT, LED_BY_AN_ORDINARY_THREAD].concat(),
-    );
-    let report = run_tests(kind, kind, BEHAVIOUR, &others)
-        + &run_tests(
-            kind,
-            Kind::Ordinary,
-            LED_BY_AN_ORDINARY_THREAD,
-            NOT_FOR_COMPACT,
-        );
-    assert_covers_every_module(&report);
+    let tests = &tests_in(BEHAVIOUR) - &tests_in(&[NOT_FOR_COMPACT, NO_THREAD_TO_SPARE].concat());
+    let led_by_ordinary = tests_in(LED_BY_AN_ORDINARY_THREAD);
+    run_on_compact_threads(Kind::Compact, &(&tests - &led_by_ordinary));
+    run_on_compact_threads(Kind::Ordinary, &(&tests & &led_by_ordinary));
 }

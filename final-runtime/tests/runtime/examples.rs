@@ -104,6 +104,7 @@ fn the_million_example_measures_its_sleepers() {
 #[test]
 #[cfg(debug_assertions)]
 fn the_pinning_example_points_at_each_planted_line() {
+    ordinary_only!();
     let source = include_str!("../../examples/pinning.rs").lines().zip(1..);
     let planted = source.filter(|(text, _)| text.ends_with("// planted"));
     let mut unseen = Vec::from_iter(planted.map(|(_, line)| format!("pinning.rs:{line}")));

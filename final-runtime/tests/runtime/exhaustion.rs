@@ -23,6 +23,7 @@ fn with_address_space<T>(spare_kib: usize, f: impl FnOnce() -> T) -> T {
 
 #[test]
 fn with_mprotect_guards_the_sleepers_beyond_the_limit_fail_and_the_rest_go_on() {
+    ordinary_only!();
     let limit = std::fs::read_to_string("/proc/sys/vm/max_map_count").unwrap();
     let limit: usize = limit.trim().parse().unwrap();
     // Some distributions raise the limit to a million or more, which a test cannot fill.
@@ -58,6 +59,7 @@ fn with_mprotect_guards_the_sleepers_beyond_the_limit_fail_and_the_rest_go_on() 
 #[test]
 #[cfg_attr(qemu, ignore = "qemu ignores a limit on address space")]
 fn a_detached_thread_that_gets_no_stack_is_reported_and_its_closure_dropped() {
+    ordinary_only!();
     in_process(&[], || {
         vt::spawn(|| ()).join().unwrap();
         with_address_space(256 << 10, || {
@@ -99,6 +101,7 @@ fn when_the_os_refuses_pool_threads_calls_fail_or_wait_but_never_hang() {
 
 #[test]
 fn a_runtime_that_cannot_get_descriptors_is_an_error_and_leaves_nothing() {
+    ordinary_only!();
     in_process(&[], || {
         let threads = process_status("Threads");
         Resource::NOFILE.set(32, 32).unwrap();
@@ -115,6 +118,7 @@ fn a_runtime_that_cannot_get_descriptors_is_an_error_and_leaves_nothing() {
 #[test]
 #[cfg_attr(qemu, ignore = "qemu ignores a limit on address space")]
 fn a_scope_whose_thread_gets_no_stack_names_the_limit() {
+    ordinary_only!();
     in_process(&[NO_BACKTRACES], || {
         run_with(carriers(1).stack_size(1 << 30), || {
             let plain = || vt::scope(|scope| drop(scope.spawn(|| ())));

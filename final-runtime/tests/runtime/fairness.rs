@@ -54,6 +54,7 @@ fn yield_loops_do_not_starve_sockets_or_timers() {
 
 #[test]
 fn a_ready_socket_is_served_before_a_full_queue_of_yielders_has_come_round() {
+    ordinary_only!();
     const YIELDERS: usize = 1000;
     run_on(1, || {
         let (mut near, far) = vt::net::unix::UnixStream::pair().unwrap();

@@ -49,6 +49,10 @@ fn waits<T: Send, U: Send>(
 /// Makes `call` while the pool's one thread is busy, so that it must park.
 #[track_caller]
 fn pooled<T: Send>(call: impl FnOnce() -> T + Send) -> T {
+    // A bound thread makes the call itself.
+    if is_bound() {
+        return call();
+    }
     let (busy, done) = (Flag::default(), Flag::default());
     let (signal, until) = (busy.clone(), done.clone());
     let _end = OnDrop(|| done.raise());

@@ -11,7 +11,8 @@ use vt::io::Ready;
 use vt::sync::{Mutex, channel};
 
 use crate::harness::{
-    Flag, MOMENT, carriers, connected_pair, everywhere, message, run_on, unwind, with_deadline,
+    Flag, MOMENT, carriers, connected_pair, everywhere, message, ordinary_only, run_on, unwind,
+    with_deadline,
 };
 use crate::kind::vt;
 
@@ -62,6 +63,7 @@ fn a_wake_is_not_lost_to_a_blocking_call_inside_the_poll() {
 
 #[test]
 fn neighbours_run_between_polls_but_never_inside_one() {
+    ordinary_only!();
     run_on(1, || {
         let (ran, lock) = (Flag::default(), Mutex::new(()));
         vt::scope(|scope| {

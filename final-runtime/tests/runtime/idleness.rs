@@ -10,6 +10,7 @@ use crate::harness::*;
 
 #[test]
 fn idle_carriers_stay_asleep_while_others_work() {
+    ordinary_only!();
     /// How often each OS thread of that name has run, and for how long.
     fn activity(name: &str) -> Vec<String> {
         let read = |task: PathBuf| std::fs::read_to_string(task.join("schedstat")).unwrap();

@@ -65,6 +65,7 @@ fn a_spawn_that_races_the_drop_either_runs_or_is_refused() {
 
 #[test]
 fn a_joiner_does_not_run_another_runtimes_thread() {
+    ordinary_only!();
     run_on(1, || {
         let other = carriers(1).build().unwrap();
         let theirs = other.run(carrier);
@@ -76,6 +77,7 @@ fn a_joiner_does_not_run_another_runtimes_thread() {
 #[test]
 #[cfg(target_os = "linux")]
 fn dropped_runtimes_leave_no_threads_descriptors_or_stacks() {
+    ordinary_only!();
     // glibc keeps 64 MiB of addresses for each thread that there ever was at once.
     in_process(&[("MALLOC_ARENA_MAX", "1")], || {
         let use_a_runtime = || {

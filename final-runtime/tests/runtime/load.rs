@@ -12,6 +12,7 @@ use crate::kind::Kind;
 
 #[test]
 fn skynet_with_a_million_leaves_gives_the_right_sum() {
+    ordinary_only!();
     fn skynet(first: u64, leaves: u64) -> u64 {
         if leaves == 1 {
             return first;
@@ -77,6 +78,7 @@ fn alternating_timed_and_untimed_parks_lose_no_wake_up() {
 
 #[test]
 fn a_hundred_thousand_timed_waiters_all_return() {
+    ordinary_only!();
     const WAITERS: usize = 100_000;
     /// Kernels without guard regions have room for few more stacks, so the rest are compact.
     const RESIDENTS: usize = 20_000;
@@ -117,6 +119,7 @@ fn a_hundred_thousand_timed_waiters_all_return() {
 
 #[test]
 fn each_thread_runs_once_while_queues_grow_and_are_stolen_from() {
+    ordinary_only!();
     const SPAWNERS: usize = 8;
     const EACH: usize = 20_000;
     let runs: Arc<[AtomicU8]> = (0..SPAWNERS * EACH).map(|_| AtomicU8::new(0)).collect();

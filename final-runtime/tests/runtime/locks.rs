@@ -34,6 +34,7 @@ fn a_mutex_excludes_virtual_and_os_threads_alike() {
 
 #[test]
 fn a_waiter_is_not_starved_by_a_thread_that_keeps_relocking() {
+    ordinary_only!();
     let relocks = run_with(unwatched(1), || {
         let served = Mutex::new(false);
         let mut guard = served.lock().unwrap();

@@ -4,6 +4,9 @@
 //! the test waits for that, and the harness's deadline turns a hang into a failure.
 
 mod blocking;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod c_library;
+mod callbacks;
 mod cancellation;
 mod cancellation_points;
 mod cancellation_races;
@@ -52,6 +55,7 @@ mod spans;
 mod sync_parks;
 mod task_scopes;
 mod tcp;
+mod thread_locals;
 mod threads;
 mod unwinding;
 mod virtual_time;

@@ -24,6 +24,7 @@ fn in_the_depths<T>(bottom: impl FnOnce() -> T) -> T {
 
 #[test]
 fn memory_comes_back_after_a_burst_and_from_below_parked_frames() {
+    ordinary_only!();
     in_process(&[], || {
         static ALL: Barrier = Barrier::new(2001);
         let baseline = resident_mib();
@@ -66,6 +67,7 @@ fn assert_flat(step: impl Fn() + Send + 'static) {
 
 #[test]
 fn timeouts_that_never_fire_leave_no_timers_behind() {
+    ordinary_only!();
     in_process(&[], || {
         assert_flat(|| {
             let (sender, receiver) = mpsc::channel();
@@ -78,6 +80,7 @@ fn timeouts_that_never_fire_leave_no_timers_behind() {
 
 #[test]
 fn threads_run_by_their_joiners_leave_no_queue_entries_behind() {
+    ordinary_only!();
     in_process(&[], || assert_flat(|| vt::spawn(|| ()).join().unwrap())).succeeded();
 }
 

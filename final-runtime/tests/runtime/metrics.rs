@@ -6,6 +6,7 @@ use crate::harness::*;
 
 #[test]
 fn threads_are_counted_by_state() {
+    ordinary_only!();
     run_with(carriers(1).max_threads(11), || {
         let threads: Vec<_> = (0..7).map(|_| vt::spawn(vt::park)).collect();
         wait_until(|| vt::metrics().parked_threads == 7);
@@ -31,6 +32,7 @@ fn threads_are_counted_by_state() {
 
 #[test]
 fn steals_are_counted() {
+    ordinary_only!();
     // A watchdog would move the child out of a stuck carrier's queue, and that is no steal.
     run_with(unwatched(2), || {
         let before = vt::metrics().steals;
@@ -41,6 +43,7 @@ fn steals_are_counted() {
 
 #[test]
 fn the_scheduling_delay_shows_a_neighbour_that_hogs() {
+    ordinary_only!();
     run_on(1, || {
         let hog = || {
             while vt::metrics().max_scheduling_delay < MOMENT {
@@ -71,6 +74,7 @@ fn the_compensators_and_their_queue_are_counted() {
 #[test]
 #[cfg_attr(qemu, ignore = "qemu refuses mincore over a guard")]
 fn stack_memory_is_what_threads_have_touched() {
+    ordinary_only!();
     run_with(carriers(1).stack_size(8 << 20), || {
         let before = vt::metrics();
         recurse(2048);

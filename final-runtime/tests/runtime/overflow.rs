@@ -16,11 +16,14 @@ fn assert_overflow_is_explained(guard: &str) {
             .join()
             .unwrap();
     })
-    .said("virtual thread 'bottomless'")
-    .said(&format!("spawned at {}", file!()))
-    .said("overflowed its stack of 2048 KiB")
-    .said("VT_STACK_SIZE");
+    .said("thread 'bottomless'");
     assert_eq!(exit.status.signal(), Some(libc::SIGABRT));
+    // For a bound thread, the message is std's.
+    ordinary_only!();
+    exit.said("virtual thread 'bottomless'")
+        .said(&format!("spawned at {}", file!()))
+        .said("overflowed its stack of 2048 KiB")
+        .said("VT_STACK_SIZE");
 }
 
 #[test]
@@ -30,6 +33,7 @@ fn endless_recursion_aborts_and_names_the_thread() {
 
 #[test]
 fn endless_recursion_is_caught_by_mprotect_guards_too() {
+    ordinary_only!();
     assert_overflow_is_explained("mprotect");
 }
 

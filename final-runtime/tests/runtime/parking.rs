@@ -96,6 +96,7 @@ fn a_timer_that_fires_with_an_unpark_does_not_disturb_the_next_park() {
 
 #[test]
 fn a_pinned_thread_keeps_its_carrier_and_can_still_wait() {
+    ordinary_only!();
     run_on(1, || {
         let ran = Flag::default();
         let signal = ran.clone();

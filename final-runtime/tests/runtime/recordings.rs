@@ -8,6 +8,7 @@ use crate::harness::*;
 
 #[test]
 fn a_recording_has_mounts_parks_steals_and_pins() {
+    ordinary_only!();
     const NAME: &str = "a \"quoted\"\nname";
     let trace = with_deadline(|| {
         let found = Flag::default();
@@ -62,6 +63,7 @@ fn a_recording_has_mounts_parks_steals_and_pins() {
 
 #[test]
 fn a_recording_that_a_virtual_thread_starts_has_the_very_next_mount() {
+    ordinary_only!();
     let runtime = carriers(1).build().unwrap();
     let handle = runtime.handle().clone();
     let recording = runtime.run(move || {

@@ -11,11 +11,11 @@ use crate::harness::*;
 fn a_child_starts_on_another_carrier_while_its_parent_spins() {
     run_on(2, || {
         for _ in 0..20 {
-            let child = vt::spawn(carrier);
+            let (child, own) = (vt::spawn(carrier), carrier());
             while !child.is_finished() {
                 std::hint::spin_loop();
             }
-            assert_ne!(child.join().unwrap(), carrier());
+            assert_ne!(child.join().unwrap(), own);
         }
     });
 }

@@ -249,6 +249,7 @@ fn a_compensator_job_that_never_returns_is_named() {
 
 #[test]
 fn a_shutdown_returns_when_every_carrier_is_stuck_or_is_its_own() {
+    ordinary_only!();
     with_deadline(|| {
         let runtime = carriers(1).on_pinned(|_| ()).build().unwrap();
         let handle = runtime.handle().clone();

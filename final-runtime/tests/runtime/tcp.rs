@@ -269,6 +269,7 @@ fn a_pinned_thread_waits_for_its_socket_on_the_carrier() {
 
 #[test]
 fn a_non_blocking_socket_neither_waits_nor_switches() {
+    ordinary_only!();
     run_on(1, || {
         let (_client, mut server) = connected_pair();
         server.try_clone().unwrap().set_nonblocking(true).unwrap();

@@ -13,6 +13,7 @@ use std::time::Duration;
 use crate::rt::scheduler::{self, Suspend};
 use crate::rt::task::{self, Blocker, Cancelled, Parking, TaskRef, WaitPolicy};
 use crate::time::{CoarseInstant, Instant, virtual_clock};
+use crate::util::critical::Critical;
 
 /// What a thread waits for, and how long it is willing to.
 #[derive(Clone, Copy)]
@@ -87,6 +88,8 @@ impl Wait {
     pub(crate) fn park(&self) {
         let (blocker, mut deadline) = (self.blocker, self.deadline);
         if self.cancellable {
+            // This allocates, and an allocator that parked here could use up a wake-up.
+            let _critical = Critical::enter();
             match task::listen_for_cancellation() {
                 Ok(imposed) => deadline = self.earliest(imposed),
                 Err(_) => return,

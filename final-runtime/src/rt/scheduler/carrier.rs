@@ -146,8 +146,8 @@ impl Serving<'_, '_> {
             if let Some(thread) = turn.yielded {
                 core.requeue(thread);
             }
-            // A thread has ended with a C lock held, which glibc takes to be this OS thread's.
-            // Its exit tells the next taker of a robust mutex, and lets nobody into a recursive one.
+            // A thread has ended while it was pinned, as by a C lock that glibc takes to be this OS
+            // thread's. Its exit tells the next taker of a robust mutex, and lets nobody into a recursive one.
             let must_exit = pins::is_pinned();
             if turn.after == AfterMount::Replaced {
                 workers.leave(local.worker);

@@ -16,6 +16,7 @@ use crate::rt::poller::Registry;
 use crate::rt::task::{self, Blocker, Runnable, TaskRef};
 use crate::rt::tls::{carrier_local, pins};
 use crate::time::{CoarseInstant, Instant};
+use crate::util::critical::Critical;
 
 /// Why a thread has suspended.
 #[derive(Clone, Copy)]
@@ -48,10 +49,12 @@ carrier_local! {
     static LOCAL: *const Local<'static> = ptr::null();
 }
 
-/// Calls `f`, which must not suspend, if this OS thread is a carrier.
+/// Calls `f`, pinned, if this OS thread is a carrier.
 #[inline]
 pub(super) fn with_local<R>(f: impl FnOnce(&Local<'_>) -> R) -> Option<R> {
+    let _critical = Critical::enter();
     // SAFETY: the pointer is set only while the value is alive, and is this OS thread's to use.
+    // The caller cannot leave this OS thread meanwhile.
     unsafe { LOCAL.get().as_ref() }.map(f)
 }
 
@@ -66,6 +69,8 @@ impl SharedLocal {
     /// The calling OS thread runs only while the carrier waits for it, until it exits.
     pub(super) unsafe fn adopt(self) {
         LOCAL.set(self.0);
+        // SAFETY: the carrier keeps its `Local` while it waits.
+        super::CURRENT.set(unsafe { (*self.0).scheduler });
     }
 }
 
@@ -161,6 +166,7 @@ pub(crate) fn can_park() -> bool {
 // ANCHOR: schedule
 /// Queues a woken thread. This is the function in every thread's hook.
 pub(super) fn schedule(mut thread: Runnable) {
+    let _critical = Critical::enter();
     // SAFETY: as in `with_local`.
     let local = unsafe { LOCAL.get().as_ref() };
     let Some(local) = local.filter(|local| thread.task().has_hook(&local.scheduler.hook)) else {

@@ -163,7 +163,8 @@ carrier_local! {
 /// Calls `f` with the scheduler that started this OS thread, if one did. `f` may suspend.
 #[inline]
 pub(crate) fn with_current<R>(f: impl FnOnce(&Scheduler) -> R) -> Option<R> {
-    // SAFETY: an `Entered` keeps it alive while the pointer is set. A thread that suspends moves
+    // SAFETY: an `Entered` keeps it alive while the pointer is set, here or on a waiting carrier.
+    // A thread that suspends moves
     // only to another carrier of the same scheduler, and one stays until all threads have ended.
     unsafe { CURRENT.get().as_ref() }.map(f)
 }

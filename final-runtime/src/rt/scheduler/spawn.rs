@@ -10,6 +10,7 @@ use super::{BlockingCall, Scheduler};
 use crate::rt::task::{self, Runnable, TaskRef};
 use crate::rt::tls::Support;
 use crate::sys::{print_error, spawn_with_epilogue};
+use crate::util::critical::Critical;
 use crate::util::shim::Lock;
 
 /// From this many live threads on, what each costs is worth a message.
@@ -26,8 +27,9 @@ impl Scheduler {
             // The kind that std gives when the OS refuses a thread.
             return Err(io::Error::new(io::ErrorKind::WouldBlock, message));
         }
-        // Only a live thread shows that the scheduler has not stopped. So what a carrier runs
-        // between threads, such as a waker, spawns as if from outside.
+        // The scheduler cannot stop while one of its threads is alive, so such a thread may always
+        // spawn. Anything else has to ask, even code that a carrier runs between two threads.
+        let critical = Critical::enter();
         let is_own = task::with_current(|me| me.has_hook(&self.hook)) == Some(true);
         let worker = with_local(|local| local.index).filter(|_| is_own);
         if worker.is_some() {
@@ -43,7 +45,10 @@ impl Scheduler {
         }
 
         match worker {
-            _ if self.workers.all.is_empty() => return self.start_bound(queued),
+            _ if self.workers.all.is_empty() => {
+                drop(critical);
+                return self.start_bound(queued);
+            }
             Some(index) => self.workers.all[index].background.push(Entry::New(queued)),
             None => self.workers.injector.push(Entry::New(queued)),
         }
@@ -91,6 +96,10 @@ impl Scheduler {
             self.refused.add(1);
             self.unregister(&task, None);
             self.stop_if_last();
+            // A dump may have found the task meanwhile, and may keep it for any time. But the
+            // closure can borrow from the spawner.
+            // SAFETY: the OS thread that would have run the job does not exist.
+            unsafe { task.job().discard() };
         })
     }
 

@@ -44,9 +44,7 @@ impl Local<'_> {
         // SAFETY: a carrier is in no continuation, and `prepare` has locked any run stack and
         // thawed the thread.
         let progress = unsafe { thread.run() };
-        let after = self.carrier.status.end_mount();
-        self.is_switching.store(false, Relaxed);
-
+        self.is_switching.store(true, Relaxed);
         let reason = (progress == Progress::Suspended).then(|| self.reason.get());
         if began.is_some() {
             let what = || EventKind::Mount {
@@ -58,22 +56,37 @@ impl Local<'_> {
         if let Some(run_stack) = run_stack {
             self.unlock(&run_stack);
         }
-        let mut yielded = None;
+        let Some(reason) = reason else {
+            // SAFETY: it has run to its end.
+            unsafe { self.scheduler.finish(thread, Some((self.index, stacks))) };
+            // That may have called a future's waker, which is a user's code and may block. So it
+            // counts as part of the mount.
+            return self.end_mount();
+        };
+        let mut turn = self.end_mount();
         match reason {
-            Some(Suspend::Yield) => {
+            Suspend::Yield => {
                 self.sample_delay(&mut thread);
-                yielded = Some(thread);
+                turn.yielded = Some(thread);
             }
-            Some(Suspend::Park { blocker, deadline }) => {
+            Suspend::Park { blocker, deadline } => {
                 thread.task().note_wait(blocker);
                 self.park(thread, deadline);
             }
-            // SAFETY: it has run to its end.
-            None => unsafe { self.scheduler.finish(thread, Some((self.index, stacks))) },
         }
-        Turn { yielded, after }
+        turn
     }
     // ANCHOR_END: turn
+
+    #[inline]
+    fn end_mount(&self) -> Turn {
+        let after = self.carrier.status.end_mount();
+        self.is_switching.store(false, Relaxed);
+        Turn {
+            yielded: None,
+            after,
+        }
+    }
 
     // ANCHOR: park
     #[inline]

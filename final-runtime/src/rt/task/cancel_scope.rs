@@ -15,6 +15,7 @@ use std::cell::{OnceCell, RefCell};
 use std::iter;
 use std::sync::Arc;
 
+use super::context::Context;
 use super::{Cancelled, Flag, Listener, Listening, Thread, context, with_current, with_hook};
 use crate::time::Instant;
 
@@ -157,42 +158,43 @@ pub(crate) fn amend_cancel_scope<R>(
     change: impl FnOnce(&mut CancelScope),
     f: impl FnOnce() -> R,
 ) -> R {
-    struct Restore<'a> {
-        cancel_state: &'a CancelState,
+    struct Restore {
         outer: CancelScope,
         listening_before: usize,
     }
 
-    impl Drop for Restore<'_> {
+    impl Drop for Restore {
         fn drop(&mut self) {
-            // What it began to listen to meanwhile is kept, if it is outside this call.
-            let mut listening = self.cancel_state.listening.borrow_mut();
-            let innermost = self.outer.innermost.as_ref().map(Arc::as_ptr);
-            while listening.len() > self.listening_before
-                && listening.last().map(|(_, link)| Arc::as_ptr(link)) != innermost
-            {
-                listening.pop();
-            }
-            // An OS thread's context is never dropped.
-            if listening.is_empty() {
-                listening.shrink_to_fit();
-            }
-            self.cancel_state
-                .scope()
-                .replace(std::mem::take(&mut self.outer));
+            context::with(|Context { cancel_state, .. }| {
+                // What it began to listen to meanwhile is kept, if it is outside this call.
+                let mut listening = cancel_state.listening.borrow_mut();
+                let innermost = self.outer.innermost.as_ref().map(Arc::as_ptr);
+                while listening.len() > self.listening_before
+                    && listening.last().map(|(_, link)| Arc::as_ptr(link)) != innermost
+                {
+                    listening.pop();
+                }
+                // An OS thread's context is never dropped.
+                if listening.is_empty() {
+                    listening.shrink_to_fit();
+                }
+                cancel_state
+                    .scope()
+                    .replace(std::mem::take(&mut self.outer));
+            });
         }
     }
 
-    context::with(|context| {
-        let cancel_state = &context.cancel_state;
-        let _restore = Restore {
-            cancel_state,
-            outer: cancel_state.scope().borrow().clone(),
-            listening_before: cancel_state.listening.borrow().len(),
-        };
+    let _restore = context::with(|Context { cancel_state, .. }| {
+        let outer = cancel_state.scope().borrow().clone();
+        let listening_before = cancel_state.listening.borrow().len();
         change(&mut cancel_state.scope().borrow_mut());
-        f()
-    })
+        Restore {
+            outer,
+            listening_before,
+        }
+    });
+    f()
 }
 
 /// Whether the caller may go on waiting.

@@ -27,6 +27,9 @@ thread_local! {
 }
 
 /// Calls `f`, which may park, with the caller's context, and makes one if there is none.
+///
+/// Inside `on_carrier`, `f` must not call a user's closure. That could be another library's
+/// coroutine, which could keep `f`'s frame in the carrier's thread-locals after the thread ends.
 #[inline]
 pub(super) fn with<R>(f: impl FnOnce(&Context) -> R) -> R {
     // SAFETY: the current thread is the caller.

@@ -1,5 +1,6 @@
 //! Which thread is calling.
 
+use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,7 +11,7 @@ use crate::rt::tls::carrier_local;
 
 carrier_local! {
     /// The reference that the mounted thread's `Runnable` holds.
-    static CURRENT: *const TaskRef = ptr::null();
+    static CURRENT: *mut () = ptr::null_mut();
 }
 
 thread_local! {
@@ -18,25 +19,29 @@ thread_local! {
     static OS_THREAD: Arc<OsHeader> = OsHeader::new(os_thread_id(), None);
 }
 
-/// Makes `task` the current thread of this OS thread, or makes none current if it is null.
+/// Makes `task` the current thread of this OS thread.
 ///
 /// # Safety
-/// Until the next call, the pointer stays valid, that thread does not end, and this OS thread
-/// runs only that thread's code.
+/// Until [`clear`], that thread does not end, and this OS thread runs only that thread's code.
 #[inline]
-pub(super) unsafe fn set(task: *const TaskRef) {
-    CURRENT.set(task);
+pub(super) unsafe fn set(task: &TaskRef) {
+    CURRENT.set(task.as_raw());
 }
 
-/// Shows the calling virtual thread to `look`, which must not suspend it.
+#[inline]
+pub(super) fn clear() {
+    CURRENT.set(ptr::null_mut());
+}
+
+/// Calls `look` with the caller's task, if the caller is a virtual thread.
 #[inline]
 pub(crate) fn with_current<R>(look: impl FnOnce(&TaskRef) -> R) -> Option<R> {
-    // SAFETY: the pointer is valid until the thread suspends. No `look` in this crate does, or
-    // runs a user's code.
-    unsafe { CURRENT.get().as_ref() }.map(look)
+    let raw = CURRENT.get();
+    // SAFETY: it stands for the reference that the thread holds until it ends, and is not dropped.
+    (!raw.is_null()).then(|| look(&ManuallyDrop::new(unsafe { TaskRef::from_raw(raw) })))
 }
 
-/// Shows the calling virtual thread's hook to `look`, which must not suspend it.
+/// Calls `look` with the caller's hook, if the caller is a virtual thread.
 #[inline]
 pub(crate) fn with_hook<R>(look: impl FnOnce(&Hook) -> R) -> Option<R> {
     // SAFETY: the current thread has not ended.

@@ -34,12 +34,12 @@ pub(crate) fn are_virtual() -> bool {
 /// compact thread, which has no thread-locals of its own.
 #[inline]
 pub(crate) fn with<R>(f: impl FnOnce(&Locals) -> R) -> R {
-    if !are_virtual() {
-        // This fails once the values are being destroyed.
-        let _ = DESTROY_AT_EXIT.try_with(|_| ());
-    } else if is_compact() {
+    if is_compact() && are_virtual() {
         return context::with(|context| f(&context.compact_locals));
     }
+    // A virtual thread needs this only if it calls `exit`, or makes its first value in the
+    // destructor of a thread-local. It fails once the values are being destroyed.
+    let _ = DESTROY_AT_EXIT.try_with(|_| ());
     OWN.with(|locals| f(locals))
 }
 
@@ -48,7 +48,7 @@ pub(crate) fn with<R>(f: impl FnOnce(&Locals) -> R) -> R {
 pub(super) fn destroy_own() {
     if is_compact() {
         context::peek(|context| context.compact_locals.destroy());
-    } else {
+    } else if OWN.with(|locals| !locals.entries.borrow().is_empty()) {
         OWN.with(|locals| locals.destroy());
     }
 }

@@ -11,7 +11,8 @@ use crate::util::shim::Lock;
 
 /// A [`Packet`] with its types erased.
 ///
-/// The holder calls one of `run` and `abandon`, once, and then `finish`, once.
+/// The holder calls one of `run` and `abandon`, once, and then `finish`, once. Or it only calls
+/// `discard`.
 pub(crate) trait Job: Send + Sync {
     /// Calls the closure and stores its result or its panic.
     ///
@@ -24,6 +25,12 @@ pub(crate) trait Job: Send + Sync {
     /// # Safety
     /// The calls keep to the order above.
     unsafe fn abandon(&self, reason: String);
+
+    /// Drops the closure of a job whose spawn has failed.
+    ///
+    /// # Safety
+    /// The calls keep to the order above.
+    unsafe fn discard(&self);
 
     /// Lets whoever waits for the result go on.
     ///
@@ -102,7 +109,7 @@ pub(crate) struct Packet<F, T, P = ()> {
     parent: P,
 }
 
-// SAFETY: only the one caller of `run` or `abandon` touches `closure`, so sharing the packet
+// SAFETY: only the one holder of the [`Job`] touches `closure`, so sharing the packet
 // does no more than send an `F` to that caller.
 unsafe impl<F: Send, T: Send, P: Sync> Sync for Packet<F, T, P> {}
 
@@ -148,6 +155,11 @@ impl<F: FnOnce() -> T + Send, T: Send, P: Parent> Job for Packet<F, T, P> {
         self.parent.note_failed_start(&reason);
         // SAFETY: the caller calls one of `run` and `abandon`, once.
         unsafe { self.settle(|_closure| Err(Box::new(reason))) }
+    }
+
+    unsafe fn discard(&self) {
+        // SAFETY: the caller makes no other call, so nothing else touches the cell.
+        drop(unsafe { (*self.closure.get()).take() });
     }
 
     unsafe fn finish(&self) {

@@ -174,17 +174,14 @@ impl Runnable {
         let task = self.uncounted();
         let continuation =
             Continuation::on_os_thread(self.0.metadata.name(), stack_size, move || {
-                let task = Box::new(task);
-                // SAFETY: the epilogue below keeps the box, and this OS thread is the thread.
-                unsafe { current::set(&**task) };
-                prologue();
-                // SAFETY: the thread has not started. If the OS refuses it, this is never called.
-                unsafe { run_body(&task) };
-                Box::new(move || {
-                    // SAFETY: null is always allowed.
-                    unsafe { current::set(ptr::null()) };
-                    drop(task);
-                })
+                // SAFETY: this OS thread is the thread, which has not started. It ends only after
+                // the epilogue. If the OS refuses the thread, this is never called.
+                unsafe {
+                    current::set(&task);
+                    prologue();
+                    run_body(&task);
+                }
+                Box::new(current::clear)
             })?;
         self.core().continuation = Some(continuation);
         Ok(())
@@ -196,16 +193,14 @@ impl Runnable {
     /// # Safety
     /// The thread has not started. The OS thread runs nothing else until the result is called.
     pub(crate) unsafe fn run_bound(self) -> impl FnOnce() -> Self {
-        let this = Box::new(self);
-        // SAFETY: the result keeps the box, and only it leads to `finish`.
+        // SAFETY: only the result leads to `finish`.
         unsafe {
-            current::set(this.task());
-            run_body(this.task());
+            current::set(self.task());
+            run_body(self.task());
         }
         move || {
-            // SAFETY: null is always allowed.
-            unsafe { current::set(ptr::null()) };
-            *this
+            current::clear();
+            self
         }
     }
 
@@ -227,9 +222,9 @@ impl Runnable {
             if let Some(run_stack) = continuation.run_stack() {
                 core.spans.enter_all(run_stack);
             }
-            current::set(&*self.0);
+            current::set(&self.0);
             let progress = continuation.resume();
-            current::set(ptr::null());
+            current::clear();
             if let Some(run_stack) = continuation.run_stack() {
                 core.spans.exit_all(run_stack, progress == Progress::Ended);
             }

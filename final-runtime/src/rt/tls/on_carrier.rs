@@ -30,6 +30,9 @@ use crate::util::panics;
 /// final_runtime::on_carrier(|| SHARED.with(Clone::clone));
 /// ```
 ///
+/// It is another thread to a reentrant lock too. So `println!` in `f` never returns if the caller
+/// holds the lock of standard output.
+///
 /// # Panics
 /// With `f`'s panic.
 pub fn on_carrier<T: Send>(f: impl FnOnce() -> T + Send) -> T {

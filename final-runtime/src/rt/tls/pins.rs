@@ -3,6 +3,7 @@
 //! A pinned thread cannot unmount, so the counts can belong to the carrier.
 
 use super::carrier_local;
+use crate::util::critical;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Counts {
@@ -31,7 +32,7 @@ fn update(change: impl FnOnce(&mut Counts)) {
 
 #[inline]
 pub(crate) fn is_pinned() -> bool {
-    COUNTS.get() != NONE
+    COUNTS.get() != NONE || critical::is_inside()
 }
 
 /// Pins the calling thread until it is dropped, on that same thread.

@@ -11,6 +11,7 @@ use crate::harness::*;
 
 #[test]
 fn a_backtrace_begins_in_the_function_that_was_interrupted() {
+    ordinary_only!();
     #[inline(never)]
     fn count_down(mut left: u64) {
         while left > 0 {
@@ -33,6 +34,7 @@ fn a_backtrace_begins_in_the_function_that_was_interrupted() {
 
 #[test]
 fn only_full_tracing_sends_a_signal_and_the_programs_handler_still_runs() {
+    ordinary_only!();
     in_process(&[], || {
         let signalled = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
         signal_hook::flag::register(libc::SIGURG, signalled.clone()).unwrap();
@@ -55,6 +57,7 @@ fn only_full_tracing_sends_a_signal_and_the_programs_handler_still_runs() {
 
 #[test]
 fn capturing_backtraces_does_not_disturb_threads_that_allocate_unwind_and_switch() {
+    ordinary_only!();
     in_process(&[], || {
         let settings = carriers(2).trace_pinned(TracePinned::Full);
         let runtime = settings

@@ -45,6 +45,7 @@ fn event_for(hold: impl Fn() + Send + 'static) -> PinnedEvent {
 #[cfg(target_os = "linux")]
 #[cfg_attr(qemu, ignore = "/proc shows the host's system call numbers")]
 fn each_cause_is_told_apart() {
+    ordinary_only!();
     use vt::diagnostics::Cause;
 
     let named = |name| Cause::SystemCall { name: Some(name) };
@@ -81,6 +82,7 @@ fn each_cause_is_told_apart() {
 
 #[test]
 fn an_event_names_the_thread_and_counts_those_that_it_keeps_waiting() {
+    ordinary_only!();
     with_deadline(|| {
         let (runtime, events) = watched(quiet(1));
         let release = Flag::default();
@@ -121,6 +123,7 @@ fn an_event_names_the_thread_and_counts_those_that_it_keeps_waiting() {
 
 #[test]
 fn the_watchdog_names_each_thread_when_every_carrier_is_pinned() {
+    ordinary_only!();
     with_deadline(|| {
         let (runtime, events) = watched(quiet(3));
         let (release, names) = (Flag::default(), ["one", "three", "two"]);

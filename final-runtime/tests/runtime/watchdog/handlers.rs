@@ -30,17 +30,20 @@ fn assert_watchdog_survives<G: 'static>(lock: fn() -> G) {
 
 #[test]
 fn the_watchdog_survives_a_thread_that_pins_holding_the_stderr_lock() {
+    ordinary_only!();
     assert_watchdog_survives(|| std::io::stderr().lock());
 }
 
 #[test]
 fn the_watchdog_survives_a_thread_that_pins_holding_the_loggers_lock() {
+    ordinary_only!();
     static LOGGER: std::sync::Mutex<()> = std::sync::Mutex::new(());
     assert_watchdog_survives(|| LOGGER.lock());
 }
 
 #[test]
 fn a_handler_that_panics_is_called_again() {
+    ordinary_only!();
     with_deadline(|| {
         let (calls, called) = mpsc::channel();
         let handler = move |_: &PinnedEvent| {

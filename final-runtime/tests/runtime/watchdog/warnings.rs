@@ -9,6 +9,7 @@ use crate::harness::*;
 
 #[test]
 fn assert_no_pinning_turns_a_deadlock_into_a_failure_with_the_line() {
+    ordinary_only!();
     let line = line!() + 4;
     in_process(&[], || {
         vt::test::assert_no_pinning(|| {
@@ -39,6 +40,7 @@ fn deadlock_on_a_std_mutex(runtime: &vt::Runtime) {
 #[test]
 #[cfg_attr(qemu, ignore = "/proc shows the host's system call numbers")]
 fn a_std_mutex_held_across_a_park_is_reported_once_by_default() {
+    ordinary_only!();
     let exit = in_process(&[], || {
         let runtime = carriers(1).build().unwrap();
         deadlock_on_a_std_mutex(&runtime);
@@ -78,16 +80,19 @@ fn printed_for_a_long_stall(level: &'static str, keeps_another_waiting: bool) ->
 
 #[test]
 fn a_stall_that_keeps_nobody_waiting_prints_nothing_by_default() {
+    ordinary_only!();
     assert_eq!(printed_for_a_long_stall("", false), "");
 }
 
 #[test]
 fn tracing_off_prints_nothing() {
+    ordinary_only!();
     assert_eq!(printed_for_a_long_stall("off", true), "");
 }
 
 #[test]
 fn short_tracing_prints_every_event_without_a_backtrace() {
+    ordinary_only!();
     let printed = printed_for_a_long_stall("short", false);
     assert!(
         printed.contains("pinned") && !printed.contains("backtrace:"),
@@ -97,6 +102,7 @@ fn short_tracing_prints_every_event_without_a_backtrace() {
 
 #[test]
 fn full_tracing_adds_the_backtrace() {
+    ordinary_only!();
     let printed = printed_for_a_long_stall("FULL", false);
     assert!(printed.contains("hold_carrier"), "{printed}");
 }

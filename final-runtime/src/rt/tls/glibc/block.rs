@@ -22,13 +22,28 @@ use crate::rt::tls::{MountedStack, carrier_local};
 use crate::sys::thread_pointer;
 use crate::util::shim::Lock;
 
+/// With room to align it.
 pub(super) const STATE_SIZE: usize = size_of::<State>().next_multiple_of(16) + 16;
 
 /// What tells users of restartable sequences that the kernel does not update this area.
 const RSEQ_CPU_ID_REGISTRATION_FAILED: i32 = -2;
 
+/// What a new control block copies from its carrier's, at offsets that the x86-64 ABI fixes. Each
+/// comes with the bits of the word that belong to it.
+#[cfg(target_arch = "x86_64")]
+const INHERITED_WORDS: [(isize, usize); 4] = [
+    // Whether the process has several threads.
+    (0x18, u32::MAX as usize),
+    // The stack protector's canary.
+    (0x28, usize::MAX),
+    // The guard that `setjmp` mangles pointers with.
+    (0x30, usize::MAX),
+    // The CET features.
+    (0x48, u32::MAX as usize),
+];
+
 thread_local! {
-    /// The one pointer that the runtime keeps in a block. It is null in an OS thread's own.
+    /// The state of the block that this is in. It is null in an OS thread's own.
     static OWN: Cell<*const State> = const { Cell::new(ptr::null()) };
 }
 
@@ -176,21 +191,11 @@ unsafe fn init_control_block(layout: &Layout, pointer: usize, is_used: bool) {
         // SAFETY: the control block is part of the block.
         unsafe { at::<u8>(pointer, control_block.start).write_bytes(0, control_block.len()) };
     }
-    // The x86-64 ABI fixes these: the flag that the process has several threads, the stack
-    // protector's canary, the guard that `setjmp` mangles pointers with, and the CET features.
     #[cfg(target_arch = "x86_64")]
-    for offset in [0x18, 0x28, 0x30, 0x48] {
-        // The first and the last are 32 bits wide, and what follows them is not to be copied.
-        let mask = if offset == 0x18 || offset == 0x48 {
-            u32::MAX as usize
-        } else {
-            usize::MAX
-        };
+    for (offset, mask) in INHERITED_WORDS {
         // SAFETY: the calling thread's control block has these words too.
-        write(
-            offset,
-            unsafe { at::<usize>(thread_pointer::get(), offset).read() } & mask,
-        );
+        let inherited = unsafe { at::<usize>(thread_pointer::get(), offset).read() };
+        write(offset, inherited & mask);
     }
     for &(offset, target) in &layout.self_pointers {
         write(offset, pointer.wrapping_add_signed(target));
@@ -270,7 +275,8 @@ pub(in crate::rt::tls) fn carrier_offset() -> isize {
 
 /// Calls `f` on the OS thread's own thread-locals, pinned. A panic in `f` aborts the process.
 ///
-/// Each caller in this crate makes sure that `f` brings nothing across that is not `Send`.
+/// To its thread-locals, `f` is another thread. It is private to `tls`, whose callers pass in only
+/// what may cross threads: values that are `Send`, and the arguments of C functions and allocators.
 #[inline]
 pub(in crate::rt::tls) fn with_carrier_locals<R>(f: impl FnOnce() -> R) -> R {
     let Some((layout, own, carrier)) =

@@ -51,7 +51,7 @@ pub(super) struct Destructors {
 }
 
 /// A vector that an allocator may add to in the middle of an allocation. It grows on the
-/// carrier's thread-locals, where that allocator cannot reach it again.
+/// carrier's thread-locals. What the allocator registers there goes to glibc's lists, and not here.
 struct List<T>(Cell<Vec<T>>);
 
 impl<T> Default for List<T> {
@@ -230,7 +230,7 @@ interpose! {
             mem::forget(Pin::new());
         });
         // SAFETY: the argument is the caller's.
-        unsafe { real(status) }
+        with_carrier_locals(|| unsafe { real(status) })
     }
 
     fn pthread_key_create(real, key: *mut pthread_key_t, destructor: *mut ()) -> c_int {

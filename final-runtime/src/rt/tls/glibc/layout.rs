@@ -148,8 +148,9 @@ impl Layout {
             self.control_block.clone().step_by(WORD).map(read).collect()
         };
 
-        // A control block points to itself, and the head of an empty list of robust mutexes
-        // points to that head, as does the word before it.
+        // Three kinds of word point into the control block itself. Some point to its start. The
+        // head of the empty list of robust mutexes points to itself. And the word before that head
+        // points to the next word, which is the head.
         let before = read_words();
         let mut self_pointers = Vec::new();
         for &(offset, value) in &before {
@@ -161,6 +162,7 @@ impl Layout {
 
         // SAFETY: the buffer has the one byte that is asked for.
         unsafe { libc::getrandom([0u8].as_mut_ptr().cast(), 1, libc::GRND_NONBLOCK) };
+        // The area has 32 bytes, and `cpu_id` begins at the fifth.
         let is_in_rseq_area = |offset| {
             self.rseq_cpu_id
                 .is_some_and(|id| (id - 4..id + 28).contains(&offset))

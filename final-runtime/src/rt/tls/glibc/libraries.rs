@@ -140,6 +140,10 @@ fn library_at(address: usize) -> Option<usize> {
 /// From now on, every library that is loaded has its segment filled in.
 pub(super) fn start_filling(layout: &'static Layout) {
     LAYOUT.get_or_init(|| layout);
+    // One may have come since the first look. No thread has a block yet, and each new block gets
+    // that library's first values from glibc.
+    let segments = layout.libraries.list_segments();
+    layout.libraries.known.lock().extend(segments);
 }
 
 /// Runs before the constructors of the library that `caller` is in. The dynamic linker holds its
