@@ -14,17 +14,40 @@ const RUNNER: &[&str] = &[
     "--max-stackframe=65536",
     // Valgrind runs one thread at a time, and by default one that spins can starve the others.
     "--fair-sched=yes",
+    // One test has over a thousand bound threads, and the default has room for 500.
+    "--max-threads=1200",
     // Tests capture their children's stderr and expect some to crash, so neither stderr nor an
     // exit status would show every error. Each process writes a log instead.
     "--log-file=%q{VALGRIND_LOGS}/%p.log",
     "--error-markers=memcheck-error",
 ];
 
+/// The library measures its switch by reading a whole stack, which it has filled. Memcheck takes
+/// the part below the stack pointer for dead.
+const SUPPRESSIONS: &str = "{
+    measuring-the-switch
+    Memcheck:Addr1
+    ...
+    fun:*continuation*switch*bytes_written*
+}
+";
+
+/// Thawing copies frames to addresses that another thread's returns have marked as dead, so
+/// memcheck reports every use of them.
+const LEFT_OUT: &str = "thread_locals::compact::";
+
 pub(crate) fn run(sh: &Shell) -> Result<()> {
-    let logs = sh.create_temp_dir()?;
+    let (logs, settings) = (sh.create_temp_dir()?, sh.create_temp_dir()?);
+    let suppressions = settings.path().join("suppressions");
+    sh.write_file(&suppressions, SUPPRESSIONS)?;
+    let runner = format!(
+        "{} --suppressions={}",
+        RUNNER.join(" "),
+        suppressions.display()
+    );
     let program = || {
-        cmd!(sh, "cargo test {PROGRAM...} --")
-            .env(host_variable("RUNNER"), RUNNER.join(" "))
+        cmd!(sh, "cargo test {PROGRAM...} -- --skip {LEFT_OUT}")
+            .env(host_variable("RUNNER"), &runner)
             .env("VALGRIND_LOGS", logs.path())
     };
     let outcome = run_tests(program, "ordinary");

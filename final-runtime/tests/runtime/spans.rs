@@ -1,21 +1,32 @@
 //! The `tracing` feature. A subscriber is global, so each test has a process of its own.
 
+mod many_threads;
+
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use tracing::span::Id;
 use tracing::{Span, Subscriber, info_span};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::harness::{AGES, MOMENT, in_process, join_all, run_on, unwind, wait_until};
-use crate::kind::vt;
+use crate::harness::{
+    AGES, MOMENT, in_process, join_all, ordinary_only, run_on, unwind, wait_until,
+};
+use crate::kind::{Kind, vt};
 
+static ENTERED: AtomicUsize = AtomicUsize::new(0);
+static EXITED: AtomicUsize = AtomicUsize::new(0);
 static CLOSED: AtomicUsize = AtomicUsize::new(0);
 
-/// Counts the spans that close, and does something of its own on each exit.
+/// Counts what happens to spans, and does something of its own on each exit.
 struct Probe(fn());
 
 impl<S: Subscriber> Layer<S> for Probe {
+    fn on_enter(&self, _: &Id, _: Context<'_, S>) {
+        ENTERED.fetch_add(1, SeqCst);
+    }
+
     fn on_exit(&self, _: &Id, _: Context<'_, S>) {
+        EXITED.fetch_add(1, SeqCst);
         self.0();
     }
 
@@ -63,8 +74,35 @@ fn spans_stay_with_their_thread_across_parks_and_then_close() {
     traced(|| (), neighbours_keep_their_spans);
 }
 
+/// Returns how often a span is entered and exited while its thread yields three times in it.
+fn entries_and_exits(kind: Kind) -> (usize, usize) {
+    let yield_in_a_span = || {
+        let span = info_span!("request").entered();
+        for _ in 0..3 {
+            vt::yield_now();
+            assert_eq!(current(), span.id());
+        }
+    };
+    kind.spawn(yield_in_a_span).join().unwrap();
+    (ENTERED.load(SeqCst), EXITED.load(SeqCst))
+}
+
 #[test]
-fn a_subscriber_may_block_or_panic_on_the_carrier() {
+fn an_ordinary_thread_does_not_exit_its_spans_when_it_leaves_its_carrier() {
+    let test = || assert_eq!(entries_and_exits(Kind::Ordinary), (1, 1));
+    traced(|| (), test);
+}
+
+#[test]
+fn the_spans_of_a_compact_thread_are_exited_and_entered_around_each_turn() {
+    ordinary_only!();
+    let test = || assert_eq!(entries_and_exits(Kind::Compact), (4, 4));
+    traced(|| (), test);
+}
+
+#[test]
+fn a_subscriber_may_block_or_panic_between_the_turns_of_a_compact_thread() {
+    ordinary_only!();
     let on_exit = || {
         if !vt::is_virtual() {
             vt::yield_now();
@@ -72,24 +110,26 @@ fn a_subscriber_may_block_or_panic_on_the_carrier() {
         }
     };
     traced(on_exit, || {
-        let span = info_span!("request").entered();
-        vt::sleep(MOMENT);
-        drop(span);
-        assert_eq!(vt::spawn(current).join().unwrap(), None);
+        let sleeper = || info_span!("request").in_scope(|| vt::sleep(MOMENT));
+        Kind::Compact.spawn(sleeper).join().unwrap();
+        assert!(EXITED.load(SeqCst) > 1, "it was not exited between turns");
+        assert_eq!(Kind::Compact.spawn(current).join().unwrap(), None);
     });
 }
 
-/// The subscriber runs after a thread has said why it parks, and before its carrier has
+/// The subscriber runs after a compact thread has said why it parks, and before its carrier has
 /// acted on that. A dump follows the address in a wait for a mutex, so it must be true.
 #[test]
 fn a_subscriber_that_waits_on_the_carrier_does_not_change_what_a_thread_waits_for() {
+    ordinary_only!();
     let on_exit = || {
         if !vt::is_virtual() {
             vt::park_timeout(MOMENT);
         }
     };
     traced(on_exit, || {
-        let sleeper = vt::spawn(|| info_span!("request").in_scope(|| vt::try_sleep(AGES)));
+        let sleeper =
+            Kind::Compact.spawn(|| info_span!("request").in_scope(|| vt::try_sleep(AGES)));
         let id = sleeper.thread().id();
         let waits_on = || {
             let info = vt::dump().threads.into_iter().find(|info| info.id == id)?;
@@ -131,6 +171,7 @@ fn a_span_that_a_thread_leaks_is_not_left_to_its_neighbours() {
             let leak = || std::mem::forget(info_span!("leaked").entered());
             vt::spawn(leak).join().unwrap();
             assert_eq!(current(), None);
+            assert_eq!(vt::spawn(current).join().unwrap(), None);
         },
     );
 }

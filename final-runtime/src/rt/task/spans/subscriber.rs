@@ -7,6 +7,12 @@
 //!
 //! The first threads go without it, because `tracing` gives a wrapper no way to pass a downcast
 //! on. `tracing-opentelemetry` and `tracing-error` find their layers by one.
+//!
+//! The wrapper has two limits, each with an ignored test in `tests/runtime/spans/many_threads.rs`:
+//!
+//! - A span keeps the subscriber that made it. If it was made on a thread without the wrapper, the
+//!   thread that drops its last handle still takes a shard, and keeps that until it ends.
+//! - A filter for one layer judges a new span on the carrier, where no span is current.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -10,6 +10,9 @@
 //! would change the search path, which `dlopen` takes from its caller. There is a better place.
 //! The `_init` function that the C runtime adds to every library calls `__gmon_start__` if the
 //! process has such a symbol, for the sake of profilers. So this module defines it.
+//!
+//! A library that was linked with `-nostartfiles` has no `_init`. Threads that were alive when it
+//! was loaded do not get its first values.
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
