@@ -1,0 +1,5 @@
+//! The checks, with the system allocator.
+
+fn main() {
+    allocators::run();
+}
