@@ -1,9 +1,8 @@
 //! A thread that takes part in a scene, and how it starts others of any kind.
 //!
-//! Any scene may run on a migrating or a compact thread, so all of them keep both
-//! contracts. They hold only what is `Send`, and the library's own guards. What uses a
-//! thread-local of std's is in a function that is not inlined and does not park. They lend
-//! their stacks only through the library's calls.
+//! Any scene may run on a compact thread, so all of them keep that kind's contract. They lend
+//! their stacks only through the library's calls, and a compact actor never parks in the
+//! initialiser of a `thread_local!`.
 
 use std::io;
 use std::path::PathBuf;
@@ -37,8 +36,8 @@ impl Stage {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
-    Resident,
-    Migrating,
+    /// It is bound to an OS thread where the runtime's threads are.
+    Ordinary,
     Compact,
     /// Its children run on the default runtime.
     OsThread,
@@ -80,7 +79,7 @@ impl Actor {
     /// Has a thread of any kind that suits `scene` play it.
     pub(crate) fn lead(&mut self, scene: &Scene) -> io::Result<()> {
         let kind = match self.any_kind() {
-            Kind::Compact if scene.lends_its_stack => Kind::Resident,
+            Kind::Compact if scene.lends_its_stack => Kind::Ordinary,
             kind => kind,
         };
         self.spawn_as(kind, Box::new(scene.play))?.finish(self)
@@ -89,9 +88,8 @@ impl Actor {
     fn any_kind(&mut self) -> Kind {
         match self.random.u8(..16) {
             0 => Kind::OsThread,
-            1..6 => Kind::Migrating,
-            6..10 => Kind::Compact,
-            _ => Kind::Resident,
+            1..6 => Kind::Compact,
+            _ => Kind::Ordinary,
         }
     }
 
@@ -103,12 +101,12 @@ impl Actor {
         self.spawn_as(kind, Box::new(part))
     }
 
-    /// Starts a resident of the round's runtime, from anywhere.
+    /// Starts an ordinary thread of the round's runtime, from anywhere.
     pub(crate) fn spawn_on_stage<T: Send + 'static>(
         &mut self,
         part: impl FnOnce(&mut Self) -> io::Result<T> + Send + 'static,
     ) -> io::Result<Playing<T>> {
-        let body = self.body(Kind::Resident, Box::new(part));
+        let body = self.body(Kind::Ordinary, Box::new(part));
         let thread = vt::Builder::new().spawn_on(&self.stage.runtime, body);
         thread.map(Playing::Virtual)
     }
@@ -116,10 +114,8 @@ impl Actor {
     fn spawn_as<T: Send + 'static>(&mut self, kind: Kind, part: Part<T>) -> io::Result<Playing<T>> {
         let (builder, body) = (vt::Builder::new(), self.body(kind, part));
         match kind {
-            Kind::Resident => builder.spawn(body),
+            Kind::Ordinary => builder.spawn(body),
             // SAFETY: every part keeps the contract, as the head of this file says.
-            Kind::Migrating => unsafe { builder.spawn_migrating(body) },
-            // SAFETY: as above.
             Kind::Compact => unsafe { builder.spawn_compact(body) },
             Kind::OsThread => return spawn_os_thread(body),
         }

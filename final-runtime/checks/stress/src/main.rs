@@ -55,6 +55,7 @@ fn main() {
 
             let is_over = began.elapsed() >= options.duration && options.fault.was_felt();
             if is_over || began.elapsed() >= REPORT_INTERVAL * reports {
+                baseline.wait_for_spares_to_exit(options.patience / 2);
                 reports += 1;
                 let seconds = began.elapsed().as_secs();
                 println!("{seconds} s, {played} rounds: {TOTALS}; at rest {resident}, {baseline}");
@@ -75,7 +76,7 @@ fn main() {
 /// # Safety
 /// The process has one thread.
 unsafe fn set_environment(options: &Options) {
-    // Few, because each slowly fills a shelf of spare records, which would pass for a leak.
+    // There are few, because each slowly fills a free list, which would pass for a leak.
     let carriers = (options.seed % 4 + 1).to_string();
     let stack = options.fault.os_thread_stack().to_string();
     for (name, value) in [
@@ -83,6 +84,8 @@ unsafe fn set_environment(options: &Options) {
         // Scenes stall their carriers on purpose.
         ("VT_TRACE_PINNED", "off"),
         ("RUST_MIN_STACK", &stack),
+        // Without this, the size of OS threads' stacks would apply to virtual threads too.
+        ("VT_STACK_SIZE", "256K"),
     ] {
         // SAFETY: there is no other thread to read the environment.
         unsafe { std::env::set_var(name, value) };

@@ -1,6 +1,4 @@
 //! Panics that are part of a scene, and those by which the library reports a refusal.
-//!
-//! std counts panics in a thread-local, so none of this is inlined into a migrating thread.
 
 use std::any::Any;
 use std::io;
@@ -23,7 +21,6 @@ pub(crate) fn text_of(payload: &(dyn Any + Send)) -> Option<&str> {
 /// The payload of a panic that is part of a scene.
 pub(crate) struct Planned(pub(crate) Token);
 
-#[inline(never)]
 pub(crate) fn unwind() -> ! {
     panic::panic_any(Planned(Token::new()))
 }
@@ -36,14 +33,8 @@ pub(crate) fn expect_planned<T>(outcome: vt::Result<T>) -> io::Result<()> {
     Ok(())
 }
 
-#[inline(never)]
 pub(crate) fn catching<T>(f: impl FnOnce() -> T) -> vt::Result<T> {
     panic::catch_unwind(AssertUnwindSafe(f))
-}
-
-#[inline(never)]
-pub(crate) fn is_unwinding() -> bool {
-    vt::panicking()
 }
 
 pub(crate) struct OnDrop<F: FnMut()>(pub(crate) F);

@@ -18,7 +18,6 @@ pub(crate) enum Playing<T> {
     Os(channel::Receiver<vt::Result<Ending<T>>>),
 }
 
-#[inline(never)]
 pub(crate) fn spawn_os_thread<T: Send + 'static>(
     body: impl FnOnce() -> Ending<T> + Send + 'static,
 ) -> io::Result<Playing<T>> {

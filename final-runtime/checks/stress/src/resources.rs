@@ -5,26 +5,34 @@ use std::time::{Duration, Instant};
 use std::{fmt, ptr};
 
 use final_runtime as vt;
+use vt::diagnostics::Metrics;
 use vt::io::Ready;
-
-use crate::panics::{OnDrop, unwind};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Held {
+    /// A spare carrier has none of its own, so no allowance is made for one.
     pub(crate) descriptors: usize,
-    /// Without the default runtime's compensators, which linger by design.
+    /// This leaves out the default runtime's compensators and spares, which linger by design.
     os_threads: usize,
+    spares: usize,
     virtual_threads: usize,
     locals: usize,
 }
 
+pub(crate) fn count_spares(metrics: &Metrics) -> usize {
+    metrics.carriers.iter().filter(|it| it.is_spare).count()
+}
+
 impl Held {
     pub(crate) fn now() -> Self {
-        let metrics = vt::metrics();
+        // The OS is asked first, so that a spare which exits meanwhile cannot hide another thread.
         let os_threads = num_threads::num_threads().expect("the OS counts threads");
+        let metrics = vt::metrics();
+        let spares = count_spares(&metrics);
         Self {
             descriptors: std::fs::read_dir("/dev/fd").unwrap().count(),
-            os_threads: os_threads.get().saturating_sub(metrics.compensators),
+            os_threads: (os_threads.get()).saturating_sub(metrics.compensators + spares),
+            spares,
             virtual_threads: metrics.live_threads,
             locals: metrics.local_values,
         }
@@ -34,21 +42,16 @@ impl Held {
 pub(crate) struct Baseline(Held);
 
 impl Baseline {
-    /// First has the library start what it keeps for good: the default runtime, the helper
-    /// for parking during a panic, and the standby poller.
+    /// First has the library start what it keeps for good: the default runtime and the standby
+    /// poller. No virtual thread has run yet, so no OS thread is exiting.
     pub(crate) fn take() -> Self {
-        let parks_while_unwinding = vt::spawn(|| {
-            let _parks = OnDrop(vt::yield_now);
-            unwind()
-        });
-        parks_while_unwinding.join().unwrap_err();
         let (empty, writer) = vt::io::pipe().unwrap();
         let readiness = empty.poll_readable(&mut Context::from_waker(Waker::noop()));
         assert!(readiness.is_pending());
         drop((empty, writer));
 
-        // A carrier that was slow just now may have been given a spare.
-        while vt::metrics().carriers.iter().any(|it| it.is_spare) {
+        // A carrier counts as a spare until it has begun to serve its queue.
+        while count_spares(&vt::metrics()) > 0 {
             vt::sleep(Duration::from_millis(1));
         }
         let mut held = Held::now();
@@ -57,11 +60,17 @@ impl Baseline {
         Self(held)
     }
 
+    /// A spare exits after a second without work, which is too long to wait after every round.
+    pub(crate) fn wait_for_spares_to_exit(&self, patience: Duration) {
+        self.wait_until_back(patience, 0);
+    }
+
     /// Threads take a moment to exit.
-    pub(crate) fn wait_for_return(&self, patience: Duration) {
+    fn wait_until_back(&self, patience: Duration, most_spares: usize) {
         let is_back = |now: Held| {
             now.descriptors <= self.0.descriptors
                 && now.os_threads <= self.0.os_threads
+                && now.spares <= most_spares
                 && (now.virtual_threads, now.locals) == (0, 0)
         };
         let began = Instant::now();
@@ -70,6 +79,11 @@ impl Baseline {
             assert!(began.elapsed() < patience, "{at_start:?} became {now:?}");
             vt::sleep(Duration::from_millis(1));
         }
+    }
+
+    /// Waits until nothing of a round is left but spare carriers of the default runtime.
+    pub(crate) fn wait_for_return(&self, patience: Duration) {
+        self.wait_until_back(patience, usize::MAX);
         // SAFETY: a null pointer asks for no status.
         let child = unsafe { libc::waitpid(-1, ptr::null_mut(), libc::WNOHANG) };
         assert_eq!(child, -1, "a child process was left behind");

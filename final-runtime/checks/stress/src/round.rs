@@ -9,6 +9,7 @@ use final_runtime as vt;
 
 use crate::actor::{Actor, Stage};
 use crate::fault::{self, Fault};
+use crate::resources::count_spares;
 use crate::scenes::{SCENES, Scene};
 use crate::totals::TOTALS;
 use crate::verdict;
@@ -45,6 +46,10 @@ impl Round {
         // The same runtime must have recovered: nothing is excused now.
         self.act(&stage);
 
+        // The metrics ask about every page of every stack, which would be millions of huge ones.
+        if fault != Fault::AddressSpace {
+            TOTALS.spares.add(count_spares(&runtime.metrics()));
+        }
         let outcome = runtime.shutdown(Duration::MAX);
         assert!(outcome.is_clean(), "{outcome}");
         assert_eq!(stage.runtime.metrics().local_values, 0);
@@ -75,10 +80,10 @@ impl Round {
         let mut director = Actor::director(stage, self.random.fork());
         let mut open = |scene: &'static Scene| {
             let producer = director.spawn_on_stage(|producer| producer.lead(scene));
-            (scene.name, producer.unwrap())
+            (scene.name, producer)
         };
         for (name, producer) in Vec::from_iter(scenes.into_iter().map(&mut open)) {
-            review(name, producer.finish(&mut director));
+            review(name, producer.and_then(|it| it.finish(&mut director)));
         }
     }
 }

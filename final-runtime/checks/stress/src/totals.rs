@@ -22,34 +22,46 @@ impl Count {
 pub(crate) struct Totals {
     pub(crate) scenes: Count,
     /// By [`Kind`](crate::actor::Kind).
-    pub(crate) actors: [Count; 4],
+    pub(crate) actors: [Count; 3],
     pub(crate) messages: Count,
     pub(crate) bytes: Count,
     pub(crate) destructors: Count,
+    /// Times that a thread found itself on another carrier, with its thread-locals.
+    pub(crate) moves: Count,
+    pub(crate) stalls: Count,
+    /// Carriers that the rounds' runtimes had started in place of stalled ones.
+    pub(crate) spares: Count,
     /// Refusals and signals.
     pub(crate) faults: Count,
 }
 
 pub(crate) static TOTALS: Totals = Totals {
     scenes: Count::new(),
-    actors: [const { Count::new() }; 4],
+    actors: [const { Count::new() }; 3],
     messages: Count::new(),
     bytes: Count::new(),
     destructors: Count::new(),
+    moves: Count::new(),
+    stalls: Count::new(),
+    spares: Count::new(),
     faults: Count::new(),
 };
 
 impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [resident, migrating, compact, os] = self.actors.each_ref().map(Count::get);
+        let [ordinary, compact, os] = self.actors.each_ref().map(Count::get);
         write!(
             f,
-            "{} scenes, on {resident} resident, {migrating} migrating, {compact} compact and \
-             {os} OS threads; {} messages, {} bytes, {} destructors, {} faults felt",
+            "{} scenes, on {ordinary} ordinary, {compact} compact and {os} OS threads; \
+             {} messages, {} bytes, {} destructors, {} moves, {} stalls, {} spare carriers, \
+             {} faults felt",
             self.scenes.get(),
             self.messages.get(),
             self.bytes.get(),
             self.destructors.get(),
+            self.moves.get(),
+            self.stalls.get(),
+            self.spares.get(),
             self.faults.get(),
         )
     }

@@ -12,7 +12,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use fastrand::Rng;
+use final_runtime as vt;
 use rlimit::Resource;
+use vt::diagnostics::ThreadKind;
 
 use crate::resources::Held;
 use crate::totals::TOTALS;
@@ -62,18 +64,20 @@ impl Fault {
 
     pub(crate) fn prepare(self) {
         rlimit::increase_nofile_limit(8192).unwrap();
-        match self {
-            Self::None => {}
-            Self::Descriptors => CAUSE.set("Too many open files").unwrap(),
-            Self::AddressSpace => CAUSE.set("ulimit -v").unwrap(),
-            Self::OsThreads => CAUSE.set("the OS refused a thread").unwrap(),
-            Self::Signals => count_signals(),
-        }
         // glibc would reserve 64 MiB for each of many arenas, out of the half that is left.
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         if matches!(self, Self::AddressSpace | Self::OsThreads) {
             // SAFETY: the call takes no pointer.
             unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+        }
+        // A bound thread's stack is its OS thread's.
+        let is_bound = matches!(vt::metrics().thread_kind, ThreadKind::Bound { .. });
+        match self {
+            Self::None => {}
+            Self::Descriptors => CAUSE.set("Too many open files").unwrap(),
+            Self::AddressSpace if !is_bound => CAUSE.set("ulimit -v").unwrap(),
+            Self::AddressSpace | Self::OsThreads => CAUSE.set("the OS refused a thread").unwrap(),
+            Self::Signals => count_signals(),
         }
     }
 

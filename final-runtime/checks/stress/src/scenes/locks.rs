@@ -34,7 +34,7 @@ fn lock<'a, T>(actor: &mut Actor, mutex: &'a Mutex<T>) -> MutexGuard<'a, T> {
     })
 }
 
-fn increment(actor: &mut Actor, count: &mut usize) {
+pub(super) fn increment(actor: &mut Actor, count: &mut usize) {
     let before = std::hint::black_box(*count);
     actor.dawdle();
     *count = before + 1;

@@ -1,5 +1,6 @@
 //! The scenes. To add one, write a function that checks its own outcome, and list it here.
 
+mod c_mutexes;
 mod cancellation;
 mod channels;
 mod files;
@@ -7,6 +8,8 @@ mod locks;
 mod runtimes;
 mod scopes;
 mod sockets;
+mod stalls;
+mod thread_locals;
 mod threads;
 
 use std::io;
@@ -31,6 +34,8 @@ macro_rules! scenes {
 
 pub(crate) const SCENES: &[Scene] = scenes! {
     any: [
+        c_mutexes::plain,
+        c_mutexes::recursive,
         cancellation::of_endless_waits,
         channels::many_to_many,
         channels::many_to_one,
@@ -50,11 +55,14 @@ pub(crate) const SCENES: &[Scene] = scenes! {
         sockets::pipe,
         sockets::tcp,
         sockets::unix_stream,
+        stalls::alone,
+        stalls::under_a_std_lock,
+        thread_locals::destructors,
+        thread_locals::values,
         threads::blocking_calls,
         threads::context,
         threads::panics,
         threads::park_ring,
-        threads::stall,
         threads::tree,
     ],
     lending: [scopes::all, scopes::completions, scopes::first_success, scopes::plain],

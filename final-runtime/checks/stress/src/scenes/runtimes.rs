@@ -72,7 +72,6 @@ pub(super) fn diagnostics(actor: &mut Actor) -> io::Result<()> {
     recording.map_or(Ok(()), |recording| recording.finish(io::sink()))
 }
 
-#[inline(never)]
 fn assert_sound(dump: &vt::diagnostics::Dump, kind: Kind) {
     let ids = HashSet::<_>::from_iter(dump.threads.iter().map(|thread| thread.id));
     assert_eq!(ids.len(), dump.threads.len(), "a thread is listed twice");

@@ -19,7 +19,7 @@ pub(super) fn plain(actor: &mut Actor) -> io::Result<()> {
             return Ok(());
         }
         let (left, right) = slots.split_at_mut(actor.random.usize(1..slots.len()));
-        let mut child = actor.understudy(Kind::Resident);
+        let mut child = actor.understudy(Kind::Ordinary);
         let (mut theirs, mut ours) = (Ok(()), Ok(()));
         let panics = actor.random.u8(..16) == 0 && !crate::fault::is_short();
         let outcome = catching(|| {
@@ -50,7 +50,7 @@ pub(super) fn all(actor: &mut Actor) -> io::Result<()> {
     let (running, mut ids) = (AtomicUsize::new(0), Vec::new());
     let outcome = vt::TaskScope::new().limit(limit).all(|tasks| {
         Vec::from_iter((0..8).map(|index| {
-            let (mut task, token) = (actor.understudy(Kind::Resident), Token::new());
+            let (mut task, token) = (actor.understudy(Kind::Ordinary), Token::new());
             let running = &running;
             ids.push(token.id());
             tasks.spawn(move || {
@@ -99,7 +99,7 @@ pub(super) fn completions(actor: &mut Actor) -> io::Result<()> {
     let (mut sent, mut received) = (Vec::new(), Vec::new());
     vt::TaskScope::new().in_completion_order(|tasks| {
         for _ in 0..8 {
-            let (mut task, token) = (actor.understudy(Kind::Resident), Token::new());
+            let (mut task, token) = (actor.understudy(Kind::Ordinary), Token::new());
             sent.push(token.id());
             tasks.spawn(move || (task.dawdle(), token).1);
             received.extend(actor.briefly(|| tasks.next_cancellable()).ok().flatten());

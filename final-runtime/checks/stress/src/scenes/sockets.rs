@@ -93,7 +93,6 @@ fn meet<S: Send + 'static>(
     Ok((near?, far?))
 }
 
-#[inline(never)]
 fn tune(near: &TcpStream, far: &TcpStream) -> io::Result<()> {
     // Small, so that the writer has to wait.
     SockRef::from(near).set_send_buffer_size(32 << 10)?;

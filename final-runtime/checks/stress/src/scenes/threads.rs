@@ -4,14 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::time::{Duration, Instant};
 
 use final_runtime as vt;
 use vt::sync::{Mutex, OnceLock, channel};
 
 use crate::actor::Actor;
 use crate::ledger::{self, Token};
-use crate::panics::{OnDrop, as_error, catching, expect_planned, is_unwinding, unwind};
+use crate::panics::{OnDrop, as_error, catching, expect_planned, unwind};
 
 /// Each thread of a random tree runs once, whether it is joined or detached.
 pub(super) fn tree(actor: &mut Actor) -> io::Result<()> {
@@ -80,13 +79,13 @@ pub(super) fn panics(actor: &mut Actor) -> io::Result<()> {
         let _held = (lock.lock(), Token::new());
         let _parks = OnDrop(|| {
             (0..4).for_each(|_| victim.dawdle());
-            assert!(is_unwinding());
+            assert!(vt::panicking());
         });
         unwind()
     })?;
     for _ in 0..4 {
         actor.dawdle();
-        assert!(!is_unwinding());
+        assert!(!vt::panicking());
     }
     drop(guard);
     expect_planned(victim.join(actor))?;
@@ -143,22 +142,5 @@ pub(super) fn blocking_calls(actor: &mut Actor) -> io::Result<()> {
         }
     }
     ledger::reconcile(sent, received);
-    Ok(())
-}
-
-/// Holds a carrier, so that the other scenes meet the watchdog and its spares. No kind of
-/// sleep ends early.
-pub(super) fn stall(actor: &mut Actor) -> io::Result<()> {
-    let (began, length) = (
-        Instant::now(),
-        Duration::from_millis(actor.random.u64(..12)),
-    );
-    match actor.random.u8(..4) {
-        0 => vt::pin(|| std::thread::sleep(length)),
-        1 => vt::pin(|| vt::sleep(length)),
-        2 => vt::try_sleep(length)?,
-        _ => vt::sleep(length),
-    }
-    assert!(began.elapsed() >= length);
     Ok(())
 }
