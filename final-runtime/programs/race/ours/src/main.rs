@@ -38,8 +38,6 @@ impl Calls for Ours {
     type Counter = Mutex<u64>;
     type Stream = TcpStream;
 
-    // Placement goes by the line that spawns, which in a real program is the workload's.
-    #[track_caller]
     #[inline(always)]
     fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl FnOnce() -> T {
         let thread = spawn(work);
