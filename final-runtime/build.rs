@@ -3,6 +3,8 @@
 //! That takes a dynamically linked glibc. A sanitizer keeps its own state for each OS
 //! thread, and defines some of the same libc functions as this crate. In every other build
 //! the threads are bound.
+//!
+//! Sets `cfg(intercept)` if that holds and the feature of the same name is on.
 
 use std::env;
 
@@ -12,8 +14,11 @@ fn main() {
     let is_static = cfg("TARGET_FEATURE").contains("crt-static");
 
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(tls_blocks)");
+    println!("cargo::rustc-check-cfg=cfg(tls_blocks, intercept)");
     if has_glibc && !is_static && cfg("SANITIZE").is_empty() {
         println!("cargo::rustc-cfg=tls_blocks");
+        if env::var_os("CARGO_FEATURE_INTERCEPT").is_some() {
+            println!("cargo::rustc-cfg=intercept");
+        }
     }
 }

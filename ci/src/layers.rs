@@ -28,7 +28,7 @@ const LAYERS: &[&[&str]] = &[
     &["rt::park"],
     &["rt::io", "rt::watchdog"],
     &["runtime", "thread"],
-    &["sync", "net", "io", "fs", "process", "os"],
+    &["sync", "net", "io", "fs", "process", "os", "intercept"],
     &["task_scope", "future", "tokio", "diagnostics", "shutdown", "test"],
 ];
 

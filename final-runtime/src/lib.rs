@@ -55,6 +55,8 @@ compile_error!(
 pub mod diagnostics;
 pub mod fs;
 mod future;
+#[cfg(intercept)]
+mod intercept;
 pub mod io;
 pub mod net;
 pub mod os;
@@ -88,7 +90,7 @@ pub use std::thread::{Result, available_parallelism, panicking};
 pub use task_scope::TaskScope;
 pub use thread::{
     AccessError, Builder, JoinFuture, JoinHandle, LocalKey, Scope, ScopedJoinHandle, ScopedValue,
-    scope, spawn, spawn_blocking,
+    adopt, scope, spawn, spawn_blocking,
 };
 
 #[cfg(doctest)]

@@ -8,9 +8,13 @@
 #[cfg_attr(not(target_os = "linux"), path = "uncached.rs")]
 pub(crate) mod cached;
 pub(crate) mod child;
+#[cfg(intercept)]
+mod doorbell;
 pub(crate) mod fd;
 pub(crate) mod memory;
 pub(crate) mod os_thread;
+#[cfg(intercept)]
+pub(crate) mod per_process;
 pub(crate) mod registers;
 pub(crate) mod signal;
 mod signal_stack;
@@ -21,6 +25,8 @@ pub(crate) mod thread_pointer;
 
 use std::io;
 
+#[cfg(intercept)]
+pub(crate) use doorbell::Doorbell;
 pub(crate) use signal_stack::SignalStack;
 pub(crate) use spawn::{Epilogue, spawn_named, spawn_with_epilogue};
 pub(crate) use stderr::{RawStderr, print_error};

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::io;
 use std::thread::{Builder, JoinHandle};
 
+use crate::util::critical::Critical;
 use crate::util::on_first_use::OnFirstUse;
 
 /// Starts one of the runtime's own OS threads. An error names it.
@@ -11,6 +12,8 @@ pub(crate) fn spawn_named<T: Send + 'static>(
     name: &str,
     body: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<JoinHandle<T>> {
+    // No thread is adopted in a critical section.
+    let _critical = Critical::enter();
     let thread = Builder::new().name(name.into()).spawn(body);
     thread.map_err(|error| name_refusal(name, &error))
 }
@@ -40,6 +43,7 @@ pub(crate) fn spawn_with_epilogue(
     if let Some(name) = name.filter(|name| !name.contains('\0')) {
         builder = builder.name(name.into());
     }
+    let _critical = Critical::enter();
     let thread = builder.spawn(move || {
         let (epilogue, rounds_left) = (body(), 2);
         postpone(Box::new(Postponed {

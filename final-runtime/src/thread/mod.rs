@@ -1,5 +1,6 @@
 //! Starting threads, waiting for their results, and the values that they carry.
 
+mod adopt;
 mod blocking;
 mod builder;
 mod children;
@@ -11,6 +12,7 @@ mod on_runtime;
 mod scope;
 mod scoped_value;
 
+pub use adopt::adopt;
 pub(crate) use blocking::offload_cancellably;
 pub use blocking::spawn_blocking;
 pub(crate) use builder::expect_spawned;

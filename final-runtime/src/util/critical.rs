@@ -1,7 +1,8 @@
 //! Marks the runtime's own critical sections, in which a thread must not leave its carrier.
 //!
 //! The runtime never suspends a thread there itself. But it allocates, and a global allocator is a
-//! user's code, which may yield or wait. So a thread is pinned while it has a [`Critical`].
+//! user's code, which may yield or wait. So a thread is pinned while it has a [`Critical`], and its
+//! calls of libc are not intercepted. A signal handler counts as such a section too.
 
 use std::cell::Cell;
 use std::marker::PhantomData;

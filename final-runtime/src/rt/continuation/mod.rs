@@ -170,6 +170,13 @@ pub(crate) fn can_suspend() -> bool {
     !matches!(usable_exit(), Exit::None)
 }
 
+/// Whether the caller can suspend, and its stack then stays where others can use it.
+#[cfg(intercept)]
+#[inline]
+pub(crate) fn can_leave_own_stack() -> bool {
+    matches!(EXIT.get(), Exit::OwnStack(_)) && !pins::is_pinned()
+}
+
 // ANCHOR: suspend
 /// Calls `announce`, and suspends the running continuation until it is resumed. If it cannot be
 /// suspended, or there is none, this only returns `false`.

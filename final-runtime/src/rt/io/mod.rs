@@ -15,6 +15,8 @@ mod source;
 mod standby;
 mod streams;
 mod watch;
+#[cfg(intercept)]
+mod watched;
 
 pub(crate) use backoff::with_backoff;
 pub(crate) use loan::Loan;
@@ -24,3 +26,8 @@ pub(crate) use offload::{blocking_at, offload, offload_with, offload_with_both};
 pub(crate) use source::{Source, WaitLimits, wait_on, wait_until_ready};
 pub use watch::Ready;
 pub(crate) use watch::{AnySource, Sealed, Watch};
+#[cfg(intercept)]
+pub(crate) use {
+    offload::try_blocking,
+    watched::{Turn, Watched},
+};

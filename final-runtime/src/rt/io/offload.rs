@@ -96,7 +96,7 @@ pub(crate) fn offload_with_both<A: Loan, B: Loan, T: Send + 'static>(
 }
 
 /// [`blocking`], with the OS's refusal of a thread as an error. A dump shows `at`.
-pub(super) fn try_blocking<F, T>(at: &'static Location<'static>, f: F) -> io::Result<T>
+pub(crate) fn try_blocking<F, T>(at: &'static Location<'static>, f: F) -> io::Result<T>
 where
     F: FnOnce() -> T + Send,
     T: Send,

@@ -106,6 +106,12 @@ impl Readiness {
     }
     // ANCHOR_END: retry
 
+    /// Lets [`retry`](Self::retry) skip its first attempt, as long as there has been no event.
+    #[cfg(intercept)]
+    pub(crate) fn expect_event(&self) {
+        self.note_drained(Snapshot(0));
+    }
+
     /// Notes that the attempt after `snapshot` succeeded and left nothing behind.
     #[inline]
     fn note_drained(&self, snapshot: Snapshot) {

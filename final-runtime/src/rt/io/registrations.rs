@@ -4,7 +4,7 @@
 //! on later, that poller wakes it.
 
 use std::io;
-use std::os::fd::RawFd;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::sync::{Arc, Weak};
 
 use mio::{Interest, Token};
@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::readiness::Interests;
 use crate::rt::poller::{PollerGroup, Registry};
-use crate::sys::fd::Direction;
+use crate::sys::fd::{self, Direction};
 use crate::util::shim::Lock;
 
 /// It must be dropped before the descriptor is closed.
@@ -26,6 +26,39 @@ struct Registration {
     registry: Weak<Registry>,
     token: Token,
     interest: Interest,
+    /// A poller takes each number once. If somebody else has registered this one, it gets a
+    /// duplicate.
+    duplicate: Option<OwnedFd>,
+}
+
+impl Registration {
+    fn new(
+        fd: RawFd,
+        registry: &Arc<Registry>,
+        interest: Interest,
+        interests: &Arc<Interests>,
+    ) -> io::Result<Self> {
+        let add = |fd| registry.add(fd, interest, Arc::<Interests>::clone(interests));
+        let (token, duplicate) = match add(fd) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                // SAFETY: the poller has just found it open, and its owner keeps it so.
+                let duplicate = fd::duplicate(unsafe { BorrowedFd::borrow_raw(fd) })?;
+                (add(duplicate.as_raw_fd())?, Some(duplicate))
+            }
+            token => (token?, None),
+        };
+        Ok(Self {
+            group: registry.group,
+            registry: Arc::downgrade(registry),
+            token,
+            interest,
+            duplicate,
+        })
+    }
+
+    fn number(&self, fd: RawFd) -> RawFd {
+        self.duplicate.as_ref().map_or(fd, AsRawFd::as_raw_fd)
+    }
 }
 
 impl Registrations {
@@ -50,17 +83,16 @@ impl Registrations {
                     .registry
                     .upgrade()
                     .expect("the pollers of a group live equally long");
-                registry.change(self.fd, known.token, known.interest | interest)?;
+                registry.change(
+                    known.number(self.fd),
+                    known.token,
+                    known.interest | interest,
+                )?;
                 known.interest |= interest;
             }
             None => {
                 list.retain(|known| known.registry.strong_count() > 0);
-                list.push(Registration {
-                    token: registry.add(self.fd, interest, Arc::<Interests>::clone(interests))?,
-                    group: registry.group,
-                    registry: Arc::downgrade(registry),
-                    interest,
-                });
+                list.push(Registration::new(self.fd, registry, interest, interests)?);
             }
         }
         Ok(())
@@ -82,7 +114,7 @@ impl Drop for Registrations {
     fn drop(&mut self) {
         for known in self.list.lock().drain(..) {
             if let Some(registry) = known.registry.upgrade() {
-                registry.remove(self.fd, known.token);
+                registry.remove(known.number(self.fd), known.token);
             }
         }
     }

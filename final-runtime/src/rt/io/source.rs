@@ -16,6 +16,7 @@ use crate::rt::poller::Registry;
 use crate::rt::scheduler::{self, Quantum};
 use crate::rt::task::{Blocker, BlockerKind};
 use crate::sys::fd::{self, Direction};
+use crate::util::critical::Critical;
 
 /// A non-blocking descriptor whose calls block by parking.
 pub(crate) struct Source<T: AsFd> {
@@ -125,7 +126,7 @@ impl<T: AsFd> Source<T> {
         drains: impl Fn(&R) -> bool,
     ) -> io::Result<R> {
         if self.mode.is_nonblocking() {
-            return attempt(&self.io);
+            return directly(|| attempt(&self.io));
         }
         park::begin_cancellable_call_within(limits.quantum)?;
 
@@ -239,7 +240,7 @@ impl<T: AsFd + Sync> Source<T> {
     ) -> io::Result<R> {
         let limits = self.limits(Direction::Write);
         if self.mode.is_nonblocking() {
-            return attempt(&self.io);
+            return directly(|| attempt(&self.io));
         }
         park::begin_cancellable_call()?;
         let attempt = || self.attempt(Direction::Write, &mut attempt);
@@ -254,7 +255,7 @@ impl<T: AsFd + Sync> Source<T> {
     ) -> io::Result<R> {
         let kept = self.mode.keep();
         if kept.is_some() || self.mode.is_nonblocking() {
-            attempt(&self.io)
+            directly(|| attempt(&self.io))
         } else {
             self.attempt_on_pool(direction, attempt)
         }
@@ -272,6 +273,13 @@ impl<T: AsFd + Sync> Source<T> {
         }
         try_blocking(Location::caller(), || attempt(&self.io))?
     }
+}
+
+/// Makes an attempt through std, whose call of libc is then not intercepted.
+#[inline]
+fn directly<R>(attempt: impl FnOnce() -> R) -> R {
+    let _critical = Critical::enter();
+    attempt()
 }
 
 /// A wait that the thread dump shows as a read or write of `fd`.

@@ -61,8 +61,7 @@ fn take_permit(wait: &Wait) -> Result<(), WaitError> {
 /// Pauses the calling thread for `duration` or more, like [`std::thread::sleep`].
 /// A virtual thread gives up its carrier meanwhile.
 ///
-/// An idle carrier wakes at whole milliseconds, so a sleep can last up to one
-/// longer.
+/// A sleep of 10 ms or more can last up to a millisecond longer. On macOS, any can.
 ///
 /// ```
 /// use final_runtime as vt;

@@ -21,6 +21,10 @@ const INTERRUPT: Token = Token(usize::MAX);
 /// macOS refuses a timeout of many years, and mio passes any on as it is.
 const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 3600);
 
+/// A longer sleep may end up to a millisecond late.
+#[cfg(target_os = "linux")]
+const SHORT_SLEEP: Duration = Duration::from_millis(10);
+
 /// The part of a poller that one OS thread uses at a time.
 pub(crate) struct Poller {
     poll: mio::Poll,
@@ -92,6 +96,21 @@ impl Poller {
     /// Sleeps until a descriptor is ready, the poller is interrupted, or `timeout` passes. It can
     /// return early. [`dispatch`](Self::dispatch) must follow.
     pub(crate) fn wait(&mut self, timeout: Option<Duration>) {
+        // `epoll_wait` counts whole milliseconds, and `ppoll` on the same descriptor does not.
+        #[cfg(target_os = "linux")]
+        let timeout = match timeout {
+            Some(short) if !short.is_zero() && short < SHORT_SLEEP => {
+                use crate::sys::fd::{self, Direction};
+                let _ = fd::poll(
+                    std::os::fd::AsFd::as_fd(self.poll.registry()),
+                    Direction::Read,
+                    None,
+                    timeout,
+                );
+                Some(Duration::ZERO)
+            }
+            _ => timeout,
+        };
         match self
             .poll
             .poll(&mut self.events, timeout.map(|it| it.min(LONGEST_SLEEP)))

@@ -49,6 +49,11 @@ kinds! {
     Barrier => "barrier",
     Once => "once",
     Future => "future",
+    /// A lock, a channel or a park of std or of another crate.
+    Futex => "futex",
+    /// The target is the first descriptor.
+    Poll => "poll",
+    OsThread => "join of an OS thread",
 }
 
 impl Owner {

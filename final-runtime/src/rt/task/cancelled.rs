@@ -5,7 +5,8 @@ use std::{fmt, io, iter};
 
 /// Why a call gave up before its work was done.
 ///
-/// It converts to an [`io::Error`] whose kind no library retries.
+/// It converts to an [`io::Error`] whose kind no library retries. A call of std or of a C library
+/// fails with `ECANCELED` or `ETIME` instead, and [`cause_of`](Self::cause_of) knows those too.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -34,7 +35,24 @@ impl Cancelled {
                 None => (*error).source(),
             }
         });
-        chain.find_map(|error| error.downcast_ref().copied())
+        chain.find_map(|error| {
+            let number = error.downcast_ref().and_then(io::Error::raw_os_error);
+            let is_it = |cause: &Self| number == Some(cause.error_number());
+            error
+                .downcast_ref()
+                .copied()
+                .or([Self::Requested, Self::DeadlinePassed]
+                    .into_iter()
+                    .find(is_it))
+        })
+    }
+
+    /// The `errno` with which it ends a call of libc. No library retries either of these.
+    pub(crate) fn error_number(self) -> i32 {
+        match self {
+            Self::Requested => libc::ECANCELED,
+            Self::DeadlinePassed => libc::ETIME,
+        }
     }
 }
 

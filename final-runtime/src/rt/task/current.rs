@@ -1,5 +1,6 @@
 //! Which thread is calling.
 
+use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ carrier_local! {
 }
 
 thread_local! {
+    static OS_THREAD_IS_ADOPTING: Cell<bool> = const { Cell::new(false) };
     static OS_THREAD_ID: ThreadId = ThreadId::new();
     static OS_THREAD: Arc<OsHeader> = OsHeader::new(os_thread_id(), None);
 }
@@ -125,6 +127,18 @@ pub(crate) fn while_polling<R>(poll: impl FnOnce() -> R) -> R {
     let _restore = Restore(is_polling());
     with_current(|me| me.is_polling.store(true, Relaxed));
     poll()
+}
+
+/// Whether the threads that the caller starts through libc are to be virtual.
+#[inline]
+pub(crate) fn is_adopting() -> bool {
+    with_current(|me| me.is_adopting.load(Relaxed)).unwrap_or_else(|| OS_THREAD_IS_ADOPTING.get())
+}
+
+pub(crate) fn set_adopting(is_adopting: bool) {
+    if with_current(|me| me.is_adopting.store(is_adopting, Relaxed)).is_none() {
+        OS_THREAD_IS_ADOPTING.set(is_adopting);
+    }
 }
 
 /// Whether the caller is a virtual thread, of any kind.

@@ -83,6 +83,8 @@ pub(crate) struct Header {
     pub(crate) cancelled: Flag,
     /// Whether it is inside a future's poll. Only the thread itself uses this.
     pub(super) is_polling: AtomicBool,
+    /// Whether it is inside `adopt`, or its parent was. Only the thread itself uses this.
+    pub(super) is_adopting: AtomicBool,
     /// See [`super::spare_handle`].
     pub(super) has_spare_handle: AtomicBool,
     /// Its place among its scheduler's threads. It is set before the thread is first queued.
@@ -150,6 +152,7 @@ impl Header {
             user_permit: Permit::default(),
             cancelled: Flag::default(),
             is_polling: AtomicBool::new(false),
+            is_adopting: AtomicBool::new(super::is_adopting()),
             has_spare_handle: AtomicBool::new(false),
             registry_key: AtomicU64::new(0),
             blocked: OnceBox::new(),

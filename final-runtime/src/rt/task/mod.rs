@@ -49,8 +49,8 @@ pub use cancelled::{Cancelled, CancelledWith, is_cancelled};
 pub(crate) use completion::Completion;
 pub use current::{current, is_virtual};
 pub(crate) use current::{
-    current_id, is_bound, is_compact, is_polling, refuse_if_compact, while_polling, with_current,
-    with_hook,
+    current_id, is_adopting, is_bound, is_compact, is_polling, refuse_if_compact, set_adopting,
+    while_polling, with_current, with_hook,
 };
 pub(crate) use header::{Core, Header, Hook, Kind, Metadata, Options, TimerKey, describe};
 pub use id::ThreadId;

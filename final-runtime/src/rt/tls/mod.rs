@@ -24,6 +24,10 @@ mod unsupported;
 pub(crate) use carrier_local::{CarrierLocal, carrier_local};
 #[cfg(tls_blocks)]
 use glibc as platform;
+#[cfg(intercept)]
+pub(crate) use glibc::after_destructors;
+#[cfg(tls_blocks)]
+pub(crate) use glibc::interpose;
 pub use on_carrier::{PerCarrier, on_carrier};
 pub(crate) use platform::{
     Block, Layout, is_on_carrier, mounted_stack, run_destructors, self_test,

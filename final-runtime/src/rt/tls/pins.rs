@@ -32,7 +32,7 @@ fn update(change: impl FnOnce(&mut Counts)) {
 
 #[inline]
 pub(crate) fn is_pinned() -> bool {
-    COUNTS.get() != NONE || critical::is_inside()
+    COUNTS.get() != NONE || critical::is_inside() || super::platform::holds_loader_lock()
 }
 
 /// Pins the calling thread until it is dropped, on that same thread.
@@ -55,12 +55,12 @@ impl Drop for Pin {
 
 #[cfg(tls_blocks)]
 #[inline]
-pub(super) fn count_c_lock() {
+pub(crate) fn count_c_lock() {
     update(|counts| counts.c_locks = counts.c_locks.saturating_add(1));
 }
 
 #[cfg(tls_blocks)]
 #[inline]
-pub(super) fn count_c_unlock() {
+pub(crate) fn count_c_unlock() {
     update(|counts| counts.c_locks = counts.c_locks.saturating_sub(1));
 }

@@ -54,6 +54,10 @@ pub(crate) fn is_on_carrier() -> bool {
     false
 }
 
+pub(super) fn holds_loader_lock() -> bool {
+    false
+}
+
 pub(super) fn carrier_offset() -> isize {
     0
 }

@@ -48,6 +48,8 @@ pub(super) struct Destructors {
     values: List<(usize, *mut c_void)>,
     /// Handles that keep each library with a destructor in the first list from being unloaded.
     libraries: List<*mut c_void>,
+    /// What the thread does when all those have run.
+    epilogue: Cell<Option<Box<dyn FnOnce()>>>,
 }
 
 /// A vector that an allocator may add to in the middle of an allocation. It grows on the
@@ -108,6 +110,16 @@ impl Destructors {
         }
     }
 
+    fn destroy_all(&self) {
+        self.destroy_thread_locals();
+        for _ in 0..KEY_ROUNDS {
+            if !self.destroy_values() {
+                break;
+            }
+            self.destroy_thread_locals();
+        }
+    }
+
     /// Returns whether any key had a value.
     fn destroy_values(&self) -> bool {
         let mut found_any = false;
@@ -141,18 +153,23 @@ impl Destructors {
 pub(crate) fn run_destructors() {
     with_own(|own| {
         let lists = &own.destructors;
-        lists.destroy_thread_locals();
-        for _ in 0..KEY_ROUNDS {
-            if !lists.destroy_values() {
-                break;
-            }
-            lists.destroy_thread_locals();
+        lists.destroy_all();
+        if let Some(epilogue) = lists.epilogue.take() {
+            epilogue();
+            // It has used the allocator.
+            lists.destroy_all();
         }
         while let Some(library) = lists.libraries.with(Vec::pop) {
             // SAFETY: the handle came from `dlopen`, and the library's destructors have run.
             with_carrier_locals(|| unsafe { libc::dlclose(library) });
         }
     });
+}
+
+/// Has [`run_destructors`] call `epilogue` last. The caller is on a block.
+#[cfg(intercept)]
+pub(crate) fn after_destructors(epilogue: Box<dyn FnOnce()>) {
+    with_own(|own| own.destructors.epilogue.set(Some(epilogue))).expect("the caller has a block");
 }
 
 /// Keeps the shared library at `address` loaded until the handle is closed, as glibc does for a

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use crate::sys::RawStderr;
 
 /// One function that this crate defines.
-pub(super) struct Symbol {
+pub(crate) struct Symbol {
     pub(super) name: &'static CStr,
     own: unsafe extern "C" fn(),
     /// libc's definition, once it is known. Every thread that looks it up finds the same.
@@ -21,7 +21,7 @@ pub(super) struct Symbol {
 
 impl Symbol {
     /// `name` ends in a zero byte.
-    pub(super) const fn new(name: &'static str, own: unsafe extern "C" fn()) -> Self {
+    pub(crate) const fn new(name: &'static str, own: unsafe extern "C" fn()) -> Self {
         let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else {
             panic!("a name has one zero byte, at its end");
         };
@@ -29,14 +29,14 @@ impl Symbol {
         Self { name, own, real }
     }
 
-    pub(super) fn resolve(&self) {
+    pub(crate) fn resolve(&self) {
         // SAFETY: the name is a C string.
         let real = unsafe { libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr()) };
         self.real.store(real, Relaxed);
     }
 
     #[inline]
-    pub(super) fn real(&self) -> *mut c_void {
+    pub(crate) fn real(&self) -> *mut c_void {
         let real = self.real.load(Relaxed);
         if real.is_null() {
             self.resolve_early()
@@ -58,7 +58,7 @@ impl Symbol {
     }
 
     /// Whether the whole process uses this crate's definition.
-    pub(super) fn is_in_effect(&self) -> bool {
+    pub(crate) fn is_in_effect(&self) -> bool {
         // SAFETY: the name is a C string.
         let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, self.name.as_ptr()) };
         found.addr() == self.own as usize
@@ -85,10 +85,10 @@ macro_rules! weak_symbol {
             concat!(".pushsection .text.", stringify!($name), ",\"ax\",%progbits"),
             concat!(".weak ", stringify!($name)),
             concat!(".type ", stringify!($name), ",%function"),
-            concat!(".weak \"", $crate::rt::tls::glibc::interpose::own_name!($name), "\""),
-            concat!(".hidden \"", $crate::rt::tls::glibc::interpose::own_name!($name), "\""),
+            concat!(".weak \"", $crate::rt::tls::interpose::own_name!($name), "\""),
+            concat!(".hidden \"", $crate::rt::tls::interpose::own_name!($name), "\""),
             ".balign 4",
-            concat!("\"", $crate::rt::tls::glibc::interpose::own_name!($name), "\":"),
+            concat!("\"", $crate::rt::tls::interpose::own_name!($name), "\":"),
             concat!(stringify!($name), ":"),
             $($instruction,)*
             ".popsection",
@@ -96,12 +96,12 @@ macro_rules! weak_symbol {
         );
 
         unsafe extern "C" {
-            #[link_name = $crate::rt::tls::glibc::interpose::own_name!($name)]
+            #[link_name = $crate::rt::tls::interpose::own_name!($name)]
             fn own();
         }
 
-        pub(super) static SYMBOL: $crate::rt::tls::glibc::interpose::Symbol =
-            $crate::rt::tls::glibc::interpose::Symbol::new(concat!(stringify!($name), "\0"), own);
+        pub(super) static SYMBOL: $crate::rt::tls::interpose::Symbol =
+            $crate::rt::tls::interpose::Symbol::new(concat!(stringify!($name), "\0"), own);
     };
 }
 
@@ -112,16 +112,16 @@ macro_rules! weak_symbol {
 macro_rules! interpose {
     ($($(#[$doc:meta])*
        fn $name:ident($real:pat_param $(, $arg:ident: $type:ty)*) -> $result:ty $body:block)*) => {
-        pub(super) static SYMBOLS: &[&$crate::rt::tls::glibc::interpose::Symbol] =
+        pub(super) static SYMBOLS: &[&$crate::rt::tls::interpose::Symbol] =
             &[$(&$name::SYMBOL),*];
 
         $(mod $name {
             use super::*;
 
             #[cfg(target_arch = "x86_64")]
-            $crate::rt::tls::glibc::interpose::weak_symbol!($name, ["jmp {}"], replacement);
+            $crate::rt::tls::interpose::weak_symbol!($name, ["jmp {}"], replacement);
             #[cfg(target_arch = "aarch64")]
-            $crate::rt::tls::glibc::interpose::weak_symbol!($name, ["b {}"], replacement);
+            $crate::rt::tls::interpose::weak_symbol!($name, ["b {}"], replacement);
 
             $(#[$doc])*
             // A C++ exception or `pthread_cancel` may unwind through a function that calls back.
@@ -135,4 +135,4 @@ macro_rules! interpose {
     };
 }
 
-pub(super) use {interpose, own_name, weak_symbol};
+pub(crate) use {interpose, own_name, weak_symbol};

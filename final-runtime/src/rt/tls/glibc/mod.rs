@@ -27,9 +27,10 @@
 //! | [`layout`] | asks glibc where everything is |
 //! | [`self_test`](mod@self_test) | checks every assumption before the first thread starts |
 //! | [`block`] | makes a block, enters and leaves it, and frees it |
-//! | [`interpose`] | defines libc's functions again, for the next three |
+//! | [`interpose`] | defines libc's functions again |
 //! | [`destructors`] | keeps thread-local destructors and pthread keys, and runs them |
 //! | [`locks`] | pins a thread while it holds a C lock |
+//! | [`loader`] | does the same while it is inside `dlopen` |
 //! | [`identity`] | answers a thread's questions about its own stack, name and signal mask |
 //! | [`libraries`] | fills in the segment of a library that is loaded later |
 //!
@@ -39,16 +40,20 @@
 mod block;
 mod destructors;
 mod identity;
-mod interpose;
+pub(crate) mod interpose;
 mod layout;
 mod libraries;
+mod loader;
 mod locks;
 mod self_test;
 
 pub(crate) use block::{Block, is_on_carrier, mounted_stack};
 pub(super) use block::{carrier_offset, with_carrier_locals};
+#[cfg(intercept)]
+pub(crate) use destructors::after_destructors;
 pub(crate) use destructors::run_destructors;
 pub(crate) use layout::Layout;
+pub(super) use loader::holds_loader_lock;
 pub(crate) use self_test::self_test;
 
 /// Every libc function that this crate defines.

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::block::{Block, own_pointer_offset, with_carrier_locals, with_own};
 use super::layout::{Doubt, Layout, at, find_symbol, offset_of};
-use super::{identity, interposed, libraries, run_destructors};
+use super::{identity, interposed, libraries, loader, run_destructors};
 use crate::rt::stack::{GuardKind, MIN_STACK_SIZE, StackPool};
 use crate::rt::tls::Support;
 use crate::sys::{spawn_named, thread_pointer};
@@ -22,7 +22,10 @@ pub(crate) fn self_test() -> io::Result<Support> {
     static OUTCOME: OnFirstUse<Support> = OnFirstUse::new();
     let test = || {
         // The caller may hold the dynamic linker's lock, so it does what needs that lock.
-        let layout = match check_symbols().and_then(|()| Layout::ask_glibc()) {
+        let layout = match check_symbols()
+            .and_then(|()| loader::find_loader_lock())
+            .and_then(|()| Layout::ask_glibc())
+        {
             Ok(layout) => layout,
             Err(doubt) => return Ok(Support::None(doubt)),
         };

@@ -1,0 +1,125 @@
+//! `accept` and `connect`. Neither has a flag that keeps one call from blocking.
+
+use std::ffi::c_int;
+use std::io::{self, ErrorKind};
+use std::os::fd::{AsRawFd, BorrowedFd};
+
+use libc::{sockaddr, socklen_t};
+use rustix::net::sockopt;
+
+use super::call::Call;
+use super::sockets::is_unix;
+use super::{check, interpose, on_pool, to_status};
+use crate::rt::scheduler::Quantum;
+use crate::rt::task::BlockerKind;
+use crate::sys::fd::{self, Direction};
+
+/// With this many connections queued, other processes are not expected to take them all first.
+const LONG_QUEUE: u32 = 4;
+
+/// Another process may win a connection that was ready, and then `accept` blocks until the next.
+/// So it is made on the compensator pool. But on a busy server that trip would take a whole
+/// round of the other threads, and the queue would overflow. So a long queue is served in place.
+///
+/// # Safety
+/// `accept` may be called on any OS thread.
+unsafe fn accept_with(fd: c_int, accept: impl Fn(c_int) -> c_int) -> c_int {
+    let Some(mut call) = Call::on(fd, Direction::Read) else {
+        return accept(fd);
+    };
+    to_status(|| {
+        call.begin(Quantum::ACCEPT)?;
+        if !call.is_blocking() || sockopt::socket_acceptconn(call.fd()) != Ok(true) {
+            return check(accept(fd));
+        }
+        let turn = call.take_turn()?;
+        let listener = turn.fd().as_raw_fd();
+        if queued_connections(turn.fd()) >= LONG_QUEUE {
+            return check(accept(listener));
+        }
+        // SAFETY: the caller's promise is the callee's requirement, and a compact thread has no
+        // `Call`.
+        check(unsafe { on_pool(|| accept(listener)) })
+    })
+}
+
+/// Gives zero unless it is a TCP listener.
+fn queued_connections(listener: BorrowedFd<'_>) -> u32 {
+    // SAFETY: zero is a value of every field, and the kernel writes no more than `len` bytes.
+    unsafe {
+        let (mut info, mut len) = (
+            std::mem::zeroed::<libc::tcp_info>(),
+            size_of::<libc::tcp_info>() as socklen_t,
+        );
+        libc::getsockopt(
+            listener.as_raw_fd(),
+            libc::IPPROTO_TCP,
+            libc::TCP_INFO,
+            (&raw mut info).cast(),
+            &mut len,
+        );
+        // For a listener, this field has the length of its queue.
+        info.tcpi_unacked
+    }
+}
+
+/// The socket is non-blocking for the length of the one system call that starts the connection.
+/// `connect` is then called again once it is ready, and gives the outcome as the kernel does.
+fn connect_with(
+    mut call: Call<'_>,
+    is_unix: bool,
+    connect: impl Fn(c_int) -> c_int,
+) -> io::Result<c_int> {
+    let start = |socket: BorrowedFd<'_>| {
+        fd::set_nonblocking(socket, true)?;
+        let started = check(connect(socket.as_raw_fd()));
+        fd::set_nonblocking(socket, false)?;
+        started
+    };
+    call.begin(Quantum::NORMAL)?;
+    if is_unix {
+        // It succeeds at once, or has to wait for room in the listener's queue.
+        return call.retry_with_backoff(start);
+    }
+    match start(call.fd()) {
+        Err(unfinished)
+            if matches!(
+                unfinished.raw_os_error(),
+                Some(libc::EINPROGRESS | libc::EALREADY)
+            ) =>
+        {
+            match call.take_turn() {
+                Ok(turn) => check(connect(turn.fd().as_raw_fd())),
+                // The kernel too says this when `SO_SNDTIMEO` passes.
+                Err(error) if error.kind() == ErrorKind::WouldBlock => Err(unfinished),
+                Err(error) => Err(error),
+            }
+        }
+        outcome => outcome,
+    }
+}
+
+interpose! {
+    fn accept(real, fd: c_int, from: *mut sockaddr, from_len: *mut socklen_t) -> c_int {
+        // SAFETY: the arguments are the caller's, and `accept` keeps nothing for its thread.
+        unsafe { accept_with(fd, |fd| real(fd, from, from_len)) }
+    }
+
+    fn accept4(real, fd: c_int, from: *mut sockaddr, from_len: *mut socklen_t, flags: c_int) -> c_int {
+        // SAFETY: as in `accept`.
+        unsafe { accept_with(fd, |fd| real(fd, from, from_len, flags)) }
+    }
+
+    fn connect(real, fd: c_int, to: *const sockaddr, to_len: socklen_t) -> c_int {
+        // SAFETY: the arguments are the caller's.
+        let connect = |fd| unsafe { real(fd, to, to_len) };
+        let Some(mut call) = Call::on(fd, Direction::Write) else {
+            return connect(fd);
+        };
+        if to.is_null() || to_len < 2 || !call.is_blocking() {
+            return connect(fd);
+        }
+        // SAFETY: the address has two bytes.
+        to_status(|| connect_with(call.shown_as(BlockerKind::Connect), unsafe { is_unix(to) }, connect))
+    }
+}

@@ -1,0 +1,247 @@
+//! `syscall(SYS_futex)`, on which std and nearly every crate build their locks, channels and parks.
+//!
+//! A virtual thread waits in a [table](super::futex_table), and any other thread in the kernel. A
+//! wake serves both, whoever makes it. Only private futexes are in the table: a shared one can be
+//! woken by another process.
+
+use std::ffi::{c_int, c_long};
+use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::{io, ptr};
+
+use crossbeam_utils::CachePadded;
+use libc::{
+    FUTEX_CLOCK_REALTIME, FUTEX_CMP_REQUEUE, FUTEX_PRIVATE_FLAG, FUTEX_REQUEUE, FUTEX_WAIT,
+    FUTEX_WAIT_BITSET, FUTEX_WAKE, FUTEX_WAKE_BITSET, FUTEX_WAKE_OP,
+};
+use rustc_hash::FxBuildHasher;
+
+use super::futex_table::{Bucket, Outcome};
+use super::{can_park, check, interpose, time_until, to_duration, to_status};
+use crate::rt::park::Wait;
+use crate::rt::scheduler;
+use crate::rt::task::{Blocker, BlockerKind};
+use crate::sys::per_process::PerProcess;
+use crate::sys::{Doorbell, spawn_named};
+use crate::util::critical;
+use crate::util::on_first_use::OnFirstUse;
+
+const BUCKETS: usize = 512;
+const ANY_BIT: u32 = u32::MAX;
+
+/// It is made when a virtual thread first waits. Until then, every call goes to the kernel.
+static TABLE: PerProcess<Table> = PerProcess::new();
+
+struct Table {
+    slots: Box<[CachePadded<Slot>]>,
+    /// It is rung for a thread that serves deferred wakes.
+    doorbell: Doorbell,
+    thread: OnFirstUse<()>,
+}
+
+#[derive(Default)]
+struct Slot {
+    bucket: Bucket,
+    /// About how many threads wait in the kernel. It is a hint, and orders nothing.
+    blocked: AtomicUsize,
+}
+
+impl Table {
+    fn get_or_start() -> io::Result<&'static Self> {
+        let table = TABLE.get_or_init(|| Self {
+            slots: (0..BUCKETS).map(|_| CachePadded::default()).collect(),
+            doorbell: Doorbell::default(),
+            thread: OnFirstUse::new(),
+        });
+        let serve = move || {
+            loop {
+                table.doorbell.wait();
+                table
+                    .slots
+                    .iter()
+                    .for_each(|slot| slot.bucket.serve_deferred());
+            }
+        };
+        table
+            .thread
+            .get_or_start(|| spawn_named("vt-futex-waker", serve).map(drop))?;
+        Ok(table)
+    }
+
+    #[inline]
+    fn slot(&self, address: usize) -> &Slot {
+        &self.slots[FxBuildHasher.hash_one(address) as usize % BUCKETS]
+    }
+
+    /// Gives the number that it knows it has woken.
+    fn wake_parked(&self, address: usize, count: usize) -> usize {
+        let bucket = &self.slot(address).bucket;
+        if !bucket.may_have_waiters() {
+            0
+        } else if critical::is_inside() {
+            // This is a signal handler, or an allocator that the runtime has called.
+            bucket.defer_wake(address);
+            self.doorbell.ring();
+            0
+        } else {
+            bucket.wake(address, count)
+        }
+    }
+}
+
+/// The arguments of one call. What the last four mean depends on the operation.
+#[derive(Clone, Copy)]
+struct Request {
+    address: usize,
+    operation: c_int,
+    value: u32,
+    timeout: usize,
+    second_address: usize,
+    bits: u32,
+}
+
+impl Request {
+    /// `kernel` makes the call itself, with the given value.
+    ///
+    /// # Safety
+    /// The arguments are right for the operation.
+    #[inline]
+    unsafe fn make(self, kernel: impl Fn(u32) -> c_long) -> c_long {
+        let is_ours = self.operation & FUTEX_PRIVATE_FLAG != 0
+            && self.address != 0
+            && self.address.is_multiple_of(align_of::<u32>());
+        if !is_ours {
+            return kernel(self.value);
+        }
+        match self.operation & !FUTEX_PRIVATE_FLAG {
+            operation
+                if matches!(
+                    operation & !FUTEX_CLOCK_REALTIME,
+                    FUTEX_WAIT | FUTEX_WAIT_BITSET
+                ) =>
+            {
+                // SAFETY: the caller's promise is the callee's requirement.
+                if can_park()
+                    && let Some(status) = unsafe { self.park(operation) }
+                {
+                    return status;
+                }
+                let blocked = TABLE.get().map(|table| &table.slot(self.address).blocked);
+                blocked.inspect(|count| _ = count.fetch_add(1, Relaxed));
+                let status = kernel(self.value);
+                blocked.inspect(|count| _ = count.fetch_sub(1, Relaxed));
+                status
+            }
+            FUTEX_WAKE => self.wake(kernel),
+            FUTEX_WAKE_BITSET if self.bits != 0 => self.wake(kernel),
+            operation @ (FUTEX_REQUEUE | FUTEX_CMP_REQUEUE | FUTEX_WAKE_OP) => {
+                to_status(|| Ok(check(kernel(self.value))? + self.wake_all(operation)))
+            }
+            _ => kernel(self.value),
+        }
+    }
+
+    /// Gives `None` if the call is for the kernel, to wait or to refuse.
+    ///
+    /// # Safety
+    /// As for `make`.
+    unsafe fn park(self, operation: c_int) -> Option<c_long> {
+        let clock = match operation {
+            FUTEX_WAIT => None,
+            FUTEX_WAIT_BITSET if self.bits == ANY_BIT => Some(libc::CLOCK_MONOTONIC),
+            _ if operation == FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME && self.bits == ANY_BIT => {
+                Some(libc::CLOCK_REALTIME)
+            }
+            _ => return None,
+        };
+        // SAFETY: the word is aligned, and the caller keeps it and the timeout valid.
+        let (word, timeout) = unsafe {
+            (
+                AtomicU32::from_ptr(ptr::with_exposed_provenance_mut(self.address)),
+                ptr::with_exposed_provenance::<libc::timespec>(self.timeout).as_ref(),
+            )
+        };
+        let timeout = match timeout {
+            Some(timeout) => Some(to_duration(timeout)?),
+            None => None,
+        };
+        let bucket = &Table::get_or_start().ok()?.slot(self.address).bucket;
+        Some(to_status(|| {
+            let timeout = timeout.map(|time| clock.map_or(time, |clock| time_until(clock, time)));
+            let wait =
+                Wait::on(Blocker::new(BlockerKind::Futex, self.address as u64)).at_most(timeout);
+            match bucket.wait(self.address, || word.load(Relaxed) == self.value, &wait) {
+                Outcome::Woken => Ok(0),
+                Outcome::WordChanged => {
+                    scheduler::spend_budget();
+                    Err(io::Error::from_raw_os_error(libc::EAGAIN))
+                }
+                Outcome::TimedOut => Err(io::Error::from_raw_os_error(libc::ETIMEDOUT)),
+            }
+        }))
+    }
+
+    fn wake(self, kernel: impl Fn(u32) -> c_long) -> c_long {
+        let Some(table) = table_after_change() else {
+            return kernel(self.value);
+        };
+        // The kernel wakes one even if it is asked for fewer.
+        let count = (self.value as i32).max(1) as usize;
+        to_status(|| {
+            let in_kernel = |count: usize| check(kernel(count as u32)).map(|woken| woken as usize);
+            // A parked waiter needs a carrier, and those that wait in the kernel may hold them all.
+            // So if there are any, they are woken too, and first.
+            let woken = if table.slot(self.address).blocked.load(Relaxed) != 0 {
+                in_kernel(count)? + table.wake_parked(self.address, count)
+            } else {
+                match table.wake_parked(self.address, count) {
+                    woken if woken == count => woken,
+                    woken => woken + in_kernel(count - woken)?,
+                }
+            };
+            Ok(woken.min(count) as c_long)
+        })
+    }
+
+    /// The kernel has moved or woken its own waiters. Those in the table are all woken, and find
+    /// out for themselves where to wait next.
+    fn wake_all(self, operation: c_int) -> c_long {
+        let second = (operation == FUTEX_WAKE_OP).then_some(self.second_address);
+        let wake =
+            |address| table_after_change().map_or(0, |it| it.wake_parked(address, usize::MAX));
+        (wake(self.address) + second.map_or(0, wake)) as c_long
+    }
+}
+
+/// The table, for a caller that has changed a word. A waiter makes the table before its fence in
+/// the protocol, so if this finds none, every later waiter sees the change.
+#[inline]
+fn table_after_change() -> Option<&'static Table> {
+    TABLE.get().or_else(|| {
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        TABLE.get()
+    })
+}
+
+interpose! {
+    /// It is variadic. On both processors its arguments are passed as these fixed ones are, and
+    /// reading more than were passed gives values that the kernel ignores.
+    fn syscall(real, number: c_long, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> c_long {
+        // SAFETY: the arguments are the caller's. A wake may be for fewer threads.
+        unsafe {
+            if number != libc::SYS_futex {
+                return real(number, a, b, c, d, e, f);
+            }
+            let request = Request {
+                address: a,
+                operation: b as c_int,
+                value: c as u32,
+                timeout: d,
+                second_address: e,
+                bits: f as u32,
+            };
+            request.make(|value| real(number, a, b, value as usize, d, e, f))
+        }
+    }
+}

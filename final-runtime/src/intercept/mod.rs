@@ -1,0 +1,154 @@
+//! libc's blocking functions, defined again so that they park a virtual thread.
+//!
+//! std, published crates and C libraries all wait through a few dozen functions of libc. This
+//! module defines those in the program itself, so every such call comes here first. On a virtual
+//! thread that can leave its carrier, it becomes a park. On an OS thread, and on a thread that is
+//! pinned, compact or bound, it goes straight on to libc.
+//!
+//! | module | calls | they become |
+//! |---|---|---|
+//! | [`futex`], [`futex_table`] | `syscall(SYS_futex)`: locks, channels and parks | a wait queue for each address |
+//! | [`sleep`] | the sleeps, and `sched_yield` | a timer, or a yield |
+//! | [`sockets`], [`streams`] | reads and writes on sockets, pipes and terminals | a wait in the poller |
+//! | [`connections`] | `accept` and `connect` | the same |
+//! | [`poll`] | `poll`, `select` and `epoll_wait` | the same |
+//! | [`children`] | `waitpid` and its like | the same, on a pidfd |
+//! | [`pooled`] | name lookups, `fsync` and `flock` | a call on the compensator pool |
+//! | [`threads`] | `pthread_create` under `adopt`, and `pthread_join` | a spawn, and a park |
+//!
+//! Three more keep those right: [`call`] has what the calls on descriptors share, [`signals`]
+//! keeps a signal handler from parking, and [`static_guards`] pins a thread while it initialises a
+//! C++ static.
+//!
+//! Nothing is remembered about a descriptor between two calls. So its flags and timeouts are
+//! always the kernel's, however they were set, and its number may be reused unseen.
+
+mod call;
+mod children;
+mod connections;
+mod futex;
+mod futex_table;
+mod poll;
+mod pooled;
+mod signals;
+mod sleep;
+mod sockets;
+mod static_guards;
+mod streams;
+mod threads;
+
+use std::io;
+use std::time::Duration;
+
+use errno::{Errno, errno, set_errno};
+
+use crate::rt::continuation::can_leave_own_stack as can_park;
+use crate::rt::task::Cancelled;
+use crate::rt::tls::interpose::{Symbol, interpose};
+
+/// Finds libc's functions as the program starts. `dlsym` allocates, and allocators call these.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static RESOLVE_AT_START: extern "C" fn() = {
+    extern "C" fn resolve() {
+        let lists = [
+            children::SYMBOLS,
+            connections::SYMBOLS,
+            futex::SYMBOLS,
+            poll::SYMBOLS,
+            pooled::SYMBOLS,
+            signals::SYMBOLS,
+            sleep::SYMBOLS,
+            sockets::SYMBOLS,
+            streams::SYMBOLS,
+            threads::SYMBOLS,
+        ];
+        lists
+            .into_iter()
+            .flatten()
+            .copied()
+            .for_each(Symbol::resolve);
+        std::hint::black_box(&static_guards::SYMBOLS);
+    }
+    resolve
+};
+
+/// A libc function's result, which is -1 if `errno` has an error.
+#[inline]
+fn check<T: From<i8> + PartialEq>(status: T) -> io::Result<T> {
+    if status == T::from(-1) {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(status)
+    }
+}
+
+/// Makes a call that may park, and gives its outcome as libc would. A success leaves `errno` alone.
+#[inline]
+fn to_status<T: From<i8>>(call: impl FnOnce() -> io::Result<T>) -> T {
+    let before = errno();
+    let (status, after) = match call() {
+        Ok(status) => (status, before),
+        Err(error) => (T::from(-1), Errno(error_number(&error))),
+    };
+    set_errno(after);
+    status
+}
+
+fn error_number(error: &io::Error) -> i32 {
+    let cancellation = || Cancelled::cause_of(error).map(Cancelled::error_number);
+    error
+        .raw_os_error()
+        .or_else(cancellation)
+        .unwrap_or(libc::EIO)
+}
+
+/// Gives `None` for a time that the kernel would refuse.
+fn to_duration(time: &libc::timespec) -> Option<Duration> {
+    let nanos = u32::try_from(time.tv_nsec)
+        .ok()
+        .filter(|&nanos| nanos < 1_000_000_000)?;
+    Some(Duration::new(time.tv_sec.try_into().ok()?, nanos))
+}
+
+/// How long it is until `clock` reads `time`.
+fn time_until(clock: libc::clockid_t, time: Duration) -> Duration {
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the pointer is to a live local.
+    unsafe { libc::clock_gettime(clock, &mut now) };
+    time.saturating_sub(to_duration(&now).unwrap_or_default())
+}
+
+/// The arguments of a C function, which may be used on another OS thread while their caller waits.
+struct Lent<T>(T);
+
+// SAFETY: it is made only round calls of libc functions that keep nothing for their calling thread.
+unsafe impl<T> Send for Lent<T> {}
+
+impl<T> Lent<T> {
+    fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+/// Makes a call of libc on the compensator pool, and brings its `errno` back.
+///
+/// # Safety
+/// `call` may be made on any OS thread, and the caller is not compact.
+#[track_caller]
+unsafe fn on_pool<T>(call: impl Fn() -> T) -> T {
+    let (lent, before) = (Lent(&call), errno());
+    let outcome = crate::rt::io::try_blocking(std::panic::Location::caller(), move || {
+        set_errno(before);
+        Lent((lent.into_inner()(), errno()))
+    });
+    // If the OS refuses the pool a thread, the call holds the carrier.
+    let Ok(Lent((result, after))) = outcome else {
+        return call();
+    };
+    set_errno(after);
+    result
+}

@@ -1,0 +1,260 @@
+//! `poll`, `select` and `epoll_wait`. Each attempt is the same call with no time to wait.
+//!
+//! A call that brings a signal mask is waiting for a signal too, which only an OS thread can
+//! receive. It goes to libc.
+
+use std::ffi::c_int;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::time::Duration;
+use std::{io, ptr, slice};
+
+use libc::{epoll_event, fd_set, nfds_t, pollfd, sigset_t, timespec, timeval};
+
+use super::call::Call;
+use super::{can_park, check, interpose, to_duration, to_status};
+use crate::rt::io::Watched;
+use crate::rt::park::Wait;
+use crate::rt::scheduler;
+use crate::rt::task::{Blocker, BlockerKind};
+use crate::sys::fd::{self, Direction};
+use crate::util::critical::Critical;
+
+/// A call's timeout. A negative number of milliseconds stands for none.
+fn from_millis(millis: c_int) -> Option<Duration> {
+    millis.try_into().ok().map(Duration::from_millis)
+}
+
+/// Gives `None` for a call that is for libc, and `Some(None)` for one with no timeout.
+///
+/// # Safety
+/// `timeout` is null or valid.
+unsafe fn timeout_to_park(
+    timeout: *const timespec,
+    mask: *const sigset_t,
+) -> Option<Option<Duration>> {
+    (mask.is_null() && can_park()).then_some(())?;
+    // SAFETY: the caller's promise is the callee's requirement.
+    unsafe { timeout.as_ref() }.map_or(Some(None), |timeout| to_duration(timeout).map(Some))
+}
+
+/// Repeats `attempt` until it finds something ready, or `timeout` passes. `wanted` is called only
+/// after an attempt has succeeded.
+fn wait_for_any(
+    timeout: Option<Duration>,
+    wanted: impl FnOnce() -> Vec<(c_int, Direction)>,
+    mut attempt: impl FnMut() -> c_int,
+) -> io::Result<c_int> {
+    scheduler::spend_budget();
+    let mut attempt = || {
+        let _critical = Critical::enter();
+        match check(attempt()) {
+            Ok(0) => Err(fd::would_block()),
+            // A signal has come while the call was not waiting.
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => Err(fd::would_block()),
+            result => result,
+        }
+    };
+    nothing_if_timed_out(match attempt() {
+        Err(error)
+            if error.kind() == io::ErrorKind::WouldBlock && timeout != Some(Duration::ZERO) =>
+        {
+            // SAFETY: the attempt has just found each of them open. They go only to system calls.
+            let watch = |(fd, direction)| {
+                (
+                    Watched::new(unsafe { BorrowedFd::borrow_raw(fd) }),
+                    direction,
+                )
+            };
+            let watched = Vec::from_iter(wanted().into_iter().map(watch));
+            let first = watched.first().map_or(0, |(first, _)| first.number());
+            let wait = Wait::on(Blocker::new(BlockerKind::Poll, first as u64)).at_most(timeout);
+            // With no descriptor the call is a sleep, which a cancellation never ends.
+            let wait = if watched.is_empty() {
+                wait
+            } else {
+                wait.cancellable()
+            };
+            Watched::retry_on_any(&watched, &wait, attempt)
+        }
+        result => result,
+    })
+}
+
+fn nothing_if_timed_out(result: io::Result<c_int>) -> io::Result<c_int> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(0),
+        result => result,
+    }
+}
+
+/// # Safety
+/// As for `poll`.
+unsafe fn poll_parking(requests: *mut pollfd, count: nfds_t, timeout: Option<Duration>) -> c_int {
+    const WRITING: i16 = libc::POLLOUT | libc::POLLWRNORM | libc::POLLWRBAND;
+    let wanted = || {
+        let mut wanted = Vec::new();
+        // SAFETY: the kernel has just used the array.
+        let requests = if count == 0 {
+            &[][..]
+        } else {
+            unsafe { slice::from_raw_parts(requests, count as usize) }
+        };
+        for &pollfd { fd, events, .. } in requests.iter().filter(|request| request.fd >= 0) {
+            // Errors and hang-ups are always reported, and come with either direction.
+            if events & !WRITING != 0 || events == 0 {
+                wanted.push((fd, Direction::Read));
+            }
+            if events & WRITING != 0 || events & libc::POLLIN == 0 {
+                wanted.push((fd, Direction::Write));
+            }
+        }
+        wanted
+    };
+    // SAFETY: the arguments are the caller's.
+    to_status(|| {
+        wait_for_any(timeout, wanted, || unsafe {
+            libc::poll(requests, count, 0)
+        })
+    })
+}
+
+/// # Safety
+/// As for `select`. `count` is not negative.
+unsafe fn select_parking(count: c_int, sets: [*mut fd_set; 3], timeout: Option<Duration>) -> c_int {
+    let words = (count as usize).div_ceil(u64::BITS as usize);
+    // Each attempt overwrites the sets.
+    let asked = sets.map(|set| {
+        if set.is_null() {
+            return Vec::new();
+        }
+        // SAFETY: a set has a bit for each of `count` descriptors, in whole words.
+        unsafe { slice::from_raw_parts(set.cast::<u64>(), words) }.to_vec()
+    });
+    let wanted = || {
+        let is_in = |set: &[u64], fd: c_int| {
+            set.get(fd as usize / 64)
+                .is_some_and(|word| word >> (fd % 64) & 1 == 1)
+        };
+        let directions = [Direction::Read, Direction::Write, Direction::Read];
+        let each_set = asked.iter().zip(directions).flat_map(|(set, direction)| {
+            (0..count)
+                .filter(move |&fd| is_in(set, fd))
+                .map(move |fd| (fd, direction))
+        });
+        each_set.collect()
+    };
+    // SAFETY: each set gets back the words that it had, and the rest is the caller's.
+    let attempt = || unsafe {
+        for (set, asked) in sets.iter().zip(&asked).filter(|(set, _)| !set.is_null()) {
+            set.cast::<u64>()
+                .copy_from_nonoverlapping(asked.as_ptr(), words);
+        }
+        libc::select(
+            count,
+            sets[0],
+            sets[1],
+            sets[2],
+            &mut timeval {
+                tv_sec: 0,
+                tv_usec: 0,
+            },
+        )
+    };
+    to_status(|| wait_for_any(timeout, wanted, attempt))
+}
+
+/// Whether `select` can be given `count` without reading past the caller's sets. The kernel
+/// reads only as far as its table of descriptors goes, and old programs count on that.
+fn fits_a_set(count: c_int) -> bool {
+    (0..=libc::FD_SETSIZE as c_int).contains(&count)
+}
+
+/// An epoll descriptor is readable when it has events. Executors panic if this call fails, so no
+/// cancellation ends it.
+fn epoll_parking(
+    fd: c_int,
+    millis: c_int,
+    wait_for_events: impl Fn(c_int, c_int) -> c_int,
+) -> c_int {
+    let Some(call) = Call::on(fd, Direction::Read).filter(|_| millis != 0) else {
+        return wait_for_events(fd, millis);
+    };
+    let wait = Wait::on(Blocker::new(BlockerKind::Poll, fd as u64)).at_most(from_millis(millis));
+    to_status(|| {
+        scheduler::spend_budget();
+        let attempt = |fd: BorrowedFd<'_>| match check(wait_for_events(fd.as_raw_fd(), 0))? {
+            0 => Err(fd::would_block()),
+            events => Ok(events),
+        };
+        nothing_if_timed_out(call.waiting(wait).retry(attempt))
+    })
+}
+
+interpose! {
+    fn poll(real, requests: *mut pollfd, count: nfds_t, millis: c_int) -> c_int {
+        // SAFETY: the arguments are the caller's.
+        unsafe { if can_park() { poll_parking(requests, count, from_millis(millis)) } else { real(requests, count, millis) } }
+    }
+
+    fn ppoll(real, requests: *mut pollfd, count: nfds_t, timeout: *const timespec, mask: *const sigset_t) -> c_int {
+        // SAFETY: the arguments are the caller's.
+        unsafe {
+            match timeout_to_park(timeout, mask) {
+                Some(timeout) => poll_parking(requests, count, timeout),
+                None => real(requests, count, timeout, mask),
+            }
+        }
+    }
+
+    /// What `poll` becomes under `_FORTIFY_SOURCE`. `room` is the real size of the array.
+    fn __poll_chk(real, requests: *mut pollfd, count: nfds_t, millis: c_int, room: usize) -> c_int {
+        let fits = count as usize <= room / size_of::<pollfd>();
+        // SAFETY: the arguments are the caller's.
+        unsafe { if fits { libc::poll(requests, count, millis) } else { real(requests, count, millis, room) } }
+    }
+
+    fn __ppoll_chk(real, requests: *mut pollfd, count: nfds_t, timeout: *const timespec, mask: *const sigset_t, room: usize) -> c_int {
+        let fits = count as usize <= room / size_of::<pollfd>();
+        // SAFETY: the arguments are the caller's.
+        unsafe { if fits { libc::ppoll(requests, count, timeout, mask) } else { real(requests, count, timeout, mask, room) } }
+    }
+
+    /// As on Linux, it leaves the time that remains in `timeout`.
+    fn select(real, count: c_int, read: *mut fd_set, write: *mut fd_set, except: *mut fd_set, timeout: *mut timeval) -> c_int {
+        // SAFETY: the arguments are the caller's.
+        unsafe {
+            let time = timeout.as_ref().map(|time| timespec { tv_sec: time.tv_sec, tv_nsec: time.tv_usec.saturating_mul(1000) });
+            let time = timeout_to_park(time.as_ref().map_or(ptr::null(), ptr::from_ref), ptr::null());
+            let Some(time) = time.filter(|_| fits_a_set(count)) else {
+                return real(count, read, write, except, timeout);
+            };
+            let began = crate::time::Instant::now();
+            let status = select_parking(count, [read, write, except], time);
+            if let Some(left) = time.map(|time| time.saturating_sub(began.elapsed())) {
+                timeout.write(timeval { tv_sec: left.as_secs() as i64, tv_usec: left.subsec_micros().into() });
+            }
+            status
+        }
+    }
+
+    fn pselect(real, count: c_int, read: *mut fd_set, write: *mut fd_set, except: *mut fd_set, timeout: *const timespec, mask: *const sigset_t) -> c_int {
+        // SAFETY: the arguments are the caller's.
+        unsafe {
+            match timeout_to_park(timeout, mask).filter(|_| fits_a_set(count)) {
+                Some(timeout) => select_parking(count, [read, write, except], timeout),
+                None => real(count, read, write, except, timeout, mask),
+            }
+        }
+    }
+
+    fn epoll_wait(real, fd: c_int, events: *mut epoll_event, room: c_int, millis: c_int) -> c_int {
+        // SAFETY: the arguments are the caller's.
+        epoll_parking(fd, millis, |fd, millis| unsafe { real(fd, events, room, millis) })
+    }
+
+    fn epoll_pwait(real, fd: c_int, events: *mut epoll_event, room: c_int, millis: c_int, mask: *const sigset_t) -> c_int {
+        // SAFETY: the arguments are the caller's.
+        let wait_for_events = |fd, millis| unsafe { real(fd, events, room, millis, mask) };
+        if mask.is_null() { epoll_parking(fd, millis, wait_for_events) } else { wait_for_events(fd, millis) }
+    }
+}

@@ -1,0 +1,302 @@
+//! Sending and receiving on sockets. Each attempt has `MSG_DONTWAIT`, so the mode stays as it is.
+
+use std::ffi::{c_int, c_void};
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::{io, slice};
+
+use libc::{MSG_DONTWAIT, MSG_NOSIGNAL, MSG_PEEK, MSG_WAITALL, iovec, msghdr, sockaddr, socklen_t};
+use rustix::net::{SocketType, sockopt};
+
+use super::call::{Call, count};
+use super::{interpose, to_status};
+use crate::sys::fd::{self, Direction};
+
+/// The buffers of a vectored call.
+#[derive(Clone, Copy)]
+pub(super) struct Buffers {
+    pub(super) first: *const iovec,
+    pub(super) count: usize,
+}
+
+impl Buffers {
+    pub(super) fn of(buffers: &[iovec]) -> Self {
+        Self {
+            first: buffers.as_ptr(),
+            count: buffers.len(),
+        }
+    }
+
+    /// # Safety
+    /// The array is valid, as it is once the kernel has moved a byte for it.
+    unsafe fn as_slice(&self) -> &[iovec] {
+        // SAFETY: the caller's promise is the callee's requirement.
+        unsafe { slice::from_raw_parts(self.first, self.count) }
+    }
+
+    /// # Safety
+    /// As for `as_slice`.
+    pub(super) unsafe fn len(self) -> usize {
+        // SAFETY: the caller's promise is the callee's requirement.
+        unsafe { self.as_slice() }
+            .iter()
+            .fold(0, |sum, buffer| sum.saturating_add(buffer.iov_len))
+    }
+
+    /// Up to `most` of the bytes that come after the first `done`.
+    ///
+    /// # Safety
+    /// As for `as_slice`.
+    pub(super) unsafe fn after(self, mut done: usize, mut most: usize) -> Vec<iovec> {
+        let trim = |buffer: &iovec| {
+            let skipped = done.min(buffer.iov_len);
+            let iov_len = most.min(buffer.iov_len - skipped);
+            (done, most) = (done - skipped, most - iov_len);
+            (iov_len > 0).then(|| iovec {
+                iov_base: buffer.iov_base.wrapping_byte_add(skipped),
+                iov_len,
+            })
+        };
+        // SAFETY: the caller's promise is the callee's requirement.
+        unsafe { self.as_slice() }.iter().filter_map(trim).collect()
+    }
+
+    fn in_message(message: &msghdr) -> Self {
+        Self {
+            first: message.msg_iov,
+            count: message.msg_iovlen,
+        }
+    }
+
+    /// A message with no address and no control data.
+    pub(super) fn to_message(self) -> msghdr {
+        // SAFETY: zero is a value of every field.
+        let empty = unsafe { std::mem::zeroed() };
+        msghdr {
+            msg_iov: self.first.cast_mut(),
+            msg_iovlen: self.count,
+            ..empty
+        }
+    }
+}
+
+/// Gives `None` if the call is for libc: it never waits, or has to hold the carrier.
+#[inline]
+fn call_with(fd: c_int, direction: Direction, flags: c_int) -> Option<Call<'static>> {
+    let is_for_libc = flags & (MSG_DONTWAIT | libc::MSG_ERRQUEUE | libc::MSG_FASTOPEN) != 0
+        || direction == Direction::Read
+            // Peeking attempts would not add up.
+            && (flags & libc::MSG_OOB != 0 || flags & (MSG_WAITALL | MSG_PEEK) == MSG_WAITALL | MSG_PEEK);
+    if is_for_libc {
+        None
+    } else {
+        Call::on(fd, direction)
+    }
+}
+
+/// `attempt` gets the descriptor and the bytes that have come so far. `len` is called only after
+/// a success.
+#[inline]
+fn receive(
+    mut call: Call<'_>,
+    flags: c_int,
+    len: impl Fn() -> usize,
+    attempt: impl Fn(c_int, usize) -> isize,
+) -> io::Result<isize> {
+    let socket = call.fd();
+    let step = |call: &mut Call<'_>, done| {
+        let mut has_waited = false;
+        call.retry(
+            |fd: BorrowedFd<'_>| match count(attempt(fd.as_raw_fd(), done)) {
+                // After a shutdown, a datagram socket ends only a call that would block.
+                Err(error)
+                    if error.kind() == io::ErrorKind::WouldBlock
+                        && std::mem::replace(&mut has_waited, true)
+                        && fd::is_shut_for_reading(fd) =>
+                {
+                    Ok(0)
+                }
+                result => result,
+            },
+        )
+    };
+    let is_stream = || sockopt::socket_type(socket) == Ok(SocketType::STREAM);
+    call.transfer(step, |done| {
+        flags & MSG_WAITALL != 0 && done < len() && is_stream()
+    })
+}
+
+/// `attempt` gets the descriptor, the bytes that have gone so far, and the flags to add.
+///
+/// # Safety
+/// `to` has two bytes at least.
+#[inline]
+unsafe fn send_all(
+    mut call: Call<'_>,
+    to: Option<*const sockaddr>,
+    len: impl Fn() -> usize,
+    attempt: impl Fn(c_int, usize, c_int) -> isize,
+) -> io::Result<isize> {
+    // SAFETY: an address begins with its family.
+    let is_to_unix = to.is_some_and(|to| unsafe { is_unix(to) });
+    let step = |call: &mut Call<'_>, done| {
+        // The kernel raises no signal in a call that has sent something.
+        let flags = MSG_DONTWAIT | if done > 0 { MSG_NOSIGNAL } else { 0 };
+        let attempt = |fd: BorrowedFd<'_>| count(attempt(fd.as_raw_fd(), done, flags));
+        // The sender's readiness says nothing of the room at a Unix socket that it names.
+        if is_to_unix {
+            call.retry_with_backoff(attempt)
+        } else {
+            call.retry(attempt)
+        }
+    };
+    call.transfer(step, |done| done < len())
+}
+
+/// # Safety
+/// The address has two bytes at least.
+pub(super) unsafe fn is_unix(address: *const sockaddr) -> bool {
+    // SAFETY: an address begins with its family.
+    c_int::from(unsafe { address.cast::<libc::sa_family_t>().read_unaligned() }) == libc::AF_UNIX
+}
+
+fn destination(address: *const sockaddr, len: socklen_t) -> Option<*const sockaddr> {
+    (!address.is_null() && len >= 2).then_some(address)
+}
+
+/// # Safety
+/// As for `recvmsg`.
+pub(super) unsafe fn receive_message(
+    call: Call<'_>,
+    message: *mut msghdr,
+    flags: c_int,
+) -> io::Result<isize> {
+    // SAFETY: the arguments are the caller's. The message is read only after a success. An
+    // attempt is in a critical section, so it goes on to libc.
+    unsafe {
+        let attempt = |fd, done| {
+            if done == 0 {
+                return libc::recvmsg(fd, message, flags | MSG_DONTWAIT);
+            }
+            let rest = Buffers::in_message(&*message).after(done, usize::MAX);
+            libc::recvmsg(
+                fd,
+                &mut Buffers::of(&rest).to_message(),
+                flags | MSG_DONTWAIT,
+            )
+        };
+        receive(
+            call,
+            flags,
+            || Buffers::in_message(&*message).len(),
+            attempt,
+        )
+    }
+}
+
+/// # Safety
+/// As for `sendmsg`.
+pub(super) unsafe fn send_message(
+    call: Call<'_>,
+    message: &msghdr,
+    flags: c_int,
+) -> io::Result<isize> {
+    let (buffers, to) = (
+        Buffers::in_message(message),
+        destination(message.msg_name.cast(), message.msg_namelen),
+    );
+    // SAFETY: the arguments are the caller's. The buffers are read only after a success.
+    unsafe {
+        // Control data goes with the first byte only.
+        let attempt = |fd, done, more_flags| {
+            if done == 0 {
+                return libc::sendmsg(fd, message, flags | more_flags);
+            }
+            let rest = buffers.after(done, usize::MAX);
+            libc::sendmsg(fd, &Buffers::of(&rest).to_message(), flags | more_flags)
+        };
+        send_all(call, to, || buffers.len(), attempt)
+    }
+}
+
+interpose! {
+    fn recv(real, fd: c_int, buffer: *mut c_void, len: usize, flags: c_int) -> isize {
+        // SAFETY: the arguments are the caller's, and each attempt is for the rest of the buffer.
+        let call_from = |fd, done, flags| unsafe { real(fd, buffer.wrapping_byte_add(done), len - done, flags) };
+        match call_with(fd, Direction::Read, flags) {
+            Some(call) => to_status(|| receive(call, flags, || len, |fd, done| call_from(fd, done, flags | MSG_DONTWAIT))),
+            None => call_from(fd, 0, flags),
+        }
+    }
+
+    fn recvfrom(real, fd: c_int, buffer: *mut c_void, len: usize, flags: c_int, from: *mut sockaddr, from_len: *mut socklen_t) -> isize {
+        // SAFETY: as in `recv`.
+        let call_from = |fd, done, flags| unsafe {
+            real(fd, buffer.wrapping_byte_add(done), len - done, flags, from, from_len)
+        };
+        match call_with(fd, Direction::Read, flags) {
+            Some(call) => to_status(|| receive(call, flags, || len, |fd, done| call_from(fd, done, flags | MSG_DONTWAIT))),
+            None => call_from(fd, 0, flags),
+        }
+    }
+
+    fn recvmsg(real, fd: c_int, message: *mut msghdr, flags: c_int) -> isize {
+        // SAFETY: the arguments are the caller's.
+        unsafe {
+            // Control data may come with any byte, so a call that collects it cannot be split.
+            let cannot_split = || flags & MSG_WAITALL != 0 && message.as_ref().is_none_or(|it| it.msg_controllen > 0);
+            match call_with(fd, Direction::Read, flags) {
+                Some(call) if !cannot_split() => to_status(|| receive_message(call, message, flags)),
+                _ => real(fd, message, flags),
+            }
+        }
+    }
+
+    fn send(real, fd: c_int, buffer: *const c_void, len: usize, flags: c_int) -> isize {
+        // SAFETY: as in `recv`.
+        unsafe {
+            let attempt = |fd, done, more| real(fd, buffer.wrapping_byte_add(done), len - done, flags | more);
+            match call_with(fd, Direction::Write, flags) {
+                Some(call) => to_status(|| send_all(call, None, || len, attempt)),
+                None => attempt(fd, 0, 0),
+            }
+        }
+    }
+
+    fn sendto(real, fd: c_int, buffer: *const c_void, len: usize, flags: c_int, to: *const sockaddr, to_len: socklen_t) -> isize {
+        // SAFETY: as in `recv`.
+        unsafe {
+            let attempt = |fd, done, more| real(fd, buffer.wrapping_byte_add(done), len - done, flags | more, to, to_len);
+            match call_with(fd, Direction::Write, flags) {
+                Some(call) => to_status(|| send_all(call, destination(to, to_len), || len, attempt)),
+                None => attempt(fd, 0, 0),
+            }
+        }
+    }
+
+    fn sendmsg(real, fd: c_int, message: *const msghdr, flags: c_int) -> isize {
+        // SAFETY: the arguments are the caller's.
+        unsafe {
+            match call_with(fd, Direction::Write, flags) {
+                Some(call) if !message.is_null() => to_status(|| send_message(call, &*message, flags)),
+                _ => real(fd, message, flags),
+            }
+        }
+    }
+
+    /// What `recv` becomes under `_FORTIFY_SOURCE`. `room` is the real size of the buffer.
+    fn __recv_chk(real, fd: c_int, buffer: *mut c_void, len: usize, room: usize, flags: c_int) -> isize {
+        // SAFETY: the arguments are the caller's.
+        unsafe { if len <= room { libc::recv(fd, buffer, len, flags) } else { real(fd, buffer, len, room, flags) } }
+    }
+
+    fn __recvfrom_chk(real, fd: c_int, buffer: *mut c_void, len: usize, room: usize, flags: c_int, from: *mut sockaddr, from_len: *mut socklen_t) -> isize {
+        // SAFETY: the arguments are the caller's.
+        unsafe {
+            if len <= room {
+                libc::recvfrom(fd, buffer, len, flags, from, from_len)
+            } else {
+                real(fd, buffer, len, room, flags, from, from_len)
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! A thread is pinned while it initialises a C++ static.
+//!
+//! Others that reach the same static wait in the kernel, and so hold their carriers. If the first
+//! thread parked, it might never get one again.
+//!
+//! A C++ runtime may be linked statically, and then there is no other definition to pass these
+//! calls on to. So they are complete here. The guard is a futex with libstdc++'s three flags, so a
+//! library with its own copy of libstdc++ can share it. The C++ ABI fixes only `DONE`.
+
+use std::ffi::c_int;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+
+use rustix::thread::futex;
+
+use crate::rt::tls::interpose::{Symbol, weak_symbol};
+use crate::rt::tls::pins;
+
+const DONE: u32 = 1;
+const RUNNING: u32 = 1 << 8;
+const AWAITED: u32 = 1 << 16;
+
+/// Returns 1 if the caller is to initialise the static, and 0 if that has been done.
+extern "C" fn acquire(guard: &AtomicU32) -> c_int {
+    loop {
+        match guard.compare_exchange(0, RUNNING, Acquire, Acquire) {
+            Ok(_) => {
+                pins::count_c_lock();
+                return 1;
+            }
+            Err(state) if state & DONE != 0 => return 0,
+            Err(state) => {
+                let _ = guard.compare_exchange(state, state | AWAITED, Acquire, Acquire);
+                let _ = futex::wait(guard, futex::Flags::empty(), state | AWAITED, None);
+            }
+        }
+    }
+}
+
+fn leave(guard: &AtomicU32, state: u32) {
+    pins::count_c_unlock();
+    if guard.swap(state, AcqRel) & AWAITED != 0 {
+        let _ = futex::wake(guard, futex::Flags::empty(), i32::MAX as u32);
+    }
+}
+
+extern "C" fn release(guard: &AtomicU32) {
+    leave(guard, DONE);
+}
+
+/// The initialiser has thrown an exception.
+extern "C" fn abort(guard: &AtomicU32) {
+    leave(guard, 0);
+}
+
+macro_rules! define {
+    ($($name:ident => $function:ident),*) => {
+        pub(super) static SYMBOLS: &[&Symbol] = &[$(&$name::SYMBOL),*];
+
+        $(mod $name {
+            #[cfg(target_arch = "x86_64")]
+            super::weak_symbol!($name, ["jmp {}"], super::$function);
+            #[cfg(target_arch = "aarch64")]
+            super::weak_symbol!($name, ["b {}"], super::$function);
+        })*
+    };
+}
+
+define!(__cxa_guard_acquire => acquire, __cxa_guard_release => release, __cxa_guard_abort => abort);

@@ -1,0 +1,177 @@
+//! `read`, `write` and `close`, on any kind of descriptor.
+//!
+//! A call on a regular file runs in place. If it is slow, its carrier is replaced.
+
+use std::ffi::{c_int, c_uint, c_void};
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+
+use libc::iovec;
+use rustix::fs::FileType;
+use rustix::termios::{self, LocalModes, SpecialCodeIndex};
+
+use super::call::{Call, count};
+use super::sockets::{Buffers, receive_message, send_message};
+use super::{interpose, to_status};
+use crate::rt::io::Watched;
+use crate::rt::scheduler;
+use crate::sys::fd::Direction;
+use crate::util::critical::Critical;
+
+/// Gives `None` if the call is for libc.
+///
+/// # Safety
+/// As for `readv` or `writev`.
+#[inline]
+unsafe fn transfer(
+    fd: c_int,
+    direction: Direction,
+    first: *const iovec,
+    count: c_int,
+) -> Option<isize> {
+    let call = Call::on(fd, direction)?;
+    let is_valid = !first.is_null() && (1..=libc::UIO_MAXIOV).contains(&count);
+    let buffers = is_valid.then_some(Buffers {
+        first,
+        count: count as usize,
+    })?;
+    let file_type = FileType::from_raw_mode(rustix::fs::fstat(call.fd()).ok()?.st_mode);
+    // SAFETY: the arguments are the caller's.
+    unsafe {
+        match (file_type, direction) {
+            (FileType::RegularFile | FileType::Directory | FileType::BlockDevice, _) => {
+                scheduler::spend_budget();
+                None
+            }
+            // A call for no bytes never waits.
+            _ if buffers.len() == 0 => None,
+            (FileType::Socket, Direction::Read) => Some(to_status(|| {
+                receive_message(call, &mut buffers.to_message(), 0)
+            })),
+            (FileType::Socket, Direction::Write) => {
+                Some(to_status(|| send_message(call, &buffers.to_message(), 0)))
+            }
+            _ => Some(to_status(|| Stream { buffers, file_type }.transfer(call))),
+        }
+    }
+}
+
+/// A call on a pipe, a device, or a descriptor such as an eventfd. The buffers are valid for it.
+#[derive(Clone, Copy)]
+struct Stream {
+    buffers: Buffers,
+    file_type: FileType,
+}
+
+impl Stream {
+    /// # Safety
+    /// As for `readv` or `writev`.
+    unsafe fn transfer(self, mut call: Call<'_>) -> io::Result<isize> {
+        let fills_pipe = call.direction() == Direction::Write && self.file_type == FileType::Fifo;
+        // SAFETY: the caller's promise is the callees' requirement.
+        unsafe {
+            call.transfer(
+                |call, done| self.step(call, done),
+                |done| fills_pipe && done < self.buffers.len(),
+            )
+        }
+    }
+
+    /// # Safety
+    /// As for `transfer`.
+    unsafe fn step(self, call: &mut Call<'_>, done: usize) -> io::Result<usize> {
+        let direction = call.direction();
+        let vectored = |fd: BorrowedFd<'_>, most: usize, flags| {
+            let _critical = Critical::enter();
+            // SAFETY: the buffers are the caller's, or parts of those. An offset of -1 stands for
+            // the file's own.
+            count(unsafe {
+                let rest = (done > 0 || most < usize::MAX).then(|| self.buffers.after(done, most));
+                let Buffers { first, count } = rest.as_deref().map_or(self.buffers, Buffers::of);
+                match direction {
+                    Direction::Read => {
+                        libc::preadv2(fd.as_raw_fd(), first, count as c_int, -1, flags)
+                    }
+                    Direction::Write => {
+                        libc::pwritev2(fd.as_raw_fd(), first, count as c_int, -1, flags)
+                    }
+                }
+            })
+        };
+        // With this flag a device such as `/dev/urandom` may give fewer bytes than it has.
+        if self.file_type != FileType::CharacterDevice {
+            match call.retry(|fd| vectored(fd, usize::MAX, libc::RWF_NOWAIT)) {
+                Err(error) if error.raw_os_error() == Some(libc::EOPNOTSUPP) => {}
+                result => return result,
+            }
+        }
+        if !call.is_blocking() || direction == Direction::Read && times_its_own_reads(call.fd()) {
+            return vectored(call.fd(), usize::MAX, 0);
+        }
+        // A pipe that is ready has room for this much, and no more is certain.
+        let fills_pipe = direction == Direction::Write && self.file_type == FileType::Fifo;
+        let most = if fills_pipe {
+            libc::PIPE_BUF
+        } else {
+            usize::MAX
+        };
+        let turn = call.take_turn()?;
+        vectored(turn.fd(), most, 0)
+    }
+}
+
+/// Whether it is a terminal whose reads end at a time of their own, of which `poll` knows nothing.
+fn times_its_own_reads(fd: BorrowedFd<'_>) -> bool {
+    termios::tcgetattr(fd).is_ok_and(|modes| {
+        !modes.local_modes.contains(LocalModes::ICANON)
+            && modes.special_codes[SpecialCodeIndex::VMIN] == 0
+    })
+}
+
+interpose! {
+    fn read(real, fd: c_int, iov_base: *mut c_void, iov_len: usize) -> isize {
+        let buffer = iovec { iov_base, iov_len };
+        // SAFETY: the arguments are the caller's.
+        unsafe { transfer(fd, Direction::Read, &buffer, 1).unwrap_or_else(|| real(fd, iov_base, iov_len)) }
+    }
+
+    fn write(real, fd: c_int, iov_base: *mut c_void, iov_len: usize) -> isize {
+        let buffer = iovec { iov_base, iov_len };
+        // SAFETY: the arguments are the caller's.
+        unsafe { transfer(fd, Direction::Write, &buffer, 1).unwrap_or_else(|| real(fd, iov_base, iov_len)) }
+    }
+
+    fn readv(real, fd: c_int, buffers: *const iovec, count: c_int) -> isize {
+        // SAFETY: the arguments are the caller's.
+        unsafe { transfer(fd, Direction::Read, buffers, count).unwrap_or_else(|| real(fd, buffers, count)) }
+    }
+
+    fn writev(real, fd: c_int, buffers: *const iovec, count: c_int) -> isize {
+        // SAFETY: the arguments are the caller's.
+        unsafe { transfer(fd, Direction::Write, buffers, count).unwrap_or_else(|| real(fd, buffers, count)) }
+    }
+
+    /// What `read` becomes under `_FORTIFY_SOURCE`. `room` is the real size of the buffer.
+    fn __read_chk(real, fd: c_int, buffer: *mut c_void, len: usize, room: usize) -> isize {
+        // SAFETY: the arguments are the caller's.
+        unsafe { if len <= room { libc::read(fd, buffer, len) } else { real(fd, buffer, len, room) } }
+    }
+
+    fn close(real, fd: c_int) -> c_int {
+        Watched::before_close(fd);
+        // SAFETY: the argument is the caller's.
+        unsafe { real(fd) }
+    }
+
+    fn dup2(real, from: c_int, to: c_int) -> c_int {
+        Watched::before_close(to);
+        // SAFETY: the arguments are the caller's.
+        unsafe { real(from, to) }
+    }
+
+    fn dup3(real, from: c_int, to: c_int, flags: c_uint) -> c_int {
+        Watched::before_close(to);
+        // SAFETY: the arguments are the caller's.
+        unsafe { real(from, to, flags) }
+    }
+}
