@@ -47,7 +47,7 @@ fn the_scheduling_delay_shows_a_neighbour_that_hogs() {
     run_on(1, || {
         let hog = || {
             while vt::metrics().max_scheduling_delay < MOMENT {
-                std::thread::sleep(MOMENT);
+                hold_carrier_for(MOMENT);
                 vt::yield_now();
             }
         };

@@ -37,7 +37,7 @@ fn a_recording_has_mounts_parks_steals_and_pins() {
                 vt::sleep(MOMENT);
             }
             while !seen.is_raised() {
-                std::thread::sleep(20 * MOMENT);
+                hold_carrier_for(20 * MOMENT);
                 vt::yield_now();
             }
         };

@@ -44,12 +44,12 @@ fn a_thread_whose_carrier_was_replaced_still_wakes_spawns_and_sleeps() {
         };
         let sleeper = vt::spawn(vt::park);
         while !is_replaced() || vt::metrics().parked_threads == 0 {
-            std::thread::sleep(MOMENT);
+            hold_carrier_for(MOMENT);
         }
         sleeper.thread().unpark();
         for other in [sleeper, vt::spawn(|| ())] {
             while !other.is_finished() {
-                std::thread::sleep(MOMENT / 5);
+                hold_carrier_for(MOMENT / 5);
             }
         }
         // The new carrier is asleep, and has no timer of its own.
@@ -171,7 +171,7 @@ fn a_lock_passes_to_its_next_waiter_while_the_last_holder_keeps_its_carrier() {
         wait_until(|| vt::metrics().parked_threads == 3);
         drop(guard);
         while !waiters.iter().all(vt::JoinHandle::is_finished) {
-            std::thread::sleep(MOMENT / 5);
+            hold_carrier_for(MOMENT / 5);
         }
     });
 }

@@ -35,7 +35,7 @@ fn the_clock_jumps_to_each_deadline_exactly_and_stands_still_otherwise() {
             let woke = woke.clone();
             vt::spawn(move || {
                 vt::sleep(days * DAY);
-                std::thread::sleep(MOMENT);
+                hold_carrier_for(MOMENT);
                 woke.send(start.elapsed()).unwrap();
             });
         }
@@ -57,7 +57,7 @@ fn history(seed: u64, dawdle: Duration) -> Vec<(u32, Duration)> {
                 let sender = sender.clone();
                 scope.spawn(move || {
                     for call in 0..60 {
-                        std::thread::sleep(dawdle * u32::from(call % 30 == 10));
+                        hold_carrier_for(dawdle * u32::from(call % 30 == 10));
                         note(who);
                     }
                     vt::blocking(|| note(10 + who));

@@ -56,7 +56,7 @@ pub(crate) fn in_process(env: &[(&str, &str)], test: impl FnOnce() + Send + 'sta
     // A file, so that the child can read back what it has printed.
     let stderr = tempfile::NamedTempFile::new().unwrap();
     let output = built_program(&std::env::current_exe().unwrap())
-        .args(["--exact", &name, "--nocapture"])
+        .args(["--exact", &name, "--nocapture", "--include-ignored"])
         .env(STDERR_FILE, stderr.path())
         .env_remove("VT_TRACE_PINNED")
         .envs(env.iter().copied())

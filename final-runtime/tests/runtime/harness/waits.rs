@@ -32,9 +32,14 @@ impl Flag {
     /// Waits without giving up the carrier.
     pub(crate) fn hold_carrier(&self) {
         while !self.is_raised() {
-            std::thread::sleep(Duration::from_millis(1));
+            hold_carrier_for(Duration::from_millis(1));
         }
     }
+}
+
+/// Sleeps in the OS, without giving up the carrier.
+pub(crate) fn hold_carrier_for(duration: Duration) {
+    vt::pin(|| std::thread::sleep(duration));
 }
 
 pub(crate) fn join_all<T>(threads: impl IntoIterator<Item = vt::JoinHandle<T>>) -> Vec<T> {

@@ -43,9 +43,9 @@ fn only_full_tracing_sends_a_signal_and_the_programs_handler_still_runs() {
             runtime.run(|| {
                 let is_due = || level == TracePinned::Full && !signalled.load(SeqCst);
                 while vt::metrics().pinned_events == 0 || is_due() {
-                    std::thread::sleep(MOMENT);
+                    hold_carrier_for(MOMENT);
                 }
-                std::thread::sleep(40 * MOMENT);
+                hold_carrier_for(40 * MOMENT);
             });
             drop(runtime);
             signalled.load(SeqCst)

@@ -50,7 +50,7 @@ fn each_cause_is_told_apart() {
 
     let named = |name| Cause::SystemCall { name: Some(name) };
     assert_eq!(
-        event_for(|| std::thread::sleep(20 * MOMENT)).cause,
+        event_for(|| hold_carrier_for(20 * MOMENT)).cause,
         named("clock_nanosleep")
     );
 
@@ -154,7 +154,7 @@ fn threads_that_park_and_yield_are_no_event_however_long_they_live() {
         }
     });
     let sleeper = runtime.spawn(|| vt::sleep(2 * THRESHOLD));
-    runtime.run(|| vt::blocking(|| std::thread::sleep(2 * THRESHOLD)));
+    runtime.run(|| vt::blocking(|| hold_carrier_for(2 * THRESHOLD)));
     join_all([yielder, sleeper]);
     drop(runtime);
     assert_nothing_reported(&events);

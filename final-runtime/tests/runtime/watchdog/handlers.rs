@@ -55,7 +55,7 @@ fn a_handler_that_panics_is_called_again() {
         for count in 1..=2 {
             runtime.run(|| {
                 while vt::metrics().pinned_events < count {
-                    std::thread::sleep(MOMENT);
+                    hold_carrier_for(MOMENT);
                 }
             });
             called.recv().unwrap();
