@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, ptr};
 
 use final_runtime as vt;
-use vt::diagnostics::Metrics;
+use vt::diagnostics::{Metrics, ThreadKind};
 use vt::io::Ready;
 
 #[derive(Clone, Copy, Debug)]
@@ -42,13 +42,17 @@ impl Held {
 pub(crate) struct Baseline(Held);
 
 impl Baseline {
-    /// First has the library start what it keeps for good: the default runtime and the standby
-    /// poller. No virtual thread has run yet, so no OS thread is exiting.
+    /// First has the library start what it keeps for good: the default runtime, the standby
+    /// poller and the waker of futexes. No bound thread has run yet, so no OS thread is exiting.
     pub(crate) fn take() -> Self {
         let (empty, writer) = vt::io::pipe().unwrap();
         let readiness = empty.poll_readable(&mut Context::from_waker(Waker::noop()));
         assert!(readiness.is_pending());
         drop((empty, writer));
+        if vt::metrics().thread_kind == ThreadKind::Ordinary {
+            let wait_on_a_futex = || std::thread::park_timeout(Duration::from_micros(1));
+            vt::spawn(wait_on_a_futex).join().unwrap();
+        }
 
         // A carrier counts as a spare until it has begun to serve its queue.
         while count_spares(&vt::metrics()) > 0 {

@@ -11,6 +11,7 @@ mod sockets;
 mod stalls;
 mod thread_locals;
 mod threads;
+mod unchanged;
 
 use std::io;
 
@@ -64,6 +65,8 @@ pub(crate) const SCENES: &[Scene] = scenes! {
         threads::panics,
         threads::park_ring,
         threads::tree,
+        unchanged::condvar,
+        unchanged::relay,
     ],
     lending: [scopes::all, scopes::completions, scopes::first_success, scopes::plain],
 };

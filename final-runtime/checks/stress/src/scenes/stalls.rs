@@ -15,7 +15,7 @@ use crate::totals::TOTALS;
 fn stall(actor: &mut Actor) {
     let (began, length) = (Instant::now(), any_length(actor));
     match actor.random.u8(..3) {
-        0 => std::thread::sleep(length),
+        0 => vt::pin(|| std::thread::sleep(length)),
         1 => vt::pin(|| vt::sleep(length)),
         _ => {
             while began.elapsed() < length {
@@ -45,7 +45,7 @@ pub(super) fn alone(actor: &mut Actor) -> io::Result<()> {
     child?.finish(actor)
 }
 
-/// The holder stalls between a read and its write, and the waiters block their own carriers.
+/// The holder stalls between a read and its write, and waiters that cannot park block their carriers.
 pub(super) fn under_a_std_lock(actor: &mut Actor) -> io::Result<()> {
     let (count, mutex) = (actor.random.usize(2..4), Arc::new(Mutex::new(0)));
     actor.crowd(count, &mutex, |actor, mutex, _| {
