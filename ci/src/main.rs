@@ -2,6 +2,7 @@
 
 mod abort;
 mod clippy;
+mod crates;
 mod glibc;
 mod layers;
 mod mutants;

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::workspace::{FEATURES, RACE};
+use crate::workspace::{CRATES, FEATURES, RACE};
 
 pub(crate) struct Step {
     pub(crate) name: &'static str,
@@ -103,6 +103,11 @@ pub(crate) const ON_REQUEST: &[Step] = &[
         run: crate::targets::macos,
     },
     Step {
+        name: "crates",
+        about: "published crates wait as the guide's table says, against real servers",
+        run: crate::crates::run,
+    },
+    Step {
         name: "glibc",
         about: "the tests of thread-local switching, on five releases of glibc",
         run: crate::glibc::run,
@@ -126,6 +131,7 @@ pub(crate) const ON_REQUEST: &[Step] = &[
 
 fn fmt(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo fmt --all --check").run()?;
+    cmd!(sh, "cargo fmt {CRATES} --check").run()?;
     Ok(cmd!(sh, "cargo fmt {RACE} --all --check").run()?)
 }
 

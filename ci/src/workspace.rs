@@ -12,6 +12,9 @@ pub(crate) const FEATURES: &str = "--features=final-runtime/tokio";
 /// The race is a workspace of its own, which `--workspace` does not reach.
 pub(crate) const RACE: &str = "--manifest-path=final-runtime/programs/race/Cargo.toml";
 
+/// So is the check of published crates.
+pub(crate) const CRATES: &str = "--manifest-path=final-runtime/checks/crates/Cargo.toml";
+
 /// Where cargo builds, whatever the user's settings say.
 pub(crate) fn target_folder(sh: &Shell) -> Result<PathBuf> {
     let metadata = cmd!(sh, "cargo metadata --no-deps --format-version=1").read()?;
