@@ -1,11 +1,20 @@
 //! [`Doorbell`]: a way to wake one OS thread that is safe in a signal handler.
+//!
+//! The word is 1 from a ring until the next wait. The thread sleeps only while it is 0.
+//!
+//! **Orderings.** A ring releases what came before it to the wait that it ends. Both are swaps, so
+//! that of two rings that count as one, the waiter sees the writes of both.
+//!
+//! Loom models: `doorbell`, `futex`.
 
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Acquire, Release};
-
+#[cfg(not(loom))]
 use rustix::thread::futex;
 
-/// A ring releases what came before it to the wait that it ends.
+#[cfg(loom)]
+use crate::sys::futex;
+use crate::util::shim::AtomicU32;
+use crate::util::shim::Ordering::{Acquire, Release};
+
 #[derive(Default)]
 pub(crate) struct Doorbell(AtomicU32);
 

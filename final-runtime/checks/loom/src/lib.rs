@@ -42,8 +42,12 @@ mod cancel_flag;
 mod compensator;
 #[path = "../../../src/rt/task/completion.rs"]
 mod completion;
+#[path = "../../../src/sys/doorbell.rs"]
+mod doorbell;
 #[path = "../../../src/util/foreign_waker.rs"]
 mod foreign_waker;
+#[path = "../../../src/intercept/futex_table.rs"]
+mod futex_table;
 #[path = "../../../src/rt/scheduler/idle.rs"]
 mod idle;
 #[path = "../../../src/thread/latch.rs"]

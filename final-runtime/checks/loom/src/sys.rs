@@ -1,5 +1,39 @@
-//! The library's `sys`, with a kernel that has one descriptor. Each call takes a lock,
-//! so it orders memory as a system call on that descriptor does.
+//! The library's `sys`, with a kernel that has one descriptor and one futex. Each call takes a
+//! lock, so it orders memory as a system call on that descriptor or futex does.
+
+/// Stands in for rustix's module. One thread at most waits.
+pub(crate) mod futex {
+    use crate::rt::task::{Thread, current};
+    use crate::util::shim::Ordering::Relaxed;
+    use crate::util::shim::{AtomicU32, Lock};
+
+    pub(crate) struct Flags;
+
+    impl Flags {
+        pub(crate) const PRIVATE: Self = Self;
+    }
+
+    loom::lazy_static! {
+        static ref SLEEPER: Lock<Option<Thread>> = Lock::default();
+    }
+
+    /// Returns whether it has slept. It can return for no reason, as after a signal.
+    pub(crate) fn wait(word: &AtomicU32, _: Flags, expected: u32, _timeout: Option<()>) -> bool {
+        let mut sleeper = SLEEPER.lock();
+        if word.load(Relaxed) != expected {
+            return false;
+        }
+        *sleeper = Some(current());
+        drop(sleeper);
+        current().wait_for_wake();
+        true
+    }
+
+    /// Returns whether it has found a sleeper.
+    pub(crate) fn wake(_: &AtomicU32, _: Flags, _count: u32) -> bool {
+        SLEEPER.lock().take().map(Thread::wake).is_some()
+    }
+}
 
 pub(crate) mod fd {
     use std::io;
