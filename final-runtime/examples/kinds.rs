@@ -132,7 +132,7 @@ fn skew() {
 fn stall() {
     const ROUNDS: usize = 500;
 
-    let blocking: fn() = || std::thread::sleep(Duration::from_millis(5));
+    let blocking: fn() = || vt::pin(|| std::thread::sleep(Duration::from_millis(5)));
     for (name, hold) in [("blocks", blocking), ("computes", std::hint::spin_loop)] {
         let round = |round: usize| {
             // The stall begins at a different point of the watchdog's tick each time.

@@ -8,8 +8,7 @@
 //! `VT_TRACE_PINNED=full` to get the same reports. Bound threads have no carrier, and give none.
 
 use std::hint::black_box;
-use std::io::{self, Read};
-use std::sync::Mutex;
+use std::io;
 use std::time::Duration;
 
 use final_runtime as vt;
@@ -17,11 +16,14 @@ use vt::diagnostics::TracePinned;
 
 const A_WHILE: Duration = Duration::from_millis(600);
 
+/// This stands for a mutex inside a C library.
+static mut C_MUTEX: libc::pthread_mutex_t = libc::PTHREAD_MUTEX_INITIALIZER;
+
 fn main() -> io::Result<()> {
     let faults: [(&str, fn()); 5] = [
-        ("sleeper", sleep_in_the_os),
-        ("reader", read_a_std_pipe),
-        ("locker", wait_for_a_std_mutex),
+        ("holder", sleep_holding_a_c_mutex),
+        ("locker", wait_for_a_c_mutex),
+        ("caller", make_a_raw_system_call),
         ("cruncher", compute),
         ("pinner", park_while_pinned),
     ];
@@ -38,32 +40,36 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
-fn sleep_in_the_os() {
-    std::thread::sleep(A_WHILE); // planted
-    // An optimised build keeps no frame for a function that is in its last call.
-    black_box(());
+fn with_c_mutex(f: impl FnOnce()) {
+    // SAFETY: the mutex is initialised, and only libc touches it.
+    unsafe { libc::pthread_mutex_lock(&raw mut C_MUTEX) }; // planted
+    f();
+    // SAFETY: this thread has locked it.
+    unsafe { libc::pthread_mutex_unlock(&raw mut C_MUTEX) };
 }
 
-fn read_a_std_pipe() {
-    let (mut reader, writer) = io::pipe().expect("a pipe");
-    std::thread::spawn(move || {
-        std::thread::sleep(A_WHILE);
-        drop(writer);
-    });
-    let read = reader.read(&mut [0]); // planted
-    assert_eq!(read.ok(), Some(0));
+fn sleep_holding_a_c_mutex() {
+    with_c_mutex(|| std::thread::sleep(A_WHILE)); // planted
 }
 
-fn wait_for_a_std_mutex() {
-    static LOCK: Mutex<()> = Mutex::new(());
+fn wait_for_a_c_mutex() {
     let (taken, is_taken) = vt::sync::mpsc::channel();
     std::thread::spawn(move || {
-        let _guard = LOCK.lock();
-        taken.send(()).expect("the locker waits");
-        std::thread::sleep(A_WHILE);
+        with_c_mutex(|| {
+            taken.send(()).expect("the locker waits");
+            std::thread::sleep(A_WHILE);
+        });
     });
     is_taken.recv().expect("the holder sends");
-    drop(LOCK.lock()); // planted
+    with_c_mutex(|| ());
+}
+
+/// On Linux, rustix calls the kernel without libc.
+fn make_a_raw_system_call() {
+    let time = A_WHILE.try_into().expect("a short time");
+    let _ = rustix::thread::nanosleep(&time); // planted
+    // An optimised build keeps no frame for a function that is in its last call.
+    black_box(());
 }
 
 fn compute() {

@@ -55,7 +55,7 @@ impl Runtime {
 fn alert(task: &TaskRef) {
     let held = task.hold();
     let is_waiting = held.is_some() || task.state.is_waiting_pinned();
-    if !(is_waiting && task.latest_wait().0.kind == BlockerKind::Compensator) {
+    if !(is_waiting && BlockerKind::ON_POOL.contains(&task.latest_wait().0.kind)) {
         task.wake();
     }
 }
@@ -91,7 +91,8 @@ impl Shutdown {
     pub fn blocking_calls(&self) -> impl Iterator<Item = &ThreadInfo> {
         self.stragglers.threads.iter().filter(|thread| {
             let waiting = thread.waiting.as_ref();
-            waiting.is_some_and(|waiting| waiting.on == BlockerKind::Compensator.name())
+            let names = BlockerKind::ON_POOL.map(BlockerKind::name);
+            waiting.is_some_and(|waiting| names.contains(&waiting.on))
         })
     }
 }

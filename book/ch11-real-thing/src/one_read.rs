@@ -25,7 +25,7 @@ pub(crate) fn scene() {
             std::thread::sleep(Duration::from_millis(10));
         }
         if parks == 1 {
-            print!("{}", runtime.dump());
+            print!("{:#}", runtime.dump());
         }
         far.write_all(word).unwrap();
     }

@@ -1,5 +1,6 @@
 //! [`metrics`].
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -40,6 +41,9 @@ pub struct Metrics {
     pub queued_threads: usize,
     /// Threads that wait for something else.
     pub parked_threads: usize,
+    /// The parked threads by the kind of their wait, with the names that a
+    /// [dump](super::Waiting::on) uses, such as `"read"` or `"futex"`.
+    pub parked_on: BTreeMap<&'static str, usize>,
     /// Threads spawned so far.
     pub spawned_threads: u64,
     /// Spawns so far that were refused at `max_threads`, or got no stack.
@@ -48,7 +52,7 @@ pub struct Metrics {
     pub steals: u64,
     /// Times so far that a thread parked.
     pub parks: u64,
-    /// Times so far that a thread held its carrier past the threshold.
+    /// Times so far that a thread held its carrier past the threshold, or shorter waits added up.
     pub pinned_events: u64,
     /// How long woken threads have waited for a carrier, on average. It is sampled: after each
     /// poll, the next thread that is queued is timed.
@@ -126,12 +130,15 @@ impl Handle {
     pub fn metrics(&self) -> Metrics {
         let scheduler = &self.scheduler;
         let is_bound = scheduler.hook.is_bound;
-        let (mut live_threads, mut parked_threads) = (0, 0);
+        let (mut live_threads, mut parked_on) = (0, BTreeMap::new());
         scheduler.registry.for_each(|task| {
             live_threads += 1;
-            parked_threads +=
-                usize::from(task.state.is_parked() || (is_bound && task.state.is_waiting_pinned()));
+            if task.state.is_parked() || (is_bound && task.state.is_waiting_pinned()) {
+                let kind = task.latest_wait().0.kind;
+                *parked_on.entry(kind.name()).or_default() += 1;
+            }
         });
+        let parked_threads: usize = parked_on.values().sum();
         let carriers = scheduler.carriers();
         let mounted = carriers
             .iter()
@@ -170,6 +177,7 @@ impl Handle {
             running_threads,
             queued_threads: not_parked - running_threads,
             parked_threads,
+            parked_on,
             spawned_threads: scheduler.workers.lifecycle.count().spawned,
             refused_spawns: scheduler.refused.get() + scheduler.failed_starts.get(),
             steals: total(|it| &it.steals),

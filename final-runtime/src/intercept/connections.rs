@@ -39,7 +39,7 @@ unsafe fn accept_with(fd: c_int, accept: impl Fn(c_int) -> c_int) -> c_int {
         }
         // SAFETY: the caller's promise is the callee's requirement, and a compact thread has no
         // `Call`.
-        check(unsafe { on_pool(|| accept(listener)) })
+        check(unsafe { on_pool(BlockerKind::Accept, || accept(listener)) })
     })
 }
 

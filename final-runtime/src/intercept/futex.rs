@@ -127,6 +127,7 @@ impl Request {
                 {
                     return status;
                 }
+                scheduler::note_pinned_wait(BlockerKind::Futex);
                 let blocked = TABLE.get().map(|table| &table.slot(self.address).blocked);
                 blocked.inspect(|count| _ = count.fetch_add(1, Relaxed));
                 let status = kernel(self.value);

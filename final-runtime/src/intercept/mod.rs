@@ -43,7 +43,7 @@ use std::time::Duration;
 use errno::{Errno, errno, set_errno};
 
 use crate::rt::continuation::can_leave_own_stack as can_park;
-use crate::rt::task::Cancelled;
+use crate::rt::task::{BlockerKind, Cancelled};
 use crate::rt::tls::interpose::{Symbol, interpose};
 
 /// Finds libc's functions as the program starts. `dlsym` allocates, and allocators call these.
@@ -138,10 +138,9 @@ impl<T> Lent<T> {
 ///
 /// # Safety
 /// `call` may be made on any OS thread, and the caller is not compact.
-#[track_caller]
-unsafe fn on_pool<T>(call: impl Fn() -> T) -> T {
+unsafe fn on_pool<T>(kind: BlockerKind, call: impl Fn() -> T) -> T {
     let (lent, before) = (Lent(&call), errno());
-    let outcome = crate::rt::io::try_blocking(std::panic::Location::caller(), move || {
+    let outcome = crate::rt::io::try_blocking_as(kind.into(), move || {
         set_errno(before);
         Lent((lent.into_inner()(), errno()))
     });

@@ -66,7 +66,7 @@ fn wait_for_any(
                 )
             };
             let watched = Vec::from_iter(wanted().into_iter().map(watch));
-            let first = watched.first().map_or(0, |(first, _)| first.number());
+            let first = watched.first().map_or(-1, |(first, _)| first.number());
             let wait = Wait::on(Blocker::new(BlockerKind::Poll, first as u64)).at_most(timeout);
             // With no descriptor the call is a sleep, which a cancellation never ends.
             let wait = if watched.is_empty() {

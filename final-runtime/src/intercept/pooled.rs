@@ -14,12 +14,12 @@ type Opaque = *mut c_void;
 
 /// Interposes the functions that go to the compensator pool, and then the others.
 macro_rules! interpose_pooled {
-    ([$($name:ident($($arg:ident: $type:ty),*);)*] $($others:tt)*) => {
+    ([$($name:ident($($arg:ident: $type:ty),*) as $kind:ident;)*] $($others:tt)*) => {
         interpose! {
             $(fn $name(real, $($arg: $type),*) -> c_int {
                 // SAFETY: the arguments are the caller's. The function gives all its results
                 // through them and `errno`, and a compact thread cannot park here.
-                unsafe { if can_park() { on_pool(|| real($($arg),*)) } else { real($($arg),*) } }
+                unsafe { if can_park() { on_pool(BlockerKind::$kind, || real($($arg),*)) } else { real($($arg),*) } }
             })*
             $($others)*
         }
@@ -28,13 +28,13 @@ macro_rules! interpose_pooled {
 
 interpose_pooled! {
     [
-        fsync(fd: c_int);
-        fdatasync(fd: c_int);
-        getaddrinfo(host: *const c_char, service: *const c_char, hints: Opaque, found: Opaque);
-        getnameinfo(address: Opaque, len: socklen_t, host: Opaque, host_len: socklen_t, service: Opaque, service_len: socklen_t, flags: c_int);
-        gethostbyname_r(name: *const c_char, entry: Opaque, buffer: Opaque, len: usize, found: Opaque, error: Opaque);
-        gethostbyname2_r(name: *const c_char, family: c_int, entry: Opaque, buffer: Opaque, len: usize, found: Opaque, error: Opaque);
-        gethostbyaddr_r(address: Opaque, address_len: socklen_t, family: c_int, entry: Opaque, buffer: Opaque, len: usize, found: Opaque, error: Opaque);
+        fsync(fd: c_int) as FileSync;
+        fdatasync(fd: c_int) as FileSync;
+        getaddrinfo(host: *const c_char, service: *const c_char, hints: Opaque, found: Opaque) as NameLookup;
+        getnameinfo(address: Opaque, len: socklen_t, host: Opaque, host_len: socklen_t, service: Opaque, service_len: socklen_t, flags: c_int) as NameLookup;
+        gethostbyname_r(name: *const c_char, entry: Opaque, buffer: Opaque, len: usize, found: Opaque, error: Opaque) as NameLookup;
+        gethostbyname2_r(name: *const c_char, family: c_int, entry: Opaque, buffer: Opaque, len: usize, found: Opaque, error: Opaque) as NameLookup;
+        gethostbyaddr_r(address: Opaque, address_len: socklen_t, family: c_int, entry: Opaque, buffer: Opaque, len: usize, found: Opaque, error: Opaque) as NameLookup;
     ]
 
     /// This wait may have no end, so it does not hold a thread of the pool.

@@ -8,6 +8,15 @@ use libc::{CLOCK_MONOTONIC, CLOCK_REALTIME, TIMER_ABSTIME, clockid_t, timespec};
 use super::{can_park, interpose, time_until, to_duration, to_status};
 use crate::rt::park;
 
+/// If the caller cannot park, it is about to sleep on its OS thread.
+fn can_park_for_sleep() -> bool {
+    let can_park = can_park();
+    if !can_park {
+        crate::rt::scheduler::note_pinned_wait(crate::rt::task::BlockerKind::Sleep);
+    }
+    can_park
+}
+
 fn sleep_for(duration: Duration) -> c_int {
     to_status(|| {
         park::sleep(duration);
@@ -21,7 +30,7 @@ fn sleep_for(duration: Duration) -> c_int {
 /// `time` is null or valid.
 unsafe fn time_to_park(time: *const timespec) -> Option<Duration> {
     // SAFETY: the caller's promise is the callee's requirement.
-    can_park().then(|| unsafe { time.as_ref() }.and_then(to_duration))?
+    can_park_for_sleep().then(|| unsafe { time.as_ref() }.and_then(to_duration))?
 }
 
 interpose! {
@@ -47,7 +56,7 @@ interpose! {
     }
 
     fn usleep(real, micros: c_uint) -> c_int {
-        if !can_park() {
+        if !can_park_for_sleep() {
             // SAFETY: the call takes no pointer.
             return unsafe { real(micros) };
         }
@@ -55,7 +64,7 @@ interpose! {
     }
 
     fn sleep(real, seconds: c_uint) -> c_uint {
-        if !can_park() {
+        if !can_park_for_sleep() {
             // SAFETY: the call takes no pointer.
             return unsafe { real(seconds) };
         }

@@ -10,6 +10,9 @@ pub(crate) enum Doing {
     Running,
     /// Asleep in a system call, which is named if the OS says which.
     Blocked(Option<&'static str>),
+    /// Asleep in a system call on a file or a folder.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    WaitingForFile(&'static str),
     /// Asleep on a lock, a condition variable or a channel.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     WaitingForLock,
@@ -98,14 +101,34 @@ fn asleep_in(file: &[u8]) -> Doing {
     ];
 
     let file = String::from_utf8_lossy(file);
-    let first_word = file.split_whitespace().next().unwrap_or_default();
+    let mut words = file.split_whitespace();
+    let first_word = words.next().unwrap_or_default();
     match first_word.parse() {
         Ok(libc::SYS_futex) => Doing::WaitingForLock,
         Ok(number) if MEMORY.contains(&number) => Doing::WaitingForMemory,
-        Ok(number) => Doing::Blocked(system_call_name(number)),
+        Ok(number) => match system_call_name(number) {
+            Some(name) if is_on_a_file(name, words.next()) => Doing::WaitingForFile(name),
+            name => Doing::Blocked(name),
+        },
         Err(_) if first_word == "running" => Doing::Running,
         Err(_) => Doing::Blocked(None),
     }
+}
+
+/// Whether the system call `name` works on the file system. Its first argument is in hexadecimal.
+#[cfg(target_os = "linux")]
+fn is_on_a_file(name: &str, first_argument: Option<&str>) -> bool {
+    const ALWAYS: &str = "open stat getdents unlink mkdir rename ftruncate fallocate fsync \
+                          fdatasync sync msync flock copy_file_range";
+    const BY_DESCRIPTOR: &str = "read pread write pwrite fcntl";
+    let is_among = |prefixes: &str| prefixes.split(' ').any(|it| name.starts_with(it));
+    // The link is read and not followed, because the file system may be one that hangs.
+    let path = || {
+        let fd = u32::from_str_radix(first_argument?.strip_prefix("0x")?, 16).ok()?;
+        rustix::fs::readlink(format!("/proc/self/fd/{fd}"), Vec::new()).ok()
+    };
+    let is_file = |path: &[u8]| path.starts_with(b"/") && !path.starts_with(b"/dev/");
+    is_among(ALWAYS) || is_among(BY_DESCRIPTOR) && path().is_some_and(|it| is_file(it.as_bytes()))
 }
 
 /// The names of the calls that block.
@@ -201,11 +224,23 @@ mod tests {
     #[test]
     fn only_a_sleep_in_a_system_call_is_blamed_on_one() {
         let call = |number| asleep_in(format!("{number} 0x3 0x0 0x7ffc 0x7f12\n").as_bytes());
-        assert_eq!(call(libc::SYS_read), Doing::Blocked(Some("read")));
+        assert_eq!(call(libc::SYS_ppoll), Doing::Blocked(Some("ppoll")));
+        assert_eq!(call(libc::SYS_openat), Doing::WaitingForFile("openat"));
         assert_eq!(call(libc::SYS_futex), Doing::WaitingForLock);
         assert_eq!(call(libc::SYS_mmap), Doing::WaitingForMemory);
         assert_eq!(asleep_in(b"-1 0x7ffc 0x7f12\n"), Doing::WaitingForMemory);
         assert_eq!(asleep_in(b"running\n"), Doing::Running);
         assert_eq!(asleep_in(b""), Doing::Blocked(None));
+    }
+
+    #[test]
+    fn a_read_is_blamed_on_a_file_only_if_its_descriptor_is_one() {
+        use std::os::fd::AsRawFd;
+
+        let read = |fd: i32| asleep_in(format!("{} {fd:#x} 0x0\n", libc::SYS_read).as_bytes());
+        let file = std::fs::File::open("/proc/self/stat").unwrap();
+        let (pipe, _writer) = std::io::pipe().unwrap();
+        assert_eq!(read(file.as_raw_fd()), Doing::WaitingForFile("read"));
+        assert_eq!(read(pipe.as_raw_fd()), Doing::Blocked(Some("read")));
     }
 }

@@ -3,15 +3,24 @@
 use std::sync::mpsc;
 
 use crate::diagnostics::{Cause, PinnedEvent, TracePinned};
+use crate::rt::scheduler::PinnedWait;
 use crate::runtime::Runtime;
 
 /// Runs `f` as a virtual thread on a new runtime, and fails if it, or any thread that it
-/// spawns, holds a carrier past the watchdog's threshold of 20 ms meanwhile.
+/// spawns, waits while it holds its carrier.
 ///
-/// It fails as soon as that is reported, so a deadlock on a std lock is a failure and not
-/// a hang. Time in which the OS runs other programs does not count, and neither does
-/// [waiting for memory](Cause::Memory), which any line can do on a cold or busy machine.
-/// Bound threads have no carrier to hold, so they always pass.
+/// | what a thread does | when that fails |
+/// |---|---|
+/// | While it is pinned, it sleeps, waits for a Rust lock or channel, or makes any wait of this crate. | always |
+/// | It blocks in another system call. | when the watchdog sees it, which takes about 2 ms |
+/// | It waits for a C lock or a file. | after 20 ms, or when shorter waits add up |
+/// | It computes. | after 20 ms |
+///
+/// Without the feature `intercept`, std's sleeps belong to the second row and its locks to the third.
+///
+/// A wait that never ends is a failure too, and not a hang. Time in which the OS runs other
+/// programs does not count, and neither does [waiting for memory](Cause::Memory), which any line
+/// can do on a cold or busy machine. Bound threads have no carrier to hold, so they always pass.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -23,7 +32,9 @@ use crate::runtime::Runtime;
 /// ```should_panic
 /// # use std::time::Duration;
 /// # assert_eq!(final_runtime::metrics().thread_kind, final_runtime::diagnostics::ThreadKind::Ordinary);
-/// final_runtime::test::assert_no_pinning(|| std::thread::sleep(Duration::from_secs(60)));
+/// use final_runtime as vt;
+///
+/// vt::test::assert_no_pinning(|| vt::pin(|| vt::sleep(Duration::from_millis(1))));
 /// ```
 ///
 /// # Panics
@@ -50,6 +61,8 @@ where
     let runtime = settings
         .build()
         .unwrap_or_else(|error| panic!("no runtime: {error}"));
+    let first_wait = &runtime.handle().scheduler.first_pinned_wait;
+    first_wait.look_for();
     let thread = runtime.spawn(move || {
         let _ended = ended;
         f()
@@ -61,10 +74,33 @@ where
         match news.recv().expect("the runtime holds a sender") {
             None => has_ended = true,
             Some(event) if event.cause == Cause::Memory => excused += 1,
+            // The waiting thread's own note may have the line that the event lacks.
+            Some(event) if event.backtrace.is_none() && first_wait.get().is_some() => break,
             Some(event) => panic!("{event}"),
         }
+    }
+    if let Some(wait) = first_wait.get() {
+        panic!("{}", describe(wait));
     }
     thread
         .join()
         .unwrap_or_else(|payload| std::panic::resume_unwind(payload))
+}
+
+fn describe(wait: &PinnedWait) -> String {
+    let (waiting_for, backtrace) = (wait.kind.name(), wait.backtrace());
+    let cause = if wait.holds_c_lock {
+        Cause::HoldingCLock { waiting_for }
+    } else {
+        Cause::ParkedWhilePinned { waiting_for }
+    };
+    let line = backtrace.first_own_line();
+    format!(
+        "virtual thread #{} (spawned at {}) pinned its carrier\n  cause: {cause}\n{}  help: {}\n  \
+         backtrace:\n{backtrace}",
+        wait.thread.as_u64(),
+        wait.spawned_at,
+        line.map_or_else(String::new, |place| format!("  line: {place}\n")),
+        cause.cure(),
+    )
 }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Wake};
 
 use corosensei::{Coroutine, Yielder};
@@ -98,7 +98,7 @@ fn a_scoped_closure_that_the_os_refuses_a_thread_is_dropped_by_its_spawner() {
             let limit = (process_status("VmSize") as u64) * 1024 + (512 << 20);
             Resource::AS.set(limit, limit).unwrap();
             for _ in 0..2000 {
-                let dropped_by = Mutex::new(None);
+                let dropped_by = std::sync::Mutex::new(None);
                 vt::scope(|scope| {
                     let note = OnDrop(|| *dropped_by.lock().unwrap() = Some(carrier()));
                     let huge = vt::Builder::new().stack_size(1 << 30);

@@ -58,12 +58,12 @@ fn a_dump_says_what_each_thread_waits_for_and_where() {
         assert_eq!(kinds, ["park", "mutex", "join", "channel receive", "read"]);
         assert_eq!(waiting("locker").thread, Some(me));
         assert_eq!(waiting("joiner").thread, Some(find(&dump, "receiver").id));
+        let (target, peer) = (
+            waiting("reader").target.as_ref(),
+            client.local_addr().unwrap(),
+        );
         assert!(
-            waiting("reader")
-                .target
-                .as_ref()
-                .unwrap()
-                .starts_with("fd ")
+            target.is_some_and(|it| it.starts_with("fd ") && it.ends_with(&format!(" to {peer}")))
         );
         let mine = dump.threads.iter().find(|thread| thread.id == me).unwrap();
         assert_eq!(mine.state, ThreadState::Running);
@@ -80,11 +80,83 @@ fn a_dump_says_what_each_thread_waits_for_and_where() {
         );
         assert_eq!(info.spawned_at.file(), file!());
         assert!(info.age >= waiting("parker").duration && info.age >= 9 * MOMENT);
-        let backtrace = info.backtrace.as_ref().unwrap().to_string();
-        assert!(backtrace.contains("park_in_the_cellar"), "{backtrace}");
-        assert!(!backtrace.contains("Shift"), "{backtrace}");
+        let backtrace = info.backtrace.as_ref().unwrap();
+        assert!(
+            backtrace.frames()[0]
+                .function
+                .ends_with("park_in_the_cellar"),
+            "{backtrace}"
+        );
+        assert!(backtrace.all_frames().len() > backtrace.frames().len());
+        assert!(!dump.to_string().contains("rt/park/") && format!("{dump:#}").contains("rt/park/"));
         drop((guard, sender, client));
         parker.unpark();
+    });
+}
+
+#[test]
+#[cfg(intercept)]
+fn dumps_and_metrics_name_the_waits_of_std() {
+    use std::io::Read;
+    use std::net::{TcpListener, TcpStream};
+
+    ordinary_only!();
+    run_with(unwatched(1), || {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        let mut client = TcpStream::connect(address).unwrap();
+        let server = listener.accept().unwrap().0;
+        let (sender, receiver) = std::sync::mpsc::channel::<()>();
+        let threads = [
+            named("reader", move || {
+                assert_eq!(client.read(&mut [0]).unwrap(), 0)
+            }),
+            named("acceptor", move || drop(listener.accept())),
+            named("receiver", move || assert!(receiver.recv().is_err())),
+        ];
+        wait_until(|| vt::metrics().parked_threads == 3);
+
+        let dump = vt::dump();
+        let waiting = |name| find(&dump, name).waiting.as_ref().unwrap();
+        let target = |name| waiting(name).target.as_deref().unwrap();
+        let names = ["reader", "acceptor", "receiver"];
+        assert_eq!(
+            names.map(|name| waiting(name).on),
+            ["read", "read", "futex"]
+        );
+        assert!(target("reader").ends_with(&format!(" to {address}")));
+        assert!(target("acceptor").ends_with(&format!(" at {address}")));
+        for name in names {
+            let innermost = &find(&dump, name).backtrace.as_ref().unwrap().frames()[0];
+            assert!(
+                innermost.file.as_ref().unwrap().ends_with(file!()),
+                "{dump}"
+            );
+        }
+        assert_eq!(vt::metrics().parked_on, [("futex", 1), ("read", 2)].into());
+        drop((server, sender, TcpStream::connect(address).unwrap()));
+        join_all(threads);
+    });
+}
+
+#[test]
+#[cfg(intercept)]
+fn calls_that_go_to_the_pool_are_named_too() {
+    use std::net::ToSocketAddrs;
+
+    ordinary_only!();
+    run_with(unwatched(1).max_compensators(1), || {
+        let (release, file) = (Flag::default(), tempfile::tempfile().unwrap());
+        let until = release.clone();
+        let occupant = vt::spawn(move || vt::blocking(|| until.wait()));
+        wait_until(|| vt::metrics().parked_threads == 1);
+        let lookup = vt::spawn(|| drop("localhost:80".to_socket_addrs()));
+        let sync = vt::spawn(move || file.sync_all().unwrap());
+        wait_until(|| vt::metrics().parked_threads == 3);
+        let kinds = Vec::from_iter(vt::metrics().parked_on.into_keys());
+        assert_eq!(kinds, ["blocking call", "file sync", "name lookup"]);
+        release.raise();
+        join_all([occupant, lookup, sync]);
     });
 }
 
@@ -192,7 +264,7 @@ fn a_dump_answers_when_every_carrier_is_pinned() {
         wait_until(|| runtime.metrics().parked_threads == 1);
         let in_the_os = stick_a_carrier(&runtime, &release);
         let in_pin = spawn("in pin")
-            .spawn_on(runtime.handle(), || vt::pin(vt::park))
+            .spawn_on(runtime.handle(), || vt::pin(park_in_the_cellar))
             .unwrap();
         wait_until(|| find(&runtime.dump(), "in pin").waiting.is_some());
         parked.thread().unpark();
@@ -203,6 +275,17 @@ fn a_dump_answers_when_every_carrier_is_pinned() {
         let states = threads.map(|id| dump.threads.iter().find(|it| it.id == id).unwrap().state);
         use ThreadState::*;
         assert_eq!(states, [Pinned, Pinned, Ready, New]);
+        let innermost = |thread: &ThreadInfo| {
+            thread.backtrace.as_ref().unwrap().frames()[0]
+                .function
+                .clone()
+        };
+        assert!(
+            innermost(find(&dump, "in pin")).ends_with("park_in_the_cellar"),
+            "{dump}"
+        );
+        let sleeper = dump.threads.iter().find(|it| it.id == threads[0]).unwrap();
+        assert!(innermost(sleeper).contains("hold_carrier"), "{dump}");
         release.raise();
         in_pin.thread().unpark();
         late.join().unwrap();

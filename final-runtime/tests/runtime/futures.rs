@@ -195,7 +195,7 @@ fn threads_and_sockets_are_awaited_under_an_executor_that_holds_the_carrier() {
         writer.join().unwrap().unwrap();
         tokio
     };
-    run_on(1, move || drop(test()));
+    run_on(1, move || drop(vt::pin(test)));
     with_deadline(move || {
         let task = async { tokio::spawn(vt::spawn(|| vt::sleep(MOMENT)).into_future()).await };
         test().block_on(task).unwrap().unwrap();

@@ -1,7 +1,6 @@
 //! A carrier that one thread holds is replaced, and holds up nobody.
 
 use std::io::{Read, Write};
-use std::sync::{Arc, Barrier};
 
 use final_runtime as vt;
 use vt::io::Ready;
@@ -27,7 +26,7 @@ fn a_thread_that_blocks_just_after_waking_another_does_not_keep_it_from_running(
         for number in 0..100 {
             vt::yield_now();
             ask.send(number).unwrap();
-            assert_eq!(answered.recv().unwrap(), number);
+            assert_eq!(vt::pin(|| answered.recv()).unwrap(), number);
         }
     });
 }
@@ -140,13 +139,15 @@ fn spares_start_only_for_waiting_work_and_stop_at_max_carriers() {
 #[test]
 #[cfg(target_os = "linux")]
 fn spares_exit_and_leave_nothing_open_although_their_threads_handles_live() {
+    use std::sync::{Arc, Barrier};
+
     const THREADS: usize = 50;
     ordinary_only!();
     in_process(&[], || {
         let runtime = quiet(2).max_carriers(THREADS).build().unwrap();
         let resources = || (open_descriptors(), process_status("Threads"));
         let (before, all) = (resources(), Arc::new(Barrier::new(THREADS)));
-        let meet = move || all.wait();
+        let meet = move || vt::pin(|| all.wait());
         let handles: Vec<_> = (0..THREADS).map(|_| runtime.spawn(meet.clone())).collect();
         wait_until(|| handles.iter().all(vt::JoinHandle::is_finished));
         assert_eq!(open_descriptors(), before.0);

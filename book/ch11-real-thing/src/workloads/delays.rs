@@ -66,6 +66,7 @@ fn sleeps_while_unwinding() {
     assert!(outcome.is_err());
 }
 
+/// The library turns std's sleep into a park, unless the thread is pinned.
 fn blocks() {
-    std::thread::sleep(NUISANCE);
+    final_runtime::pin(|| std::thread::sleep(NUISANCE));
 }

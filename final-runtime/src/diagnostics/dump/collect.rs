@@ -2,15 +2,20 @@
 
 use std::collections::HashMap;
 use std::panic::Location;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles, scopes};
+use super::{Dump, ThreadInfo, ThreadState, Waiting, cycles, descriptor, scopes};
 use crate::rt::continuation::Backtrace;
-use crate::rt::scheduler::Scheduler;
+use crate::rt::scheduler::{Carrier, Mount, Scheduler};
 use crate::rt::task::{BlockerKind, Header, Held, TaskRef, ThreadId};
+use crate::rt::watchdog;
 use crate::time::CoarseInstant;
 use crate::util::shim::Lock;
+
+/// A carrier can be slow to answer a signal. After this long in all, no more of them are asked.
+const LONGEST_CAPTURING: Duration = Duration::from_secs(3);
 
 pub(super) fn dump(scheduler: &Scheduler) -> Dump {
     // One dump would take a thread that another is holding for a ready one.
@@ -51,23 +56,37 @@ struct Observer {
     now: CoarseInstant,
     /// Whether the threads are bound, and not taking turns under `test::run`.
     has_no_carriers: bool,
-    /// The threads that are mounted, and whether each has held its carrier past the threshold.
-    mounted: HashMap<ThreadId, bool>,
+    mounted: HashMap<ThreadId, Mounted>,
+    /// The time that has gone on the backtraces of pinned threads.
+    capturing: Duration,
     /// Identical backtraces are stored, and looked up, once.
     backtraces: HashMap<Vec<usize>, Backtrace>,
+}
+
+struct Mounted {
+    carrier: Arc<Carrier>,
+    mount: Mount,
+    /// Whether it has held its carrier past the threshold.
+    is_stuck: bool,
 }
 
 impl Observer {
     fn new(scheduler: &Scheduler) -> Self {
         let carriers = scheduler.carriers();
         let mounted = carriers.iter().filter_map(|carrier| {
-            let task = scheduler.mounted(carrier, carrier.status.mount()?)?;
-            Some((task.metadata.id, carrier.is_stuck.load(Relaxed)))
+            let mount = carrier.status.mount()?;
+            let mounted = Mounted {
+                carrier: Arc::clone(carrier),
+                mount,
+                is_stuck: carrier.stuck_mount.load(Relaxed) == mount.0,
+            };
+            Some((scheduler.mounted(carrier, mount)?.metadata.id, mounted))
         });
         Self {
             now: CoarseInstant::advance(Instant::now()),
             has_no_carriers: scheduler.workers.all.is_empty(),
             mounted: mounted.collect(),
+            capturing: Duration::ZERO,
             backtraces: HashMap::new(),
         }
     }
@@ -77,6 +96,11 @@ impl Observer {
         let (state, waiting) = self.state_and_wait(task, held.as_mut());
         let calls = held.map(|mut held| held.continuation().return_addresses());
         let metadata = &task.metadata;
+        let backtrace = match calls {
+            Some(calls) => self.intern(calls),
+            None if state == ThreadState::Pinned => self.capture(metadata.id),
+            None => None,
+        };
         ThreadInfo {
             id: metadata.id,
             name: metadata.name().map(String::from),
@@ -86,7 +110,7 @@ impl Observer {
             parent: metadata.parent,
             carrier: task.last_carrier(),
             waiting,
-            backtrace: calls.and_then(|calls| self.intern(calls)),
+            backtrace,
         }
     }
 
@@ -112,7 +136,7 @@ impl Observer {
                 Some(self.waiting(task, task.owner_awaited_while_blocked())),
             );
         }
-        let state = match self.mounted.get(&task.metadata.id) {
+        let state = match self.mounted.get(&task.metadata.id).map(|it| it.is_stuck) {
             Some(true) => ThreadState::Pinned,
             Some(false) => ThreadState::Running,
             None if self.has_no_carriers && task.is_claimed() => ThreadState::Running,
@@ -126,9 +150,15 @@ impl Observer {
         let (blocker, since) = task.latest_wait();
         let (target, thread) = match (blocker.kind, blocker.target) {
             (BlockerKind::Join, id) => (None, ThreadId::from_u64(id)),
-            (BlockerKind::Read | BlockerKind::Write | BlockerKind::FileLock, fd) => {
-                (Some(format!("fd {fd}")), None)
-            }
+            (BlockerKind::Connect | BlockerKind::Child, 0) => (None, None),
+            (
+                BlockerKind::Read
+                | BlockerKind::Write
+                | BlockerKind::Connect
+                | BlockerKind::Poll
+                | BlockerKind::FileLock,
+                fd,
+            ) => (descriptor::describe(fd), None),
             (BlockerKind::Child, id) => (Some(format!("pid {id}")), None),
             (BlockerKind::Compensator, address) => {
                 let at = std::ptr::with_exposed_provenance::<Location<'_>>(address as usize);
@@ -145,6 +175,17 @@ impl Observer {
             thread,
             duration: self.now.since(since),
         }
+    }
+
+    fn capture(&mut self, pinned: ThreadId) -> Option<Backtrace> {
+        let Mounted { carrier, mount, .. } = self.mounted.get(&pinned)?;
+        if self.capturing >= LONGEST_CAPTURING {
+            return None;
+        }
+        let began = Instant::now();
+        let backtrace = watchdog::capture_backtrace(carrier, *mount);
+        self.capturing += began.elapsed();
+        self.intern(backtrace?.addresses().to_vec())
     }
 
     fn intern(&mut self, calls: Vec<usize>) -> Option<Backtrace> {

@@ -2,6 +2,7 @@
 
 mod collect;
 mod cycles;
+mod descriptor;
 mod json;
 mod scopes;
 mod text;
@@ -33,6 +34,9 @@ pub fn dump() -> Dump {
 ///
 /// Threads are looked at one by one while the others run. A dump lists every thread that is alive
 /// from its start to its end.
+///
+/// To learn where a pinned thread is, a dump sends `SIGURG` to its carrier. A system call that the
+/// OS does not restart, such as a read with a timeout, then gives `Interrupted`.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -82,7 +86,7 @@ pub struct ThreadInfo {
     pub carrier: Option<usize>,
     /// What it waits for, if it is parked or waits pinned.
     pub waiting: Option<Waiting>,
-    /// Where it is, if it is parked, and neither compact nor bound.
+    /// Where it is, if it is pinned, or is parked and not compact. A bound thread has none.
     pub backtrace: Option<Backtrace>,
 }
 
@@ -132,8 +136,8 @@ impl ThreadState {
 pub struct Waiting {
     /// The kind of wait, such as `"sleep"`, `"join"`, `"mutex"` or `"read"`.
     pub on: &'static str,
-    /// Which one: a descriptor, the address of a lock or channel, or the place of a
-    /// blocking call.
+    /// Which one: a descriptor with its peer, such as `fd 7 to 10.0.0.2:5432`, the address of a
+    /// lock or channel, or the place of a blocking call.
     pub target: Option<String>,
     /// The thread that it joins, or that owns the mutex.
     pub thread: Option<ThreadId>,

@@ -7,7 +7,8 @@ use super::{Dump, ThreadInfo};
 use crate::diagnostics::Backtrace;
 
 /// Cycles come first, then the tree of scopes, then groups of threads with the same state
-/// and backtrace: the pinned first, and among the parked, the rarest.
+/// and backtrace: the pinned first, and among the parked, the rarest. `{:#}` shows
+/// [all frames](Backtrace::all_frames) of each backtrace.
 impl fmt::Display for Dump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "virtual threads: {}", self.threads.len())?;
@@ -39,10 +40,10 @@ impl fmt::Display for Dump {
             group
                 .iter()
                 .try_for_each(|thread| writeln!(f, "  {thread}"))?;
-            group[0]
-                .backtrace
-                .iter()
-                .try_for_each(|backtrace| writeln!(f, "{backtrace}"))?;
+            if let Some(backtrace) = &group[0].backtrace {
+                fmt::Display::fmt(backtrace, f)?;
+                writeln!(f)?;
+            }
         }
         Ok(())
     }

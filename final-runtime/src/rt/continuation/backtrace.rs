@@ -1,6 +1,7 @@
 //! Return addresses, turned into names and lines when someone looks.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -23,7 +24,13 @@ pub struct Backtrace(Arc<Inner>);
 
 struct Inner {
     addresses: Vec<usize>,
-    frames: OnceLock<Vec<Frame>>,
+    resolved: OnceLock<Resolved>,
+}
+
+struct Resolved {
+    frames: Vec<Frame>,
+    /// The innermost that is not in std, libc or this crate.
+    first_own: usize,
 }
 
 /// One call in a [`Backtrace`].
@@ -54,12 +61,15 @@ pub struct Frame {
 
 impl Backtrace {
     pub(crate) fn new(addresses: Vec<usize>) -> Self {
-        let frames = OnceLock::new();
-        Self(Arc::new(Inner { addresses, frames }))
+        let resolved = OnceLock::new();
+        Self(Arc::new(Inner {
+            addresses,
+            resolved,
+        }))
     }
 
-    pub(crate) fn depth(&self) -> usize {
-        self.0.addresses.len()
+    pub(crate) fn addresses(&self) -> &[usize] {
+        &self.0.addresses
     }
 
     /// Tells it from every other that is not its clone.
@@ -67,22 +77,35 @@ impl Backtrace {
         Arc::as_ptr(&self.0).addr()
     }
 
-    /// The calls, from the innermost out to the thread's closure. The first use reads
-    /// the program's debug information, which takes a moment.
+    /// The calls, from the one that entered std, libc or this crate out to the thread's closure.
+    /// The first use reads the program's debug information, which takes a moment.
     pub fn frames(&self) -> &[Frame] {
-        self.0.frames.get_or_init(|| {
-            let mut frames: Vec<_> = self
-                .0
-                .addresses
-                .iter()
-                .flat_map(|&at| resolve(at))
-                .collect();
+        let Resolved { frames, first_own } = self.resolved();
+        &frames[*first_own..]
+    }
+
+    /// As [`frames`](Self::frames), with the innermost calls too.
+    pub fn all_frames(&self) -> &[Frame] {
+        &self.resolved().frames
+    }
+
+    fn resolved(&self) -> &Resolved {
+        self.0.resolved.get_or_init(|| {
+            let (mut frames, mut own) = (Vec::new(), None::<Range<usize>>);
+            for &address in &self.0.addresses {
+                let is_in_libc = is_in_libc(address);
+                for frame in resolve(address) {
+                    if !is_in_libc && !frame.is_in_std_or_runtime() {
+                        own.get_or_insert(frames.len()..0).end = frames.len() + 1;
+                    }
+                    frames.push(frame);
+                }
+            }
             // Beyond the thread's closure is only the machinery that started it.
-            let outermost = frames
-                .iter()
-                .rposition(|frame| !frame.is_in_std_or_runtime());
-            frames.truncate(outermost.map_or(frames.len(), |index| index + 1));
-            frames
+            let own = own.unwrap_or(0..frames.len());
+            frames.truncate(own.end);
+            let first_own = own.start;
+            Resolved { frames, first_own }
         })
     }
 
@@ -97,6 +120,27 @@ impl Backtrace {
         };
         self.frames().iter().find(is_own)?.place()
     }
+}
+
+/// Whether the code at `address` is in the C library, or in the kernel's own shared object.
+fn is_in_libc(address: usize) -> bool {
+    let library_of = |address: usize| {
+        // SAFETY: all zeroes is a valid `Dl_info`, and `dladdr` does not read from the address.
+        unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(std::ptr::without_provenance(address), &mut info);
+            info.dli_fbase.addr()
+        }
+    };
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call takes no pointer.
+    let vdso = unsafe { libc::getauxval(libc::AT_SYSINFO_EHDR) } as usize;
+    #[cfg(not(target_os = "linux"))]
+    let vdso = 0;
+    let library = library_of(address);
+    // In a static program, libc is not a library of its own.
+    let is_apart = library != 0 && library != library_of((resolve as *const ()).addr());
+    is_apart && [vdso, library_of((libc::getppid as *const ()).addr())].contains(&library)
 }
 
 /// One address is several frames where calls were inlined.
@@ -124,7 +168,10 @@ fn resolve(address: usize) -> Vec<Frame> {
 
 impl Frame {
     fn is_in_std_or_runtime(&self) -> bool {
-        const NAMES: [&str; 6] = [
+        const NAMES: [&str; 9] = [
+            "backtrace::",
+            "rustix",
+            "lock_api::",
             "std::",
             "core::",
             "alloc::",
@@ -132,7 +179,14 @@ impl Frame {
             "__rust_",
             "stack_init_",
         ];
-        const FOLDERS: [&str; 3] = ["/rustc/", "/rustlib/", "/corosensei-"];
+        const FOLDERS: [&str; 6] = [
+            "/rustc/",
+            "/rustlib/",
+            "/corosensei-",
+            "/backtrace-",
+            "/rustix-",
+            "/lock_api-",
+        ];
         // An inlined function's name may lack its path, so the file is the better guide.
         match self.file.as_ref().and_then(|file| file.to_str()) {
             Some(file) => {
@@ -166,10 +220,15 @@ impl fmt::Display for Frame {
     }
 }
 
-/// One indented line for each frame.
+/// One indented line for each frame. `{:#}` gives [all of them](Backtrace::all_frames).
 impl fmt::Display for Backtrace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines = self.frames().iter().map(|frame| format!("    {frame}"));
+        let frames = if f.alternate() {
+            self.all_frames()
+        } else {
+            self.frames()
+        };
+        let lines = frames.iter().map(|frame| format!("    {frame}"));
         f.write_str(&lines.collect::<Vec<_>>().join("\n"))
     }
 }

@@ -28,6 +28,6 @@ pub use watch::Ready;
 pub(crate) use watch::{AnySource, Sealed, Watch};
 #[cfg(intercept)]
 pub(crate) use {
-    offload::try_blocking,
+    offload::try_blocking_as,
     watched::{Turn, Watched},
 };

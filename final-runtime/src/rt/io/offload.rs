@@ -91,7 +91,9 @@ pub(crate) fn offload_with_both<A: Loan, B: Loan, T: Send + 'static>(
     }
     first.lend(|first| {
         // SAFETY: `call` borrows nothing, and the loans lead to no compact stack.
-        second.lend(|second| unsafe { run_on_pool(at, move || call(first, second)) })
+        second.lend(|second| unsafe {
+            run_on_pool(Blocker::blocking_call(at), move || call(first, second))
+        })
     })?
 }
 
@@ -101,20 +103,25 @@ where
     F: FnOnce() -> T + Send,
     T: Send,
 {
+    try_blocking_as(Blocker::blocking_call(at), f)
+}
+
+/// As [`try_blocking`], for a call that a dump shows as `blocker`.
+pub(crate) fn try_blocking_as<T: Send>(
+    blocker: Blocker,
+    f: impl FnOnce() -> T + Send,
+) -> io::Result<T> {
     // The closure may borrow from a compact thread's stack, which must then stay put.
     if task::is_compact() {
         return Ok(continuation::pin(f));
     }
     // SAFETY: the caller is not compact.
-    unsafe { run_on_pool(at, f) }
+    unsafe { run_on_pool(blocker, f) }
 }
 
 /// # Safety
 /// If the caller is a compact thread, `f` leads to nothing on its stack.
-unsafe fn run_on_pool<T: Send>(
-    at: &'static Location<'static>,
-    f: impl FnOnce() -> T + Send,
-) -> io::Result<T> {
+unsafe fn run_on_pool<T: Send>(blocker: Blocker, f: impl FnOnce() -> T + Send) -> io::Result<T> {
     // On virtual time, a seed could not say when a thread of the pool finishes. Nor does this
     // yield there, because whether a read comes here at all depends on the page cache.
     if !scheduler::can_park() || virtual_clock::is_on() {
@@ -138,7 +145,7 @@ unsafe fn run_on_pool<T: Send>(
         .expect("a virtual thread has a scheduler")
         .map_err(|(_, refusal)| refusal)?;
 
-    let wait = Wait::on(Blocker::blocking_call(at));
+    let wait = Wait::on(blocker);
     // SAFETY: this function is the completion's only owner.
     let result = unsafe {
         packet.completion.wait(&wait).expect("there is no deadline");

@@ -138,6 +138,7 @@ impl Wait {
         }
         me.while_blocked(self.blocker, || {
             if me.state.begin_pinned_wait() == Parking::Parked {
+                scheduler::note_pinned_wait(self.blocker.kind);
                 block();
             }
             me.state.take_permit();

@@ -43,6 +43,9 @@ pub(crate) struct Carrier {
     worker: AtomicUsize,
     /// Whether the watchdog has found the present mount past the threshold for pinned events.
     pub(crate) is_stuck: AtomicBool,
+    /// The latest mount that it has found so.
+    pub(crate) stuck_mount: AtomicU64,
+    pub(crate) pins: pins::Shown,
 }
 
 impl Carrier {
@@ -54,6 +57,8 @@ impl Carrier {
             mounted: AtomicU64::new(0),
             worker: AtomicUsize::new(NO_WORKER),
             is_stuck: AtomicBool::new(false),
+            stuck_mount: AtomicU64::new(u64::MAX),
+            pins: pins::Shown::default(),
         }
     }
 
@@ -226,7 +231,8 @@ impl Scheduler {
 
         let ((report, started), own) = (mpsc::sync_channel(1), Arc::clone(&carrier));
         let os_thread = self.start_os_thread(&format!("vt-carrier-{index}"), move |scheduler| {
-            scheduler.run_carrier(&own, &signal_stack, &report, body);
+            let run = || scheduler.run_carrier(&own, &signal_stack, &report, body);
+            own.pins.during(run);
             scheduler
                 .carrier_list
                 .lock()

@@ -34,6 +34,7 @@ mod limit;
 mod live_count;
 mod local;
 mod next_slot;
+mod pinned_wait;
 mod queue;
 mod recorder;
 mod registry;
@@ -73,6 +74,8 @@ use driver::Driver;
 pub(crate) use gauges::{Gauge, Gauges};
 use limit::ThreadLimit;
 pub(crate) use local::{Suspend, can_park, run_next_if_new, settled_mount, suspend, with_poller};
+use pinned_wait::FirstPinnedWait;
+pub(crate) use pinned_wait::{PinnedWait, note_pinned_wait};
 pub(crate) use recorder::{EventKind, Recorded, Recorder};
 use registry::Registry;
 pub(crate) use registry::RegistryKey;
@@ -151,6 +154,7 @@ pub(crate) struct Scheduler {
     /// Threads for which there was no stack.
     pub(crate) failed_starts: Gauge,
     pub(crate) pinned_events: Gauge,
+    pub(crate) first_pinned_wait: FirstPinnedWait,
     /// How many `local!` values its threads have.
     pub(crate) local_values: CachePadded<AtomicIsize>,
 }
@@ -235,6 +239,7 @@ impl Scheduler {
             refused: Gauge::default(),
             failed_starts: Gauge::default(),
             pinned_events: Gauge::default(),
+            first_pinned_wait: FirstPinnedWait::default(),
             local_values: CachePadded::default(),
             config,
         }))

@@ -32,6 +32,7 @@ kinds! {
     Read => "read",
     /// The target is the descriptor.
     Write => "write",
+    /// The target is the descriptor, or zero.
     Connect => "connect",
     /// The target is the descriptor.
     FileLock => "file lock",
@@ -54,6 +55,22 @@ kinds! {
     /// The target is the first descriptor.
     Poll => "poll",
     OsThread => "join of an OS thread",
+    /// The listener is ready, and the call is on the compensator pool.
+    Accept => "accept",
+    NameLookup => "name lookup",
+    FileSync => "file sync",
+    TerminalWrite => "write to a terminal",
+}
+
+impl BlockerKind {
+    /// The waits for a call that runs on the compensator pool.
+    pub(crate) const ON_POOL: [Self; 5] = [
+        Self::Compensator,
+        Self::Accept,
+        Self::NameLookup,
+        Self::FileSync,
+        Self::TerminalWrite,
+    ];
 }
 
 impl Owner {

@@ -2,6 +2,9 @@
 //!
 //! A pinned thread cannot unmount, so the counts can belong to the carrier.
 
+use std::ptr;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
 use super::carrier_local;
 use crate::util::critical;
 
@@ -21,6 +24,36 @@ const NONE: Counts = Counts {
 
 carrier_local! {
     static COUNTS: Counts = NONE;
+    static SHOWN: *const Shown = ptr::null();
+}
+
+/// What pins a carrier's thread, in a place where the watchdog can read it. It orders nothing.
+#[derive(Default)]
+pub(crate) struct Shown(AtomicU8);
+
+impl Shown {
+    const GUARD: u8 = 1;
+    const C_LOCK: u8 = 2;
+
+    /// Follows the counts of the calling OS thread while `f` runs.
+    pub(crate) fn during<T>(&self, f: impl FnOnce() -> T) -> T {
+        struct Restore(*const Shown);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                SHOWN.set(self.0);
+            }
+        }
+        let _restore = Restore(SHOWN.replace(self));
+        f()
+    }
+
+    pub(crate) fn has_guard(&self) -> bool {
+        self.0.load(Relaxed) & Self::GUARD != 0
+    }
+
+    pub(crate) fn has_c_lock(&self) -> bool {
+        self.0.load(Relaxed) & Self::C_LOCK != 0
+    }
 }
 
 #[inline]
@@ -28,11 +61,21 @@ fn update(change: impl FnOnce(&mut Counts)) {
     let mut counts = COUNTS.get();
     change(&mut counts);
     COUNTS.set(counts);
+    // SAFETY: the pointer is set only while `Shown::during` borrows its target.
+    if let Some(shown) = unsafe { SHOWN.get().as_ref() } {
+        let guard = u8::from(counts.guards > 0) * Shown::GUARD;
+        let c_lock = u8::from(counts.c_locks > 0) * Shown::C_LOCK;
+        shown.0.store(guard | c_lock, Relaxed);
+    }
 }
 
 #[inline]
 pub(crate) fn is_pinned() -> bool {
     COUNTS.get() != NONE || critical::is_inside() || super::platform::holds_loader_lock()
+}
+
+pub(crate) fn holds_c_lock() -> bool {
+    COUNTS.get().c_locks > 0
 }
 
 /// Pins the calling thread until it is dropped, on that same thread.

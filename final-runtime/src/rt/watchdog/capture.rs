@@ -1,7 +1,7 @@
 //! The backtrace of a thread that is running, or blocked in the OS.
 //!
-//! Only a thread can walk its own live stack, so the watchdog interrupts the carrier
-//! with a signal. The handler allocates nothing and takes no lock: it copies return
+//! Only a thread can walk its own live stack, so the watchdog or a dump interrupts the
+//! carrier with a signal. The handler allocates nothing and takes no lock: it copies return
 //! addresses into an array and sends them through a socket. Names and lines are looked
 //! up later, elsewhere.
 
@@ -31,7 +31,8 @@ static HANDLER_END: OnceLock<UnixDatagram> = OnceLock::new();
 /// of a handler that reads another value is thrown away.
 static WANTED: AtomicU64 = AtomicU64::new(0);
 
-pub(super) fn backtrace(carrier: &Carrier, mount: Mount) -> Option<Backtrace> {
+/// The mount is past its first switch: it has been seen stalled, or waiting.
+pub(crate) fn backtrace(carrier: &Carrier, mount: Mount) -> Option<Backtrace> {
     /// The lock lets the watchdogs of several runtimes ask one at a time.
     static WATCHDOG_END: OnFirstUse<Lock<UnixDatagram>> = OnFirstUse::new();
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use crate::rt::continuation::Backtrace;
 use crate::rt::task::{self, Thread};
 
-/// A virtual thread held its carrier past the threshold. It displays as a message for
-/// a log.
+/// A virtual thread held its carrier past the threshold, or many shorter waits have added up.
+/// It displays as a message for a log.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -20,7 +20,7 @@ use crate::rt::task::{self, Thread};
 ///     .build()?;
 /// runtime.run(|| {
 ///     while vt::metrics().pinned_events == 0 {
-///         std::thread::sleep(Duration::from_millis(50));
+///         vt::pin(|| std::thread::sleep(Duration::from_millis(50)));
 ///     }
 /// });
 /// assert!(received.recv().unwrap().duration >= Duration::from_millis(20));
@@ -37,6 +37,10 @@ pub struct PinnedEvent {
     pub carrier: usize,
     /// How long it was seen to hold it, which is up to half a threshold short.
     pub duration: Duration,
+    /// How many pins the event stands for. If there are several, they were short waits with one
+    /// cause, by threads from one place. `duration` is then an estimate of their sum, and the other
+    /// fields are about the last.
+    pub count: u32,
     /// Whether it was still holding it.
     pub ongoing: bool,
     /// About how many threads were ready and could not run. That happens when every carrier is
@@ -53,28 +57,35 @@ pub struct PinnedEvent {
 /// ```
 /// use final_runtime::diagnostics::Cause;
 ///
-/// assert!(Cause::OsLock.cure().contains("vt::sync::Mutex"));
+/// assert!(Cause::Computing.cure().contains("vt::blocking"));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Cause {
-    /// It was blocked in the OS.
+    /// It was blocked in a system call that does not park, such as one that is made without libc.
     SystemCall {
-        /// The call, on Linux.
+        /// The call.
         name: Option<&'static str>,
     },
-    /// It was waiting for an OS-level lock, condition variable, channel or thread, such
-    /// as std's. On macOS this is reported as a system call.
+    /// It was waiting for the file system.
+    File {
+        /// The system call.
+        name: &'static str,
+    },
+    /// It was waiting for a C mutex or semaphore, or on another futex that does not park.
     OsLock,
-    /// It was waiting for the OS to bring in or map memory. On macOS this is reported as
-    /// a system call.
+    /// It was waiting for the OS to bring in or map memory.
     Memory,
     /// It was using the processor.
     Computing,
-    /// It made one of this crate's blocking calls inside [`pin`](crate::pin) or
-    /// [`on_carrier`](crate::on_carrier), or while it held a C lock.
+    /// It waited inside [`pin`](crate::pin) or [`on_carrier`](crate::on_carrier).
     ParkedWhilePinned {
-        /// What kind of call, such as `"sleep"` or `"mutex"`.
+        /// The kind of wait, such as `"sleep"` or `"mutex"`, or else the system call.
+        waiting_for: &'static str,
+    },
+    /// It waited while it held a C lock, or in `pthread_cond_wait`.
+    HoldingCLock {
+        /// The kind of wait, such as `"sleep"` or `"mutex"`, or else the system call.
         waiting_for: &'static str,
     },
 }
@@ -83,28 +94,32 @@ impl Cause {
     /// The likely cure, in a sentence or two.
     pub fn cure(&self) -> &'static str {
         match self {
-            Self::SystemCall {
-                name: Some("nanosleep" | "clock_nanosleep"),
-            } => "use vt::sleep in place of std::thread::sleep",
-            Self::SystemCall { name: None } => {
-                "use vt's own sleep, sockets, files and vt::sync::Mutex in place of std's, or \
-                 wrap the call in vt::blocking"
+            Self::SystemCall { .. } if cfg!(intercept) => {
+                "wrap the call in vt::blocking; raw system calls, C stdio and calls with a signal \
+                 mask do not park, and on a compact thread only vt's own calls do"
             }
             Self::SystemCall { .. } => {
-                "use vt's own sockets, files and processes in place of std's, or wrap the call \
-                 in vt::blocking"
+                "use vt's own sleep, sockets and processes in place of std's, or wrap the call \
+                 in vt::blocking; std's calls park only with the feature `intercept`"
+            }
+            Self::File { .. } => "use vt::fs in place of std::fs, or wrap the call in vt::blocking",
+            Self::OsLock if cfg!(intercept) => {
+                "wrap the call in vt::blocking, or guard the C library with a Rust mutex; a wait \
+                 for a C lock does not park, and on a compact thread only vt::sync's locks do"
             }
             Self::OsLock => {
-                "use vt::sync::Mutex, and vt's channels and join, in place of std's; a wait \
-                 for one of std's takes a whole carrier"
+                "use vt::sync in place of std::sync, or wrap the call in vt::blocking; std's \
+                 locks park only with the feature `intercept`"
             }
             Self::Memory => {
                 "read a memory-mapped file inside vt::blocking; if there is none, the machine \
                  is overloaded or the program's code was still on disk"
             }
             Self::Computing => "move the work into vt::blocking, or call vt::yield_now within it",
-            Self::ParkedWhilePinned { .. } => {
-                "move the wait out of vt::pin, or make it without holding a C lock"
+            Self::ParkedWhilePinned { .. } => "move the wait out of vt::pin or vt::on_carrier",
+            Self::HoldingCLock { .. } => {
+                "release the C lock before the wait, or wrap the whole call in vt::blocking; a \
+                 C lock pins its holder, and pthread_cond_wait does not park"
             }
         }
     }
@@ -115,11 +130,15 @@ impl fmt::Display for Cause {
         match self {
             Self::SystemCall { name: Some(name) } => write!(f, "blocked in the system call {name}"),
             Self::SystemCall { name: None } => f.write_str("blocked in a system call"),
-            Self::OsLock => f.write_str("waiting on an OS lock"),
+            Self::File { name } => write!(f, "waiting for a file ({name})"),
+            Self::OsLock => f.write_str("waiting for a C mutex or another OS lock"),
             Self::Memory => f.write_str("waiting for memory"),
             Self::Computing => f.write_str("computing"),
             Self::ParkedWhilePinned { waiting_for } => {
-                write!(f, "parked while pinned ({waiting_for})")
+                write!(f, "waiting while pinned ({waiting_for})")
+            }
+            Self::HoldingCLock { waiting_for } => {
+                write!(f, "waiting while it holds a C lock ({waiting_for})")
             }
         }
     }
@@ -129,12 +148,14 @@ impl fmt::Display for PinnedEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         task::describe(f, self.thread.id(), self.thread.name(), self.spawned_at)?;
         let verb = if self.ongoing { "has pinned" } else { "pinned" };
-        writeln!(
-            f,
-            " {verb} carrier {} for {} ms",
-            self.carrier,
-            self.duration.as_millis()
-        )?;
+        let (carrier, millis) = (self.carrier, self.duration.as_millis());
+        match self.count {
+            1 => writeln!(f, " {verb} carrier {carrier} for {millis} ms")?,
+            count => writeln!(
+                f,
+                " and others from there pinned a carrier {count} times, for about {millis} ms in all"
+            )?,
+        }
         writeln!(f, "  cause: {}", self.cause)?;
         if let Some(place) = self.backtrace.as_ref().and_then(Backtrace::first_own_line) {
             writeln!(f, "  line: {place}")?;

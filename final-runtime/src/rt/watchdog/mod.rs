@@ -3,7 +3,8 @@
 //! It looks at each carrier once in a tick, while any is awake. A carrier that shows the same
 //! mount twice is *stalled*. The watchdog then [has it replaced](Scheduler::relieve) if work is
 //! waiting, and asks the OS what it is doing. A stall that lasts past the threshold is reported
-//! as a pinned event. Between ticks the watchdog [gives memory back](housekeeping).
+//! as a pinned event, and so are [shorter waits that add up](short_pins). Between ticks the
+//! watchdog [gives memory back](housekeeping).
 //!
 //! It writes to no stream, and the only code of the user's that it can run is the waker of a
 //! future that awaits a socket. So nothing that a stalled thread holds should stop it.
@@ -12,6 +13,7 @@ mod capture;
 mod event;
 mod housekeeping;
 mod report;
+mod short_pins;
 mod stall;
 
 use std::sync::Arc;
@@ -21,10 +23,12 @@ use std::time::{Duration, Instant};
 use crate::rt::scheduler::{Carrier, EventKind, Mount, Scheduler};
 use crate::rt::task::Kind;
 use crate::time::CoarseInstant;
+pub(crate) use capture::backtrace as capture_backtrace;
 pub use event::{Cause, PinnedEvent, TracePinned};
 use housekeeping::Housekeeping;
 pub(crate) use report::PinnedHandler;
 use report::Reporter;
+use short_pins::ShortPins;
 use stall::Stall;
 
 /// A mount is found stalled after one tick at the soonest, and after two at the latest.
@@ -39,6 +43,16 @@ const LONG: Duration = Duration::from_secs(1);
 const EXAMINATIONS_PER_TICK: usize = 8;
 const LONGEST_BETWEEN_EXAMINATIONS: Duration = Duration::from_millis(10);
 
+/// The runtime makes these system calls itself. They wait only for the kernel's own locks.
+const BRIEF_CALLS: [&str; 6] = [
+    "clone",
+    "clone3",
+    "close",
+    "epoll_ctl",
+    "setsockopt",
+    "shutdown",
+];
+
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub(crate) pinned_threshold: Duration,
@@ -52,6 +66,7 @@ struct Watchdog<'a> {
     /// By each carrier's index: its mount at the last look, and since when that has been seen.
     mounts: Vec<Option<(Mount, Instant)>>,
     stalls: Vec<Stall>,
+    short_pins: ShortPins,
     reporter: Reporter<'a>,
 }
 
@@ -63,6 +78,7 @@ pub(crate) fn watch(scheduler: &Scheduler, settings: &Settings) {
         settings,
         mounts,
         stalls,
+        short_pins: ShortPins::new(settings.pinned_threshold),
         reporter,
     };
     let mut housekeeping = Housekeeping::default();
@@ -126,13 +142,14 @@ impl Watchdog<'_> {
             if !goes_on {
                 stall.carrier.is_stuck.store(false, Relaxed);
                 self.emit(stall, false);
+                self.add_if_short(stall, now);
             }
             goes_on
         });
         let all_are_stalled = stalls.len() == carriers.len();
-        stalls.sort_by_key(|stall| stall.last_seen);
+        stalls.sort_by_key(|stall| (stall.has_been_examined, stall.last_seen));
         for stall in stalls.iter_mut().take(EXAMINATIONS_PER_TICK) {
-            if now - stall.last_seen >= self.interval() {
+            if !stall.has_been_examined || now - stall.last_seen >= self.interval() {
                 stall.examine(now);
                 self.report_if_due(stall, all_are_stalled, now);
             }
@@ -140,11 +157,49 @@ impl Watchdog<'_> {
         self.stalls = stalls;
     }
 
+    /// Whether `assert_no_pinning` fails on the stall, however short it is. The allocator's locks
+    /// and the runtime's own can make any thread wait briefly, and so can a cold disk.
+    fn is_forbidden(&self, stall: &Stall) -> bool {
+        let is_deliberate = |cause| match cause {
+            Cause::SystemCall { name } => name.is_some_and(|name| !BRIEF_CALLS.contains(&name)),
+            Cause::ParkedWhilePinned { waiting_for } | Cause::HoldingCLock { waiting_for } => {
+                !matches!(waiting_for, "futex" | "system call")
+            }
+            _ => false,
+        };
+        self.scheduler.first_pinned_wait.is_looked_for() && stall.wait().is_some_and(is_deliberate)
+    }
+
+    /// Counts a stall that has ended without an event of its own.
+    fn add_if_short(&mut self, stall: &Stall, now: Instant) {
+        let Some(cause) = stall.wait().filter(|_| !stall.is_event) else {
+            return;
+        };
+        let source = (stall.thread.metadata.spawned_at, cause);
+        if let Some(sum) = self
+            .short_pins
+            .add(source, stall.estimated_length(now), now)
+        {
+            self.scheduler.pinned_events.add(1);
+            self.reporter.report(PinnedEvent {
+                duration: sum.duration,
+                count: sum.count,
+                cause,
+                ..stall.event(false)
+            });
+        }
+    }
+
     fn report_if_due(&mut self, stall: &mut Stall, all_are_stalled: bool, now: Instant) {
-        if stall.held() < self.settings.pinned_threshold {
+        if !stall.is_event
+            && stall.held() < self.settings.pinned_threshold
+            && !self.is_forbidden(stall)
+        {
             return;
         }
-        if !stall.carrier.is_stuck.swap(true, Relaxed) {
+        if !std::mem::replace(&mut stall.is_event, true) {
+            stall.carrier.stuck_mount.store(stall.mount.0, Relaxed);
+            stall.carrier.is_stuck.store(true, Relaxed);
             self.scheduler.pinned_events.add(1);
             stall.unreported = true;
             if self.settings.trace_pinned == TracePinned::Full {

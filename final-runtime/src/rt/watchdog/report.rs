@@ -63,7 +63,7 @@ impl<'a> Reporter<'a> {
     /// Each stall is reported once.
     pub(super) fn report(&mut self, event: PinnedEvent) {
         if matches!(self.level, TracePinned::Short | TracePinned::Full) {
-            let depth = event.backtrace.as_ref().map(|backtrace| backtrace.depth());
+            let depth = event.backtrace.as_ref().map(|it| it.addresses().len());
             self.print(Some((event.spawned_at, event.cause, depth)), &event);
         }
         if let Some(handler) = &mut self.handler {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Cause, PinnedEvent};
+use super::{Cause, PinnedEvent, TICK};
 use crate::rt::continuation::Backtrace;
 use crate::rt::scheduler::{Carrier, Mount, Scheduler};
 use crate::rt::task::{TaskRef, Thread};
@@ -27,7 +27,11 @@ pub(super) struct Stall {
     paging: Duration,
     /// The latest of the other causes.
     blocked_by: Cause,
-    was_blocked: bool,
+    /// Why it was blocked at the last look, if it was.
+    latest_wait: Option<Cause>,
+    pub(super) has_been_examined: bool,
+    /// Whether it has been counted as an event of its own.
+    pub(super) is_event: bool,
     pub(super) backtrace: Option<Backtrace>,
     pub(super) unreported: bool,
     waiting: usize,
@@ -53,7 +57,9 @@ impl Stall {
             blocked: Duration::ZERO,
             paging: Duration::ZERO,
             blocked_by: Cause::SystemCall { name: None },
-            was_blocked: false,
+            latest_wait: None,
+            has_been_examined: false,
+            is_event: false,
             backtrace: None,
             unreported: false,
             waiting: 0,
@@ -82,19 +88,13 @@ impl Stall {
         let blocked_by = match doing {
             Some(Doing::Running) => None,
             None if !computed.is_zero() => None,
-            Some(Doing::WaitingForMemory) => Some(Cause::Memory),
-            _ if self.thread.state.is_waiting_pinned() => Some(Cause::ParkedWhilePinned {
-                waiting_for: self.thread.latest_wait().0.kind.name(),
-            }),
-            Some(Doing::WaitingForLock) => Some(Cause::OsLock),
-            Some(Doing::Blocked(name)) => Some(Cause::SystemCall { name }),
-            None => Some(Cause::SystemCall { name: None }),
+            _ => Some(self.cause_of_wait(doing)),
         };
         self.computing += computed;
         if let Some(cause) = blocked_by {
             let interval = (now - self.last_seen).saturating_sub(computed);
             // If the watchdog was itself kept waiting, one look says little about the gap.
-            let interval = if self.was_blocked {
+            let interval = if self.latest_wait.is_some() {
                 interval
             } else {
                 interval.min(FIRST_INTERVAL)
@@ -105,9 +105,44 @@ impl Stall {
                 _ => self.blocked_by = cause,
             }
         }
-        self.was_blocked = blocked_by.is_some();
+        self.latest_wait = blocked_by;
+        self.has_been_examined = true;
         self.processor_time = processor_time;
         self.last_seen = now;
+    }
+
+    fn cause_of_wait(&self, doing: Option<Doing>) -> Cause {
+        let (unpinned, call) = match doing {
+            Some(Doing::WaitingForMemory) => return Cause::Memory,
+            Some(Doing::WaitingForFile(name)) => return Cause::File { name },
+            Some(Doing::WaitingForLock) => (Cause::OsLock, Some("futex")),
+            Some(Doing::Blocked(name)) => (Cause::SystemCall { name }, name),
+            Some(Doing::Running) | None => (Cause::SystemCall { name: None }, None),
+        };
+        let is_own_wait = self.thread.state.is_waiting_pinned();
+        let waiting_for = if is_own_wait {
+            self.thread.latest_wait().0.kind.name()
+        } else {
+            call.unwrap_or("system call")
+        };
+        if self.carrier.pins.has_c_lock() {
+            Cause::HoldingCLock { waiting_for }
+        } else if is_own_wait || self.carrier.pins.has_guard() {
+            Cause::ParkedWhilePinned { waiting_for }
+        } else {
+            unpinned
+        }
+    }
+
+    /// What it waited for at the last look, unless that was memory.
+    pub(super) fn wait(&self) -> Option<Cause> {
+        self.latest_wait.filter(|&cause| cause != Cause::Memory)
+    }
+
+    /// About how long it lasted, given that it was over at `now`.
+    pub(super) fn estimated_length(&self, now: Instant) -> Duration {
+        // It had lasted for a tick or more when it was found.
+        TICK + (self.last_seen - self.since) + (now - self.last_seen).min(FIRST_INTERVAL) / 2
     }
 
     pub(super) fn held(&self) -> Duration {
@@ -127,8 +162,10 @@ impl Stall {
     }
 
     fn main_cause(&self, ongoing: bool) -> Cause {
-        // A deadlock after a long computation is a deadlock.
-        if self.computing > self.blocked && !(ongoing && self.was_blocked) {
+        // After one look, the times say nothing. A deadlock after a long computation is a deadlock.
+        if let Some(cause) = self.latest_wait.filter(|_| self.held() < TICK) {
+            cause
+        } else if self.computing > self.blocked && !(ongoing && self.latest_wait.is_some()) {
             Cause::Computing
         } else if self.paging * 2 > self.blocked {
             Cause::Memory
@@ -142,7 +179,8 @@ impl Stall {
             thread: Thread::from_task(self.thread.clone()),
             spawned_at: self.thread.metadata.spawned_at,
             carrier: self.carrier.index,
-            duration: self.held().max(self.last_seen - self.since),
+            duration: self.held().max(self.last_seen - self.since).max(TICK),
+            count: 1,
             ongoing,
             waiting: self.waiting,
             cause: self.main_cause(ongoing),

@@ -21,65 +21,6 @@ fn assert_nothing_reported(events: &mpsc::Receiver<PinnedEvent>) {
     assert_eq!(event.map(|event| event.to_string()), None);
 }
 
-/// The event for a thread that calls `hold` until it has been found out.
-#[cfg(target_os = "linux")]
-fn event_for(hold: impl Fn() + Send + 'static) -> PinnedEvent {
-    with_deadline(|| {
-        let (runtime, events) = watched(quiet(1));
-        let found = Flag::default();
-        let seen = found.clone();
-        let holder = runtime.spawn(move || {
-            while !seen.is_raised() {
-                hold();
-                vt::yield_now();
-            }
-        });
-        let event = events.recv().unwrap();
-        found.raise();
-        holder.join().unwrap();
-        event
-    })
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-#[cfg_attr(qemu, ignore = "/proc shows the host's system call numbers")]
-fn each_cause_is_told_apart() {
-    ordinary_only!();
-    use vt::diagnostics::Cause;
-
-    let named = |name| Cause::SystemCall { name: Some(name) };
-    assert_eq!(
-        event_for(|| hold_carrier_for(20 * MOMENT)).cause,
-        named("clock_nanosleep")
-    );
-
-    let (silent, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
-    silent.set_read_timeout(Some(20 * MOMENT)).unwrap();
-    assert_eq!(
-        event_for(move || drop((&silent).read(&mut [0]))).cause,
-        named("recvfrom")
-    );
-
-    assert_eq!(
-        event_for(|| std::thread::park_timeout(20 * MOMENT)).cause,
-        Cause::OsLock
-    );
-    assert_eq!(event_for(|| spin_for(100 * MOMENT)).cause, Cause::Computing);
-    let parked = |waiting_for| Cause::ParkedWhilePinned { waiting_for };
-    assert_eq!(
-        event_for(|| vt::pin(|| vt::sleep(20 * MOMENT))).cause,
-        parked("sleep")
-    );
-
-    let (silent, _peer) = connected_pair();
-    silent.set_read_timeout(Some(20 * MOMENT)).unwrap();
-    assert_eq!(
-        event_for(move || drop(vt::pin(|| silent.peek(&mut [0])))).cause,
-        parked("read")
-    );
-}
-
 #[test]
 fn an_event_names_the_thread_and_counts_those_that_it_keeps_waiting() {
     ordinary_only!();

@@ -1,6 +1,9 @@
 //! What the watchdog does about a pinned carrier.
 
+mod assertions;
 mod backtraces;
+#[cfg(target_os = "linux")]
+mod causes;
 mod events;
 mod handlers;
 mod warnings;

@@ -14,14 +14,14 @@ fn assert_no_pinning_turns_a_deadlock_into_a_failure_with_the_line() {
     in_process(&[], || {
         vt::test::assert_no_pinning(|| {
             let lock = std::sync::Mutex::new(());
-            let _twice = (lock.lock(), lock.lock());
+            let _twice = vt::pin(|| (lock.lock(), lock.lock()));
         });
     })
     .said("has pinned carrier")
     .said(&format!("warnings.rs:{line}\n  threads kept waiting:"));
 }
 
-/// A thread sleeps holding a std mutex that its neighbour wants.
+/// A thread sleeps holding a std mutex, and its neighbour waits for that while pinned.
 fn deadlock_on_a_std_mutex(runtime: &vt::Runtime) {
     let lock = std::sync::Arc::new(std::sync::Mutex::new(()));
     runtime.spawn(move || {
@@ -29,7 +29,7 @@ fn deadlock_on_a_std_mutex(runtime: &vt::Runtime) {
         let wanted = lock.clone();
         vt::Builder::new()
             .name("neighbour".into())
-            .spawn(move || drop(wanted.lock()))
+            .spawn(move || drop(vt::pin(|| wanted.lock())))
             .unwrap();
         loop {
             vt::sleep(MOMENT);
@@ -39,7 +39,7 @@ fn deadlock_on_a_std_mutex(runtime: &vt::Runtime) {
 
 #[test]
 #[cfg_attr(qemu, ignore = "/proc shows the host's system call numbers")]
-fn a_std_mutex_held_across_a_park_is_reported_once_by_default() {
+fn a_stall_that_keeps_another_waiting_is_reported_once_by_default() {
     ordinary_only!();
     let exit = in_process(&[], || {
         let runtime = carriers(1).build().unwrap();
@@ -50,7 +50,7 @@ fn a_std_mutex_held_across_a_park_is_reported_once_by_default() {
     .succeeded()
     .said("virtual thread 'neighbour'")
     .said("pinned")
-    .said("vt::sync::Mutex");
+    .said("out of vt::pin");
     assert_eq!(exit.stderr.matches("warning:").count(), 1);
 }
 
