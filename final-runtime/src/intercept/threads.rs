@@ -169,6 +169,10 @@ unsafe fn adopt(
     if !task::is_adopting() || critical::is_inside() || tls::is_on_carrier() {
         return None;
     }
+    // The caller waits below for the new thread to start, which may need the caller's carrier.
+    if task::is_virtual() && !can_park() {
+        return None;
+    }
     // SAFETY: the caller's promise is the callee's requirement.
     let (size, is_released) = unsafe { read_attributes(attributes) }?;
     runtime::with_current(|scheduler| scheduler.config.blocks()).ok()??;
@@ -179,11 +183,14 @@ unsafe fn adopt(
         FailUnlessStarted(Arc::clone(&adopted)),
         Lent((id, argument)),
     );
-    let spawned = Builder::new().stack_size(size).spawn(move || {
+    let life = move || {
         let (id, argument) = lent.into_inner();
         // SAFETY: the arguments are the caller's, which waits below.
         unsafe { Arc::clone(&{ guard }.0).run(id, routine, argument) }
-    });
+    };
+    // Entering a span would run the subscriber first. std aborts if anything uses the handle of its
+    // new thread before it has set that.
+    let spawned = task::without_inherited_span(|| Builder::new().stack_size(size).spawn(life));
     if let Some(task) = spawned
         .as_ref()
         .ok()

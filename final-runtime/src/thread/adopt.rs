@@ -20,11 +20,12 @@ use crate::rt::task;
 /// ```
 ///
 /// The threads belong to the caller's runtime, or to the default one. Each counts as alive until it
-/// has ended and has been joined or detached.
+/// has ended and has been joined or detached. Like an OS thread, it starts in no `tracing` span.
 ///
-/// A thread that is given its own stack or a scheduling policy is still an OS thread. So is every
-/// thread where virtual threads are bound, or without the `intercept` feature. `pthread_cancel`
-/// fails on an adopted thread, and `pthread_exit` unwinds it as a panic does.
+/// A thread that is given its own stack or a scheduling policy is still an OS thread. So is one
+/// that a pinned or compact thread starts, and every thread where virtual threads are bound, or
+/// without the `intercept` feature. `pthread_cancel` fails on an adopted thread, and `pthread_exit`
+/// unwinds it as a panic does.
 pub fn adopt<T>(f: impl FnOnce() -> T) -> T {
     struct Restore(bool);
     impl Drop for Restore {

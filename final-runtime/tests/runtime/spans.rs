@@ -175,3 +175,30 @@ fn a_span_that_a_thread_leaks_is_not_left_to_its_neighbours() {
         },
     );
 }
+
+/// std aborts if anything has used a new thread's handle before std has set it.
+#[test]
+#[cfg(intercept)]
+fn an_adopted_thread_starts_in_no_span_so_that_std_is_first_to_run_on_it() {
+    struct AsksForTheThread;
+
+    impl<S: Subscriber> Layer<S> for AsksForTheThread {
+        fn on_enter(&self, _: &Id, _: Context<'_, S>) {
+            std::hint::black_box(std::thread::current());
+        }
+    }
+
+    ordinary_only!();
+    in_process(&[], || {
+        let subscriber = tracing_subscriber::registry().with(AsksForTheThread);
+        tracing::subscriber::set_global_default(subscriber).unwrap();
+        let span = info_span!("request").entered();
+        let look = || (final_runtime::is_virtual(), Span::current().id());
+        final_runtime::adopt(|| {
+            assert_eq!(std::thread::spawn(look).join().unwrap(), (true, None));
+            let spawned = final_runtime::spawn(look);
+            assert_eq!(spawned.join().unwrap(), (true, span.id()));
+        });
+    })
+    .succeeded();
+}

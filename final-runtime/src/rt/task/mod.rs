@@ -60,6 +60,8 @@ pub(crate) use packet::{Group, Job, Label, Packet, Parent};
 pub(crate) use panic_hook::name_threads_in_panics;
 pub(crate) use permit::Permit;
 pub(crate) use runnable::{Held, Runnable};
+#[cfg(intercept)]
+pub(crate) use spans::without_inherited_span;
 pub(crate) use spare_handle::{borrow_own_handle, return_own_handle};
 pub(crate) use state::Parking;
 pub(crate) use task_ref::TaskRef;

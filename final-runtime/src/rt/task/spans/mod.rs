@@ -17,8 +17,12 @@ mod on;
 #[cfg(feature = "tracing")]
 mod subscriber;
 
+#[cfg(all(intercept, not(feature = "tracing")))]
+pub(crate) use off::without_inherited_span;
 #[cfg(not(feature = "tracing"))]
 pub(super) use off::{ExitedSpans, InheritedSpan, prepare_thread};
+#[cfg(all(intercept, feature = "tracing"))]
+pub(crate) use on::without_inherited_span;
 #[cfg(feature = "tracing")]
 pub(super) use {
     on::{ExitedSpans, InheritedSpan},

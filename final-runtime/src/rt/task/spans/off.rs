@@ -4,6 +4,11 @@ use crate::rt::continuation::RunStack;
 
 pub(crate) fn prepare_thread() {}
 
+#[cfg(intercept)]
+pub(crate) fn without_inherited_span<R>(spawn: impl FnOnce() -> R) -> R {
+    spawn()
+}
+
 pub(crate) struct InheritedSpan;
 
 impl InheritedSpan {

@@ -1,5 +1,7 @@
 //! Passing spans to a new thread, and keeping those of compact threads apart.
 
+use std::cell::Cell;
+
 use tracing::Span;
 
 use super::subscriber::{is_set, run_where_spans_may_close};
@@ -9,6 +11,20 @@ use crate::util::panics::contain;
 /// The end of the search, with a subscriber that goes on naming a span that was exited.
 const MAX_DEPTH: usize = 4096;
 
+thread_local! {
+    /// Whether the caller is inside `without_inherited_span`.
+    static IS_WITHHELD: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Calls `spawn`, whose thread then starts in no span.
+#[cfg(intercept)]
+pub(crate) fn without_inherited_span<R>(spawn: impl FnOnce() -> R) -> R {
+    let before = IS_WITHHELD.replace(true);
+    let spawned = spawn();
+    IS_WITHHELD.set(before);
+    spawned
+}
+
 /// The span in which a closure was handed to another thread. It is boxed, since most programs
 /// have none and every task has room for one.
 pub(crate) struct InheritedSpan(Option<Box<Span>>);
@@ -16,7 +32,7 @@ pub(crate) struct InheritedSpan(Option<Box<Span>>);
 impl InheritedSpan {
     #[inline]
     pub(crate) fn capture() -> Self {
-        let current = is_set().then(Span::current);
+        let current = (is_set() && !IS_WITHHELD.get()).then(Span::current);
         Self(current.filter(|span| !span.is_none()).map(Box::new))
     }
 
