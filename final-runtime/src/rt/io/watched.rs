@@ -4,7 +4,8 @@
 //! the last of them. So nothing is left to go stale when the descriptor is closed.
 //!
 //! In the kernel, a call that waits keeps its file open, even if another thread closes the
-//! descriptor. Here the closing thread gives the waiters a duplicate to go on with.
+//! descriptor. Here the closing thread gives the waiters a duplicate to go on with. A close that
+//! is not intercepted is noticed when the next call waits on that number, and the old waiters fail.
 //!
 //! **Orderings.** A shard's lock comes before an entry's. Each attempt is made under the entry's, so
 //! that none is made with a number that has been closed. The rest is the
@@ -45,6 +46,8 @@ type Shard = Lock<FxHashMap<RawFd, Arc<Entry>>>;
 
 struct Entry {
     number: RawFd,
+    /// The device and the inode of the file that had the number when the entry was made.
+    file: Option<(u64, u64)>,
     interests: Arc<Interests>,
     state: Lock<State>,
 }
@@ -60,14 +63,15 @@ struct State {
 enum Descriptor {
     Callers,
     Duplicate(OwnedFd),
-    /// It was closed, and the process had no descriptor left for a duplicate.
+    /// It was closed unseen, or when the process had no descriptor left for a duplicate.
     Lost,
 }
 
 impl Entry {
     fn fd<'a>(&self, state: &'a State) -> io::Result<BorrowedFd<'a>> {
         match &state.descriptor {
-            // SAFETY: whoever closes it changes `descriptor` first.
+            // SAFETY: it goes only to system calls that the waiters could have made with the same
+            // number. `close` changes `descriptor` first, unless a signal handler calls it.
             Descriptor::Callers => Ok(unsafe { BorrowedFd::borrow_raw(self.number) }),
             Descriptor::Duplicate(duplicate) => Ok(duplicate.as_fd()),
             Descriptor::Lost => Err(Errno::BADF.into()),
@@ -79,6 +83,16 @@ impl Entry {
             Direction::Read => &self.interests.read,
             Direction::Write => &self.interests.write,
         }
+    }
+
+    /// Ends the use of the caller's number. The waiters go on with `duplicate`, or fail without one.
+    fn leave_number(&self, duplicate: Option<OwnedFd>) {
+        let mut state = self.state.lock();
+        state.registrations = Registrations::new(duplicate.as_ref().map_or(-1, AsRawFd::as_raw_fd));
+        state.descriptor = duplicate.map_or(Descriptor::Lost, Descriptor::Duplicate);
+        drop(state);
+        self.notify(Direction::Read);
+        self.notify(Direction::Write);
     }
 
     /// Makes the waiters in `direction` try again. No future waits here, so there is no waker.
@@ -104,7 +118,12 @@ impl Watched {
             fd.as_raw_fd(),
             &table.shards[fd.as_raw_fd() as usize % SHARDS],
         );
+        let file = rustix::fs::fstat(fd).ok().map(|it| (it.st_dev, it.st_ino));
         let mut entries = shard.lock();
+        if let Some(stale) = entries.get(&number).filter(|entry| entry.file != file) {
+            stale.leave_number(None);
+            entries.remove(&number);
+        }
         let entry = entries.entry(number).or_insert_with(|| {
             let interests = Arc::<Interests>::default();
             // Registering reports what is ready already, so a call that has made its first
@@ -118,6 +137,7 @@ impl Watched {
             };
             Arc::new(Entry {
                 number,
+                file,
                 interests,
                 state: Lock::new(state),
             })
@@ -148,13 +168,8 @@ impl Watched {
             return;
         }
         let entry = entries.remove(&number).expect("it was just found");
-        let mut state = entry.state.lock();
-        let duplicate = entry.fd(&state).and_then(fd::duplicate);
-        state.registrations = Registrations::new(duplicate.as_ref().map_or(-1, AsRawFd::as_raw_fd));
-        state.descriptor = duplicate.map_or(Descriptor::Lost, Descriptor::Duplicate);
-        drop(state);
-        entry.notify(Direction::Read);
-        entry.notify(Direction::Write);
+        let duplicate = entry.fd(&entry.state.lock()).and_then(fd::duplicate);
+        entry.leave_number(duplicate.ok());
     }
 
     /// Returns whether a poller will announce the next event.
