@@ -24,7 +24,7 @@ use crate::rt::scheduler;
 use crate::rt::task::{Blocker, BlockerKind};
 use crate::sys::per_process::PerProcess;
 use crate::sys::{Doorbell, spawn_named};
-use crate::util::critical;
+use crate::util::critical::{self, Critical};
 use crate::util::on_first_use::OnFirstUse;
 
 const BUCKETS: usize = 512;
@@ -49,6 +49,8 @@ struct Slot {
 
 impl Table {
     fn get_or_start() -> io::Result<&'static Self> {
+        // This allocates, and an allocator that waited for its own lock would come here again.
+        let _critical = Critical::enter();
         let table = TABLE.get_or_init(|| Self {
             slots: (0..BUCKETS).map(|_| CachePadded::default()).collect(),
             doorbell: Doorbell::default(),
@@ -121,8 +123,8 @@ impl Request {
                     FUTEX_WAIT | FUTEX_WAIT_BITSET
                 ) =>
             {
-                // SAFETY: the caller's promise is the callee's requirement.
                 if can_park()
+                    // SAFETY: the caller's promise is the callee's requirement.
                     && let Some(status) = unsafe { self.park(operation) }
                 {
                     return status;

@@ -47,6 +47,9 @@ pub fn on_carrier<T: Send>(f: impl FnOnce() -> T + Send) -> T {
 /// allocates. This wrapper makes each call as [`on_carrier`] would. The system allocator needs
 /// no wrapper.
 ///
+/// An allocator that takes one of std's locks must be wrapped. Otherwise a thread could park inside
+/// it, and the runtime allocates in places where a thread must not park.
+///
 /// ```
 /// # use std::alloc::System as MiMalloc;
 /// use final_runtime as vt;

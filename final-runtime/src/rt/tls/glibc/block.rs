@@ -20,6 +20,7 @@ use crate::rt::stack::Stack;
 use crate::rt::tls::pins::Pin;
 use crate::rt::tls::{MountedStack, carrier_local};
 use crate::sys::thread_pointer;
+use crate::util::critical::{self, Critical};
 use crate::util::shim::Lock;
 
 /// With room to align it.
@@ -285,6 +286,12 @@ pub(in crate::rt::tls) fn with_carrier_locals<R>(f: impl FnOnce() -> R) -> R {
         return f();
     };
     let _pin = Pin::new();
+    // A critical section is noted in a thread-local, and it goes on while `f` runs.
+    let is_critical = critical::is_inside();
+    let f = move || {
+        let _critical = is_critical.then(Critical::enter);
+        f()
+    };
     // SAFETY: the caller is on `own`. The carrier is waiting in `enter`, and the pin keeps it
     // there until `f` has returned.
     unsafe { call_on(layout, own, carrier, f) }
