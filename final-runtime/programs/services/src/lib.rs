@@ -1,5 +1,5 @@
 //! What the programs in `src/bin` share: how they start and end, an accept loop, and
-//! just enough HTTP. The guide's page "Real crates" describes each program.
+//! just enough HTTP. The guide's page "Four services" describes each program.
 
 pub mod http;
 mod options;
@@ -44,7 +44,7 @@ fn run_to_the_end(program: impl FnOnce() -> Result<()> + Send + 'static) -> Resu
     Ok(())
 }
 
-/// Writes a line on standard error. `eprintln!` would pin the carrier if a pipe were full.
+/// Writes a line on standard error. `eprintln!` would panic if the reader had gone.
 pub fn log(line: impl Display) {
-    let _ = vt::io::stderr().write_all(format!("{line}\n").as_bytes());
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
 }

@@ -31,8 +31,7 @@ fn https(mut options: Options) -> Result<()> {
     let cert: PathBuf = options.required("--cert")?;
     let key: PathBuf = options.required("--key")?;
     options.finish()?;
-    // rustls reads these files with std.
-    let config = Arc::new(vt::blocking(|| load_config(&cert, &key))?);
+    let config = Arc::new(load_config(&cert, &key)?);
 
     // ANCHOR: tls
     server.run(|socket, closing| {

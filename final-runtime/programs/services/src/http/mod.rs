@@ -2,7 +2,7 @@
 
 mod request;
 
-use std::io::{self, BufRead, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -40,16 +40,17 @@ impl Response {
 /// Reading a request and routing it may take `deadline`, and so may writing the answer.
 // ANCHOR: serve
 pub fn serve(
-    stream: &mut (impl BufRead + Write),
+    stream: impl Read + Write,
     closing: &CancelToken,
     deadline: Duration,
     route: impl Fn(&str) -> Result<Response>,
 ) -> io::Result<()> {
+    let stream = &mut BufReader::new(stream);
     // The token covers only this wait, so a request that has begun is finished.
     while request_begins(stream, closing)? {
         let (response, keep_alive) = vt::timeout(deadline, || answer(stream, &route))?;
         let keep_alive = keep_alive && !closing.is_cancelled();
-        vt::timeout(deadline, || write(stream, &response, keep_alive))?;
+        vt::timeout(deadline, || write(stream.get_mut(), &response, keep_alive))?;
         if !keep_alive {
             break;
         }

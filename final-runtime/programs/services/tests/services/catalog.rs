@@ -105,7 +105,7 @@ fn many_requests_share_a_few_connections_and_get_their_own_answers() {
 }
 
 #[test]
-fn the_deadline_reaches_a_query_that_waits_for_a_lock() {
+fn a_query_that_waits_for_a_lock_ends_at_the_deadline() {
     let Some(databases) = Databases::stocked() else {
         return;
     };
@@ -119,7 +119,7 @@ fn the_deadline_reaches_a_query_that_waits_for_a_lock() {
     assert_eq!(said.next().unwrap().unwrap(), "locked");
 
     assert_eq!(get(&service, "1"), "504 Gateway Timeout\n504\n");
-    // It leaves no thread behind, though the query is still waiting.
+    // It leaves no thread behind, though the table is still locked.
     service.stop();
     assert!(locker.wait().unwrap().success());
 }

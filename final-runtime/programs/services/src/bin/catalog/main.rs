@@ -1,21 +1,16 @@
 //! A catalogue whose products are in PostgreSQL. Redis caches them, and counts views.
 
-mod buffered;
-mod cache;
-mod database;
 mod pool;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use postgres::NoTls;
 use redis::Commands;
 use services::Options;
 use services::http::{self, Response};
 use services::server::Server;
 
-use crate::buffered::Buffered;
-use crate::cache::Cache;
-use crate::database::Database;
 use crate::pool::Pool;
 
 const USAGE: &str = "\
@@ -32,36 +27,55 @@ fn main() -> ExitCode {
 
 fn catalog(mut options: Options) -> Result<()> {
     let (server, deadline) = (Server::new(&mut options)?, options.deadline()?);
-    let postgres = options.required("--postgres")?;
+    let mut postgres: postgres::Config = options.required("--postgres")?;
     let redis: String = options.required("--redis")?;
     options.finish()?;
 
+    // ANCHOR: connect
+    // The `postgres` crate waits in `epoll_wait`, which no deadline ends. So the server is
+    // asked to end a slow query.
+    postgres.options(&format!("-c statement_timeout={}", deadline.as_millis()));
+    postgres.connect_timeout(deadline);
+    let redis = redis::Client::open(format!("redis://{redis}"))?;
     let catalog = Catalog {
-        databases: Pool::new(POOL_SIZE, move || Database::connect(&postgres)),
-        caches: Pool::new(POOL_SIZE, move || Cache::connect(&redis)),
+        databases: Pool::new(POOL_SIZE, move || {
+            postgres.connect(NoTls).context("cannot reach PostgreSQL")
+        }),
+        caches: Pool::new(POOL_SIZE, move || {
+            redis.get_connection().context("cannot reach Redis")
+        }),
     };
+    // ANCHOR_END: connect
     server.run(|socket, closing| {
         let route = |path: &str| match path.strip_prefix("/products/").map(str::parse) {
             Some(Ok(id)) => catalog.show(id),
             _ => Ok(Response::error("404 Not Found")),
         };
-        let mut stream = Buffered::new(socket);
-        Ok(http::serve(&mut stream, closing, deadline, route)?)
+        Ok(http::serve(socket, closing, deadline, route)?)
     })
 }
 
 struct Catalog {
-    databases: Pool<Database>,
-    caches: Pool<Cache>,
+    databases: Pool<postgres::Client>,
+    caches: Pool<redis::Connection>,
 }
 
 impl Catalog {
+    // ANCHOR: query
+    fn name_in_database(&self, id: i32) -> Result<Option<String>> {
+        self.databases.with(|database| {
+            let row = database.query_opt("SELECT name FROM products WHERE id = $1", &[&id])?;
+            Ok(row.map(|row| row.try_get("name")).transpose()?)
+        })
+    }
+    // ANCHOR_END: query
+
     fn show(&self, id: i32) -> Result<Response> {
         let key = format!("product:{id}");
         let cached: Option<String> = self.caches.with(|cache| Ok(cache.get(&key)?))?;
         let (name, source) = match cached {
             Some(name) => (name, "Redis"),
-            None => match self.databases.with(|database| database.product(id))? {
+            None => match self.name_in_database(id)? {
                 Some(name) => (name, "PostgreSQL"),
                 None => return Ok(Response::error("404 Not Found")),
             },

@@ -18,12 +18,11 @@ pub(crate) fn program(path: &str) -> Command {
 /// Fails if the log has a pinned event that the program is to blame for.
 ///
 /// An overloaded machine can hold any line for 20 ms, in a page fault or behind a lock
-/// whose holder it has suspended. It does not make a carrier wait for a peer. A std lock
-/// held across a park is not missed: on one carrier, it hangs the test.
+/// whose holder it has suspended. It does not make a carrier wait for a peer.
 #[track_caller]
 pub(crate) fn assert_nothing_blocked(log: &str) {
-    const CALLS: [&str; 9] = [
-        "read", "recv", "write", "send", "accept", "connect", "poll", "ppoll", "wait",
+    const CALLS: [&str; 10] = [
+        "read", "recv", "write", "send", "accept", "connect", "poll", "ppoll", "epoll", "wait",
     ];
     let waited_in = |call| log.contains(&format!("blocked in the system call {call}"));
     assert!(log.contains("pinned events: "), "{log}");

@@ -1,9 +1,7 @@
 //! A crawler on ureq, with a thread for each page. It stays on the site where it starts.
 
-mod transport;
-
 use std::collections::HashSet;
-use std::io::Write;
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
@@ -41,7 +39,7 @@ fn crawler(mut options: Options) -> Result<()> {
         .proxy(None)
         .build();
     // ANCHOR: crawl
-    let agent = &Agent::with_parts(config, transport::Connect, transport::Resolve);
+    let agent = &Agent::new_with_config(config);
     let mut seen = HashSet::from([start.clone()]);
     let scope = vt::TaskScope::new().limit(limit);
     scope.in_completion_order(|tasks| {
@@ -49,8 +47,8 @@ fn crawler(mut options: Options) -> Result<()> {
         visit(start.clone());
         for (page, url) in tasks.results() {
             match &page {
-                Ok(page) => writeln!(vt::io::stdout(), "{} {url}", page.status)?,
-                Err(error) => writeln!(vt::io::stdout(), "failed {url} ({error})")?,
+                Ok(page) => writeln!(io::stdout(), "{} {url}", page.status)?,
+                Err(error) => writeln!(io::stdout(), "failed {url} ({error})")?,
             }
             for link in page.into_iter().flat_map(|page| page.links) {
                 let wanted = link.origin() == start.origin() && seen.len() < max_pages;
@@ -70,7 +68,11 @@ struct Page {
 }
 
 fn fetch(agent: &Agent, url: &Url) -> Result<Page, ureq::Error> {
-    let (head, mut body) = agent.get(url.as_str()).call()?.into_parts();
+    // ANCHOR: fetch
+    // ureq starts a thread for each name lookup that has a timeout.
+    let response = vt::adopt(|| agent.get(url.as_str()).call())?;
+    // ANCHOR_END: fetch
+    let (head, mut body) = response.into_parts();
     let html = match body.mime_type() {
         Some("text/html") => body.read_to_vec()?,
         _ => Vec::new(),
