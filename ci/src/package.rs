@@ -12,6 +12,9 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 const RELEASE: &str = concat!("final-runtime-", env!("CARGO_PKG_VERSION"));
+/// More than a runtime has carriers, so the example answers only if std's reads park. On macOS
+/// they do not, and a shell allows only 256 descriptors.
+const SILENT_CLIENTS: usize = if cfg!(target_os = "linux") { 300 } else { 1 };
 
 pub(crate) fn check(sh: &Shell) -> Result<()> {
     let example = first_example(sh, "final-runtime/README.md")?;
@@ -110,8 +113,8 @@ fn expect_echo(server: &mut Child) -> Result<()> {
     let address = banner.strip_prefix("listening on ");
     let address = address.with_context(|| format!("the example said {banner:?}"))?;
 
-    // A server that took its clients one at a time would wait for this one for ever.
-    let _silent = TcpStream::connect(address)?;
+    let silent = (0..SILENT_CLIENTS).map(|_| TcpStream::connect(address));
+    let _silent = silent.collect::<io::Result<Vec<_>>>()?;
     let mut client = TcpStream::connect(address)?;
     client.set_read_timeout(Some(Duration::from_secs(120)))?;
     client.write_all(b"hello")?;

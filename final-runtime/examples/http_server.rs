@@ -5,8 +5,9 @@
 //! wrk -t1 -c10000 -d10s http://127.0.0.1:8080/
 //! ```
 //!
-//! With `std::net` and `std::thread` in the two imports, the same code runs on OS
-//! threads. Each reply names the thread that serves its connection.
+//! Each reply names the thread that serves its connection. With `std::net` in the import,
+//! the same code parks too, but `vt::net` makes fewer system calls and has a longer queue
+//! of connections. With `std::thread` as well, it runs on OS threads.
 
 use std::io::{self, Read, Write};
 use std::process::ExitCode;

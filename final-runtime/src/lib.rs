@@ -1,13 +1,15 @@
-//! Virtual threads for Rust: std's blocking API, on a few OS threads.
+//! Virtual threads for Rust: unchanged blocking code, on a few OS threads.
 //!
 //! Write one thread for each connection, with ordinary blocking calls. When a call
 //! would block, its virtual thread **parks** and the OS thread that was **carrying**
-//! it runs another. Porting from std is changing imports.
+//! it runs another. That holds for the calls of std, of other crates and of C libraries, because
+//! the default feature `intercept` defines libc's blocking functions. To port a program, change
+//! `std::thread::spawn` to [`spawn`], or run it inside [`adopt`].
 //!
 //! ```
 //! use final_runtime as vt;
 //! use std::io::{Read, Write};
-//! use vt::net::{TcpListener, TcpStream};
+//! use std::net::{TcpListener, TcpStream};
 //!
 //! let listener = TcpListener::bind("127.0.0.1:0")?;
 //! let address = listener.local_addr()?;
@@ -25,6 +27,9 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
+//! The crate also has std's API itself. Its own calls make fewer system calls, have forms that can
+//! be cancelled, and work with [`select!`]. They do not depend on the feature or the kind of thread.
+//!
 //! | here | as in |
 //! |---|---|
 //! | [`spawn`], [`scope`], [`sleep`], [`park`], [`Builder`] and the rest | [`std::thread`] |
@@ -32,11 +37,12 @@
 //! | [`sync`] | [`std::sync`] |
 //! | [`time`] | [`std::time`] |
 //!
-//! Every call also works on a plain OS thread, which it blocks. [`blocking`] runs any
-//! other call that may block. [`Runtime`] holds the settings.
+//! Every call also works on a plain OS thread, which it blocks. [`blocking`] runs a
+//! call that cannot park. [`Runtime`] holds the settings.
 //!
 //! A virtual thread is a thread: it has its own `thread_local!` values, and it can run on any
-//! carrier. A carrier that is held by a call to std, or by a computation, is replaced.
+//! carrier. A call on a regular file, a raw system call, a wait under a C mutex or a computation
+//! holds its carrier, which is then replaced.
 //!
 //! A cache for each thread is a cache for each virtual thread. Use a large one inside
 //! [`on_carrier`], and wrap an allocator such as mimalloc in [`PerCarrier`].

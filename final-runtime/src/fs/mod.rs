@@ -2,7 +2,8 @@
 //!
 //! A poller calls a file always ready, so a call that may wait for the disk runs on the
 //! compensator pool. Linux is first asked whether it can answer from its caches: opening
-//! and reading a cached file, and looking up its metadata, stay on the carrier.
+//! and reading a cached file, and looking up its metadata, stay on the carrier. std's own
+//! reads and writes of a regular file always hold the carrier.
 //!
 //! Each call to the pool costs some microseconds, so put a
 //! [`BufWriter`](std::io::BufWriter) before many small writes. [`Path`](std::path::Path)'s

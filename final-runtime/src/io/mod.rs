@@ -1,5 +1,8 @@
 //! Pipes, standard streams and any other descriptor, made to park, as in [`std::io`].
 //!
+//! With the `intercept` feature, std's own pipes and streams park an ordinary thread too. These
+//! do not depend on the feature, and also park a compact thread.
+//!
 //! The traits and adapters are std's own, re-exported so that one import serves.
 //!
 //! # Errors

@@ -1,5 +1,8 @@
 //! Sockets that park, as in [`std::net`].
 //!
+//! With the `intercept` feature, std's own park an ordinary thread too. These make fewer system
+//! calls, work with [`select!`](crate::select!), and obey deadlines on every kind of thread.
+//!
 //! A socket may move between threads, and any number may use it at once. Dropping one
 //! never switches threads. The address types are std's own, re-exported.
 //!

@@ -4,6 +4,9 @@
 //! Waiting for one does not: the poller hears of the exit, through a pidfd on Linux and
 //! kqueue on macOS. What never blocks is re-exported from std.
 //!
+//! With the `intercept` feature, std's own wait for a child parks an ordinary thread too, but it
+//! cannot be cancelled.
+//!
 //! # Errors
 //! Each call fails as its twin in std does. A wait for a child or one of its pipes also
 //! fails if its thread is [cancelled](crate::is_cancelled) or past its

@@ -3,6 +3,10 @@
 //! They work between any mix of virtual and OS threads, across runtimes too, and a
 //! guard may be held across a call that parks.
 //!
+//! With the `intercept` feature, std's own park an ordinary thread too. These also park a compact
+//! one, have waits that can be cancelled, and have channels that work with
+//! [`select!`](crate::select!).
+//!
 //! What never blocks is re-exported from std, so that one import serves.
 
 mod barrier;

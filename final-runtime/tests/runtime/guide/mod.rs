@@ -6,6 +6,8 @@ mod diagnostics;
 mod files;
 mod futures;
 mod kinds;
+#[cfg(intercept)]
+mod parking;
 mod select;
 mod shutdown;
 mod sockets;

@@ -3,7 +3,7 @@ fn first_program() -> std::io::Result<()> {
     // ANCHOR: echo
     use final_runtime as vt;
     use std::io::{Read, Write};
-    use vt::net::{TcpListener, TcpStream};
+    use std::net::{TcpListener, TcpStream};
 
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let address = listener.local_addr()?;
