@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, fs, thread};
 
 use final_runtime as vt;
+use final_runtime::diagnostics::{ThreadKind, TracePinned};
 
 /// How many waits must overlap.
 const WAITS: usize = 200;
@@ -154,9 +155,9 @@ struct Run {
 impl Run {
     fn start(scene: &Scene, threads: usize, timeout: Option<Duration>) -> Self {
         let builder = vt::Runtime::builder().parallelism(1).max_carriers(1);
-        let runtime = builder.on_pinned(|_| {}).build().unwrap();
+        let runtime = builder.trace_pinned(TracePinned::Off).build().unwrap();
         let kind = runtime.metrics().thread_kind;
-        assert_eq!(kind, vt::diagnostics::ThreadKind::Ordinary);
+        assert_eq!(kind, ThreadKind::Ordinary);
         let carrier = runtime.run(|| fs::read_link("/proc/thread-self").unwrap());
         let probe = Arc::new(Probe {
             timeout,
