@@ -10,6 +10,7 @@ use crate::rt::park::{self, Wait};
 use crate::rt::scheduler::{self, Quantum};
 use crate::rt::task::{Blocker, BlockerKind};
 use crate::sys::fd::{self, Direction};
+use crate::time::virtual_clock;
 use crate::util::critical::Critical;
 
 /// The kernel is asked for the descriptor's mode and timeout only once the call has to wait.
@@ -27,6 +28,13 @@ impl<'fd> Call<'fd> {
     /// descriptor's.
     #[inline]
     pub(super) fn on(fd: c_int, direction: Direction) -> Option<Self> {
+        if virtual_clock::is_on() {
+            // What a test prints must not change the order of its threads.
+            if matches!(fd, libc::STDOUT_FILENO | libc::STDERR_FILENO) {
+                return None;
+            }
+            virtual_clock::note_use(fd);
+        }
         (fd >= 0 && super::can_park()).then(|| Self {
             // SAFETY: it goes only to system calls that the caller could have made with the same
             // number. They fail if it is not open.

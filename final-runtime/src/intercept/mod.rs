@@ -15,6 +15,7 @@
 //! | [`children`] | `waitpid` and its like | the same, on a pidfd |
 //! | [`pooled`] | name lookups, `fsync` and `flock` | a call on the compensator pool |
 //! | [`threads`] | `pthread_create` under `adopt`, and `pthread_join` | a spawn, and a park |
+//! | [`clock`] | `clock_gettime`, under `test::run` | a reading of virtual time |
 //!
 //! Three more keep those right: [`call`] has what the calls on descriptors share, [`signals`]
 //! keeps a signal handler from parking, and [`static_guards`] pins a thread while it initialises a
@@ -25,6 +26,7 @@
 
 mod call;
 mod children;
+mod clock;
 mod connections;
 mod futex;
 mod futex_table;
@@ -53,6 +55,7 @@ static RESOLVE_AT_START: extern "C" fn() = {
     extern "C" fn resolve() {
         let lists = [
             children::SYMBOLS,
+            clock::SYMBOLS,
             connections::SYMBOLS,
             futex::SYMBOLS,
             poll::SYMBOLS,

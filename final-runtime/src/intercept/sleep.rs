@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use libc::{CLOCK_MONOTONIC, CLOCK_REALTIME, TIMER_ABSTIME, clockid_t, timespec};
 
-use super::{can_park, interpose, time_until, to_duration, to_status};
+use super::{can_park, clock, interpose, time_until, to_duration, to_status};
 use crate::rt::park;
 
-/// If the caller cannot park, it is about to sleep on its OS thread.
+/// If the caller cannot park, it is about to sleep on its OS thread. On virtual time, a pinned
+/// sleep moves the clock instead.
 fn can_park_for_sleep() -> bool {
-    let can_park = can_park();
+    let can_park = can_park() || clock::is_virtual();
     if !can_park {
         crate::rt::scheduler::note_pinned_wait(crate::rt::task::BlockerKind::Sleep);
     }
@@ -19,7 +20,7 @@ fn can_park_for_sleep() -> bool {
 
 fn sleep_for(duration: Duration) -> c_int {
     to_status(|| {
-        park::sleep(duration);
+        clock::pinned_unless_it_can_park(|| park::sleep(duration));
         Ok(0)
     })
 }

@@ -4,11 +4,17 @@ use std::ops::Range;
 use std::panic;
 use std::sync::{Arc, mpsc};
 
+use super::outside::{self, Outside};
+use super::sockets::Sockets;
 use crate::rt::scheduler::Simulation;
 use crate::runtime::{Handle, Runtime};
 use crate::thread::JoinHandle;
 use crate::time::virtual_clock::{self, VirtualClock};
 use crate::util::environment::from_env;
+
+/// Nothing shows who is expected to end a wait on a lock or a channel, so this names both causes.
+const DEADLOCK: &str = "deadlock, no thread can run and none has a deadline. The run does not wait \
+                        for anything outside the run, such as an OS thread or another process";
 
 /// Runs `f` as a virtual thread, on virtual time, in an order that `seed` alone decides.
 ///
@@ -17,8 +23,13 @@ use crate::util::environment::from_env;
 /// [`Instant`](crate::time::Instant) stands still until every thread is parked, and then
 /// jumps to the earliest deadline. [`blocking`](crate::blocking) runs in place.
 ///
-/// The run does not wait for the outside world: not for sockets, pipes or child processes,
-/// nor for OS threads or other runtimes. Use a [`duplex`](super::duplex) stream.
+/// With the `intercept` feature, std's sleeps, timeouts, `Instant` and `SystemTime` follow the
+/// same clock, unless threads are bound. On Linux, the run's threads can talk to each other through
+/// loopback sockets, and that takes no virtual time. A [`duplex`](super::duplex) stream works
+/// everywhere.
+///
+/// The run does not wait for anything outside it, such as a child process, an OS thread, another
+/// runtime, or a socket whose peer is not one of its threads.
 ///
 /// ```
 /// use final_runtime as vt;
@@ -36,7 +47,9 @@ use crate::util::environment::from_env;
 /// # Panics
 /// With `f`'s panic, after printing the seed. With the seed and a dump, if every thread is
 /// parked and none has a deadline; or if `f` returns and leaves threads that cannot end
-/// without time passing. The threads of a run that failed are never freed.
+/// without time passing; or if a thread waits for something outside the run; or if a thread
+/// panics and its handle is dropped without a join. The threads of a run that failed are never
+/// freed.
 ///
 /// ```should_panic
 /// final_runtime::test::run(1, final_runtime::park);
@@ -65,23 +78,24 @@ where
     let next = || reports.recv().expect("the carrier reports before it exits");
     let failed =
         format!("vt::test::run failed with seed {seed} (VT_SEED={seed} narrows a sweep to it)");
-    let Report::RootEnded(root) = next() else {
-        panic!(
-            "{failed}: deadlock, no thread can run and none has a deadline\n{}",
-            runtime.dump()
-        );
+    let root = match next() {
+        Report::RootEnded(root) => root,
+        Report::Failed(reason) => panic!("{failed}: {reason}\n{}", runtime.dump()),
+        Report::Stuck | Report::AllEnded => panic!("{failed}: {DEADLOCK}\n{}", runtime.dump()),
     };
     let result = root.join().unwrap_or_else(|payload| {
         // The test harness captures this along with the panic's own message.
         eprintln!("{failed}");
         panic::resume_unwind(payload)
     });
-    let Report::AllEnded = next() else {
-        panic!(
+    match next() {
+        Report::AllEnded => {}
+        Report::Failed(reason) => panic!("{failed}: {reason}\n{}", runtime.dump()),
+        Report::Stuck | Report::RootEnded(_) => panic!(
             "{failed}: the test returned and left threads parked\n{}",
             runtime.dump()
-        );
-    };
+        ),
+    }
     runtime.scheduler.join_carriers();
     result
 }
@@ -91,6 +105,7 @@ enum Report<T> {
     RootEnded(JoinHandle<T>),
     AllEnded,
     Stuck,
+    Failed(String),
 }
 
 fn direct<T>(
@@ -98,14 +113,64 @@ fn direct<T>(
     root: JoinHandle<T>,
     report: &mpsc::Sender<Report<T>>,
 ) {
-    while !root.is_finished() {
-        if !simulation.step() && !simulation.jump() {
+    let mut director = Director {
+        simulation,
+        sockets: Sockets::default(),
+        outside: Outside::default(),
+    };
+    let mut outcome = Ok(true);
+    while outcome.is_ok() && !root.is_finished() {
+        outcome = director.step();
+        if outcome == Ok(false) && !director.simulation.jump() {
             virtual_clock::deadlock();
         }
     }
-    drop(report.send(Report::RootEnded(root)));
+    // The root's own panic is reported before any other failure of its last turn.
+    if root.is_finished() {
+        drop(report.send(Report::RootEnded(root)));
+    }
     // The clock stays where it is, or a thread that ticks would keep the run going for ever.
-    while simulation.step() {}
+    while outcome == Ok(true) {
+        outcome = director.step();
+    }
+    if let Err(reason) = outcome {
+        drop(report.send(Report::Failed(reason)));
+        virtual_clock::deadlock();
+    }
+}
+
+/// Gives turns, and checks after each that the seed still decides everything.
+struct Director<'a, 'b> {
+    simulation: &'a mut Simulation<'b>,
+    sockets: Sockets,
+    outside: Outside,
+}
+
+impl Director<'_, '_> {
+    /// Gives one thread a turn, or `false` if all are parked. The error says why the run fails.
+    fn step(&mut self) -> Result<bool, String> {
+        let Some(step) = self.simulation.step() else {
+            return self.outside.check_sockets(&self.sockets).map(|()| false);
+        };
+        if let Some(thread) = self.simulation.woken_from_outside() {
+            let what = "an OS thread or another runtime has woken it";
+            return Err(outside::failure(&thread.metadata, what));
+        }
+        let mut notes = virtual_clock::take_notes();
+        if let Some(panic) = notes.lost_panic {
+            return Err(panic);
+        }
+        // The thread may have gone on with a call that it began in an earlier turn.
+        let resumed = outside::descriptor_of(step.waited_for);
+        let resumed = resumed.and_then(|number| self.sockets.find(number));
+        notes.sockets.extend(resumed);
+        self.sockets.deliver(&notes.sockets)?;
+        if let Some(blocker) = step.waits_for {
+            self.outside
+                .check_wait(&step.thread, blocker, &self.sockets)?;
+        }
+        Ok(true)
+    }
 }
 
 /// Calls [`run`] with each of `seeds`, and stops at the first that fails.

@@ -9,6 +9,7 @@ use std::time::Duration;
 use crate::rt::park::{self, Wait, WaitError};
 use crate::rt::scheduler;
 use crate::rt::task::{Blocker, BlockerKind, CancelledWith, Completion, Thread};
+use crate::time::virtual_clock;
 use crate::util::macros::opaque_debug;
 
 /// The right to wait for a virtual thread and take its result, like
@@ -125,7 +126,15 @@ impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: the handle is the owner, and is not used again.
-        drop(unsafe { self.completion().detach() });
+        let unwanted = unsafe { self.completion().detach() };
+        // A scope passes on the panics of its threads, and a caller that unwinds has its own.
+        if let Some(Err(payload)) = &unwanted
+            && let Some(task) = self.thread.task()
+            && task.job().group().is_none()
+            && !std::thread::panicking()
+        {
+            virtual_clock::note_lost_panic(&task.metadata, &**payload);
+        }
     }
 }
 

@@ -34,7 +34,8 @@ pub use std::time::{Duration, SystemTime, SystemTimeError, TryFromFloatSecsError
 pub struct Instant(std::time::Instant);
 
 impl Instant {
-    /// The present moment, which under [`test::run`](crate::test::run) is virtual.
+    /// The present moment. Under [`test::run`](crate::test::run) it is virtual, even where std's
+    /// clock is not.
     #[must_use]
     #[inline]
     pub fn now() -> Self {

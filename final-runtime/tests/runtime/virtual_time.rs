@@ -1,5 +1,11 @@
 //! `test::run`, `test::sweep` and `test::duplex`.
 
+mod outside;
+#[cfg(target_os = "linux")]
+mod sockets;
+#[cfg(intercept)]
+mod std_time;
+
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::Shutdown;
@@ -22,6 +28,12 @@ fn simulate<T: Send + 'static>(seed: u64, f: impl FnOnce() -> T + Send + 'static
     with_deadline(move || run(seed, f))
 }
 
+/// A sleep would move the virtual clock. A pinned `poll` goes to the kernel.
+fn take_real_time(duration: Duration) {
+    // SAFETY: the list of descriptors is empty.
+    vt::pin(|| unsafe { libc::poll(std::ptr::null_mut(), 0, duration.as_millis() as i32) });
+}
+
 fn failure(f: impl FnOnce() + Send + UnwindSafe + 'static) -> String {
     panic_of(|| simulate(42, f))
 }
@@ -35,7 +47,7 @@ fn the_clock_jumps_to_each_deadline_exactly_and_stands_still_otherwise() {
             let woke = woke.clone();
             vt::spawn(move || {
                 vt::sleep(days * DAY);
-                hold_carrier_for(MOMENT);
+                take_real_time(MOMENT);
                 woke.send(start.elapsed()).unwrap();
             });
         }
@@ -57,7 +69,7 @@ fn history(seed: u64, dawdle: Duration) -> Vec<(u32, Duration)> {
                 let sender = sender.clone();
                 scope.spawn(move || {
                     for call in 0..60 {
-                        hold_carrier_for(dawdle * u32::from(call % 30 == 10));
+                        take_real_time(dawdle * u32::from(call % 30 == 10));
                         note(who);
                     }
                     vt::blocking(|| note(10 + who));
@@ -191,6 +203,45 @@ fn threads_that_are_left_may_finish_but_not_stay() {
 
     let report = failure(|| drop(vt::spawn(|| wait_until(|| false))));
     assert!(report.contains("left threads parked"), "{report}");
+}
+
+#[test]
+fn a_panic_in_a_detached_thread_fails_the_run() {
+    let dropped_first = failure(|| {
+        let builder = vt::Builder::new().name("lost".into());
+        drop(builder.spawn(|| unwind("oops")));
+        vt::sleep(SECOND);
+    });
+    for part in ["seed 42", "a detached thread panicked: oops", "lost"] {
+        assert!(dropped_first.contains(part), "{dropped_first}");
+    }
+    let dropped_last = failure(|| {
+        let _handle = vt::spawn(|| unwind("oops"));
+        vt::sleep(SECOND);
+    });
+    let after_the_return = failure(|| drop(vt::spawn(|| unwind("oops"))));
+    for report in [dropped_last, after_the_return] {
+        assert!(report.contains("a detached thread panicked"), "{report}");
+    }
+}
+
+#[test]
+fn a_panic_that_a_joiner_or_a_scope_gets_does_not_fail_the_run() {
+    simulate(1, || {
+        vt::spawn(|| unwind("joined")).join().unwrap_err();
+        let in_scope = || vt::scope(|scope| drop(scope.spawn(|| unwind("scoped"))));
+        catch_unwind(in_scope).unwrap_err();
+    });
+}
+
+#[test]
+fn the_shortest_sleep_ends_at_the_start_of_a_run() {
+    let slept = simulate(1, || {
+        let start = Instant::now();
+        vt::sleep(Duration::from_nanos(1));
+        start.elapsed()
+    });
+    assert_eq!(slept, Duration::from_nanos(1));
 }
 
 #[test]

@@ -11,6 +11,7 @@ use std::time::Duration;
 use crate::rt::park::Wait;
 use crate::rt::task::{self, Listener, Listening, SelfPipe};
 use crate::sys::fd::{self, Direction};
+use crate::time::virtual_clock;
 
 /// How often a thread looks for a cancellation when the process has no descriptors for a pipe.
 const INTERVAL_WITHOUT_PIPE: Duration = Duration::from_millis(10);
@@ -25,6 +26,12 @@ fn swap_spare(pipe: Option<Arc<SelfPipe>>) -> Option<Arc<SelfPipe>> {
 
 /// Blocks the OS thread until `fd` may be ready or `wait` may have to give up.
 pub(super) fn poll(fd: BorrowedFd<'_>, direction: Direction, wait: &Wait) -> io::Result<()> {
+    if virtual_clock::is_on() {
+        if !fd::is_ready(fd, direction)? {
+            virtual_clock::block_carrier(wait.remaining());
+        }
+        return Ok(());
+    }
     let poll = |pipe, timeout| match wait.check() {
         Ok(()) => fd::poll(fd, direction, pipe, timeout),
         Err(_) => Ok(false),

@@ -16,6 +16,7 @@ use crate::rt::poller::Registry;
 use crate::rt::scheduler::{self, Quantum};
 use crate::rt::task::{Blocker, BlockerKind};
 use crate::sys::fd::{self, Direction};
+use crate::time::virtual_clock;
 use crate::util::critical::Critical;
 
 /// A non-blocking descriptor whose calls block by parking.
@@ -55,6 +56,7 @@ impl<T: AsFd> Source<T> {
     }
 
     fn with_mode(io: T, mode: Arc<Mode>) -> Self {
+        virtual_clock::note_use(io.as_fd().as_raw_fd());
         Self {
             registrations: Registrations::new(io.as_fd().as_raw_fd()),
             io,
@@ -125,6 +127,7 @@ impl<T: AsFd> Source<T> {
         mut attempt: impl FnMut(&T) -> io::Result<R>,
         drains: impl Fn(&R) -> bool,
     ) -> io::Result<R> {
+        virtual_clock::note_use(self.io.as_fd().as_raw_fd());
         if self.mode.is_nonblocking() {
             return directly(|| attempt(&self.io));
         }

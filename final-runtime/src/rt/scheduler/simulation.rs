@@ -1,7 +1,8 @@
 //! The carrier's loop under [`test::run`](crate::test::run).
 //!
 //! It gives turns as the ordinary loop does, but nothing that it decides depends on the real
-//! clock or on another OS thread. Before each turn it draws from the seed:
+//! clock or on another OS thread. It never sleeps in its poller. Before each turn it draws from the
+//! seed:
 //!
 //! - which thread runs, new or woken;
 //! - how many blocking calls that thread may make before one makes it yield.
@@ -10,10 +11,11 @@ use std::io;
 use std::time::Duration;
 
 use super::Scheduler;
-use super::local::Local;
+use super::local::{Local, Suspend};
 use super::queue::Entry;
 use crate::rt::stack::StackCache;
-use crate::rt::task::Runnable;
+use crate::rt::task::{Blocker, Runnable, TaskRef};
+use crate::rt::timers::Timers;
 use crate::time::{Instant, virtual_clock};
 
 /// Timers cannot tell deadlines apart that are centuries away. These never come.
@@ -24,7 +26,16 @@ pub(crate) struct Simulation<'a> {
     stacks: &'a mut StackCache,
     /// The threads that can run.
     ready: Vec<Entry>,
-    began: Instant,
+    woken_from_outside: Option<TaskRef>,
+}
+
+/// One turn that a thread has had.
+pub(crate) struct Step {
+    pub(crate) thread: TaskRef,
+    /// The thread's latest wait before the turn.
+    pub(crate) waited_for: Blocker,
+    /// The wait that has ended the turn, if one has.
+    pub(crate) waits_for: Option<Blocker>,
 }
 
 impl Scheduler {
@@ -38,12 +49,13 @@ impl Scheduler {
         self.start_carrier(move |scheduler, carrier, caches| {
             scheduler.clock_installer()();
             Local::enter(scheduler, carrier, 0, |local| {
-                let (stacks, ready, began) = (&mut caches.stacks, Vec::new(), Instant::now());
+                // Timers count from the moment that they are made, which must be on this clock.
+                *local.worker.driver.timers.lock() = Timers::new();
                 direct(&mut Simulation {
                     local,
-                    stacks,
-                    ready,
-                    began,
+                    stacks: &mut caches.stacks,
+                    ready: Vec::new(),
+                    woken_from_outside: None,
                 });
                 if !scheduler.workers.close() {
                     virtual_clock::deadlock();
@@ -61,37 +73,55 @@ fn random_below(bound: usize) -> usize {
 }
 
 impl Simulation<'_> {
-    /// Gives one thread a turn. Returns `false` if all are parked.
-    pub(crate) fn step(&mut self) -> bool {
-        // A pinned wait moves the clock too.
-        self.local.worker.driver.fire_timers();
-        let Some(thread) = self.choose() else {
-            return false;
-        };
+    /// Gives one thread a turn. Gives `None` if all are parked.
+    pub(crate) fn step(&mut self) -> Option<Step> {
+        // The last turn may have made a descriptor ready, or moved the clock with a pinned wait.
+        self.local.worker.driver.poll();
+        let thread = self.choose()?;
+        let (task, (waited_for, _)) = (thread.task().clone(), thread.task().latest_wait());
+        // A thread that ends leaves this as it is.
+        self.local.reason.set(Suspend::Yield);
         // Short turns find races between neighbouring calls, and long ones get far.
         let calls = random_below(1 << random_below(8));
         let turn = self.local.give_turn(thread, self.stacks, calls as u32);
         self.ready.extend(turn.yielded.map(Entry::Ready));
-        true
+        Some(Step {
+            thread: task,
+            waited_for,
+            waits_for: match self.local.reason.get() {
+                Suspend::Park { blocker, .. } => Some(blocker),
+                Suspend::Yield => None,
+            },
+        })
+    }
+
+    /// The first thread that was woken by something other than the run's threads and its driver.
+    pub(crate) fn woken_from_outside(&self) -> Option<&TaskRef> {
+        self.woken_from_outside.as_ref()
     }
 
     /// Moves the clock to the earliest deadline. Returns `false` if there is none.
     pub(crate) fn jump(&mut self) -> bool {
         let deadline = self.local.worker.driver.timers.lock().next_deadline();
-        let deadline = deadline.filter(|&deadline| deadline - self.began < HORIZON);
+        let began = Instant::now() - virtual_clock::elapsed().unwrap_or_default();
+        let deadline = deadline.filter(|&deadline| deadline - began < HORIZON);
         deadline.map(virtual_clock::jump_to).is_some()
     }
 
     fn choose(&mut self) -> Option<Runnable> {
         let worker = self.local.worker;
         self.ready.extend(worker.next.take().map(Entry::Ready));
-        for queue in [
-            &worker.woken,
-            &worker.background,
-            &self.local.scheduler.workers.injector,
-        ] {
+        for queue in [&worker.woken, &worker.background] {
             queue.take(usize::MAX, |entry| self.ready.push(entry));
         }
+        let injector = &self.local.scheduler.workers.injector;
+        injector.take(usize::MAX, |entry| {
+            if let Entry::Ready(thread) = &entry {
+                self.woken_from_outside
+                    .get_or_insert_with(|| thread.task().clone());
+            }
+            self.ready.push(entry);
+        });
         while !self.ready.is_empty() {
             let entry = self.ready.swap_remove(random_below(self.ready.len()));
             if let Some(thread) = entry.claim() {

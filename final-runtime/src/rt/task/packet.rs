@@ -5,7 +5,8 @@ use std::panic::Location;
 use std::thread::Result;
 
 use super::spans::InheritedSpan;
-use super::{CancelScope, Completion, InheritedCancelScope, ThreadId, current_id};
+use super::{CancelScope, Completion, InheritedCancelScope, ThreadId, current_id, with_current};
+use crate::time::virtual_clock;
 use crate::util::panics::{catch, contain};
 use crate::util::shim::Lock;
 
@@ -140,6 +141,9 @@ impl<F, T, P: Parent> Packet<F, T, P> {
         }
         // SAFETY: the one caller of this function is the producer.
         if let Some(unwanted) = unsafe { self.completion.store(result) } {
+            if let (Err(payload), None) = (&unwanted, self.parent.group()) {
+                with_current(|me| virtual_clock::note_lost_panic(&me.metadata, &**payload));
+            }
             contain(|| drop(unwanted));
         }
     }

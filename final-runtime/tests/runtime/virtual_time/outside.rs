@@ -1,0 +1,108 @@
+//! Waits for things outside a run.
+
+use std::io::Read;
+
+use final_runtime as vt;
+
+use super::{DAY, failure};
+#[cfg(intercept)]
+use crate::harness::*;
+
+#[track_caller]
+fn assert_waited_outside(report: &str, what: &str) {
+    for part in ["seed 42", "waited for something outside the run", what] {
+        assert!(report.contains(part), "{report}");
+    }
+}
+
+/// It ends when its input is closed.
+fn cat() -> std::process::Child {
+    use std::process::{Command, Stdio};
+    let mut command = Command::new("cat");
+    let command = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    command.spawn().unwrap()
+}
+
+#[test]
+fn a_wait_for_a_child_process_fails() {
+    let mut child = cat();
+    let _input = child.stdin.take();
+    let report = failure(move || drop(vt::process::Child::from(child).wait()));
+    assert_waited_outside(&report, "a child process");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_wait_for_the_output_of_a_child_process_fails() {
+    let mut child = cat();
+    let _input = child.stdin.take();
+    let report = failure(move || {
+        let mut output = vt::process::Child::from(child).stdout.take().unwrap();
+        drop(vt::timeout(DAY, || output.read(&mut [0])));
+    });
+    assert_waited_outside(&report, "a pipe to another process");
+}
+
+#[test]
+fn a_wait_for_a_server_outside_fails_although_it_has_a_timeout() {
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let report = failure(move || {
+        let mut stream = vt::net::TcpStream::connect(address).unwrap();
+        drop(vt::timeout(DAY, || stream.read(&mut [0])));
+    });
+    assert_waited_outside(&report, &address.to_string());
+}
+
+#[test]
+fn a_wake_from_an_os_thread_fails() {
+    let report = failure(|| {
+        let (sender, receiver) = vt::sync::mpsc::channel();
+        let waiter = vt::spawn(move || receiver.recv());
+        vt::sleep(DAY);
+        vt::pin(|| std::thread::spawn(move || sender.send(())).join().unwrap()).unwrap();
+        waiter.join().unwrap().unwrap();
+    });
+    assert_waited_outside(&report, "an OS thread");
+}
+
+#[cfg(intercept)]
+#[test]
+fn the_waits_of_std_fail_in_the_same_way() {
+    ordinary_only!();
+    let mut child = cat();
+    let _input = child.stdin.take();
+    assert_waited_outside(&failure(move || drop(child.wait())), "a child process");
+
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let report = failure(move || {
+        let mut stream = std::net::TcpStream::connect(address).unwrap();
+        drop(stream.read(&mut [0]));
+    });
+    assert_waited_outside(&report, &address.to_string());
+
+    let (_sender, receiver) = std::sync::mpsc::channel::<()>();
+    let report = failure(move || drop(std::thread::spawn(move || receiver.recv()).join()));
+    assert_waited_outside(&report, "the end of an OS thread");
+
+    let report = failure(|| {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let waiter = vt::spawn(move || receiver.recv());
+        vt::sleep(DAY);
+        vt::pin(|| std::thread::spawn(move || sender.send(())).join().unwrap()).unwrap();
+        waiter.join().unwrap().unwrap();
+    });
+    assert_waited_outside(&report, "has woken it");
+}
+
+#[cfg(intercept)]
+#[test]
+fn a_wait_for_a_sender_outside_is_a_deadlock_that_names_that_cause() {
+    ordinary_only!();
+    let (_sender, receiver) = std::sync::mpsc::channel::<()>();
+    let report = failure(move || receiver.recv().unwrap());
+    for part in ["deadlock", "outside the run"] {
+        assert!(report.contains(part), "{report}");
+    }
+}
