@@ -18,7 +18,7 @@ use libc::{
 use rustc_hash::FxBuildHasher;
 
 use super::futex_table::{Bucket, Outcome};
-use super::{can_park, check, interpose, time_until, to_duration, to_status};
+use super::{can_park, check, clock, interpose, time_until, to_duration, to_status};
 use crate::rt::park::Wait;
 use crate::rt::scheduler;
 use crate::rt::task::{Blocker, BlockerKind};
@@ -123,6 +123,12 @@ impl Request {
                     FUTEX_WAIT | FUTEX_WAIT_BITSET
                 ) =>
             {
+                if clock::is_virtual()
+                    // SAFETY: the caller's promise is the callee's requirement.
+                    && let Some(status) = unsafe { self.wait_in_test_run(operation) }
+                {
+                    return status;
+                }
                 if can_park()
                     // SAFETY: the caller's promise is the callee's requirement.
                     && let Some(status) = unsafe { self.park(operation) }
@@ -142,6 +148,21 @@ impl Request {
                 to_status(|| Ok(check(kernel(self.value))? + self.wake_all(operation)))
             }
             _ => kernel(self.value),
+        }
+    }
+
+    /// Gives `None` if the wait goes on as it would outside a run.
+    ///
+    /// # Safety
+    /// As for `make`.
+    #[cold]
+    unsafe fn wait_in_test_run(self, operation: c_int) -> Option<c_long> {
+        // SAFETY: the caller's promise is the requirement of both callees.
+        unsafe {
+            if self.timeout != 0 {
+                return clock::pinned_unless_it_can_park(|| self.park(operation));
+            }
+            (can_park() && clock::wait_if_static(self.address, self.value)).then_some(0)
         }
     }
 
@@ -172,6 +193,7 @@ impl Request {
         let bucket = &Table::get_or_start().ok()?.slot(self.address).bucket;
         Some(to_status(|| {
             let timeout = timeout.map(|time| clock.map_or(time, |clock| time_until(clock, time)));
+            let timeout = timeout.map(clock::never_zero);
             let wait =
                 Wait::on(Blocker::new(BlockerKind::Futex, self.address as u64)).at_most(timeout);
             match bucket.wait(self.address, || word.load(Relaxed) == self.value, &wait) {
