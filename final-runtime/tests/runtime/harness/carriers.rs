@@ -76,8 +76,9 @@ pub(crate) fn parks<T, U>(call: impl FnOnce() -> T + Send, release: impl FnOnce(
     let (home, called, returned) = (carrier(), Flag::default(), Flag::default());
     let released = vt::scope(|scope| {
         scope.spawn_of_kind(|| {
-            called.raise();
+            // The first call of `is_bound` starts a runtime, which parks the caller.
             assert!(is_bound() || carrier() == home);
+            called.raise();
             let _result = call();
             returned.raise();
         });
