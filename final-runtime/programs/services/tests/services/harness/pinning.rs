@@ -27,7 +27,7 @@ pub(crate) fn assert_nothing_blocked(log: &str) {
     let waited_in = |call| log.contains(&format!("blocked in the system call {call}"));
     assert!(log.contains("pinned events: "), "{log}");
     assert!(!CALLS.into_iter().any(waited_in), "{log}");
-    assert!(!log.contains("parked inside"), "{log}");
+    assert!(!log.contains("waiting while pinned"), "{log}");
 }
 
 #[test]
