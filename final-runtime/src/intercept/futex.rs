@@ -18,7 +18,7 @@ use libc::{
 use rustc_hash::FxBuildHasher;
 
 use super::futex_table::{Bucket, Outcome};
-use super::{can_park, check, clock, interpose, time_until, to_duration, to_status};
+use super::{can_park, check, clock, interpose, static_guards, time_until, to_duration, to_status};
 use crate::rt::park::Wait;
 use crate::rt::scheduler;
 use crate::rt::task::{Blocker, BlockerKind};
@@ -114,6 +114,9 @@ impl Request {
             && self.address != 0
             && self.address.is_multiple_of(align_of::<u32>());
         if !is_ours {
+            if self.timeout == 0 && static_guards::pause_if_guard(self.operation, self.value) {
+                return 0;
+            }
             return kernel(self.value);
         }
         match self.operation & !FUTEX_PRIVATE_FLAG {

@@ -58,12 +58,10 @@ fn wait_for_any(
         Err(error)
             if error.kind() == io::ErrorKind::WouldBlock && timeout != Some(Duration::ZERO) =>
         {
-            // SAFETY: the attempt has just found each of them open. They go only to system calls.
             let watch = |(fd, direction)| {
-                (
-                    Watched::new(unsafe { BorrowedFd::borrow_raw(fd) }),
-                    direction,
-                )
+                // SAFETY: the attempt has just found it open. It goes only to system calls.
+                let fd = unsafe { BorrowedFd::borrow_raw(fd) };
+                (Watched::new(fd), direction)
             };
             let watched = Vec::from_iter(wanted().into_iter().map(watch));
             let first = watched.first().map_or(-1, |(first, _)| first.number());
@@ -93,10 +91,10 @@ unsafe fn poll_parking(requests: *mut pollfd, count: nfds_t, timeout: Option<Dur
     const WRITING: i16 = libc::POLLOUT | libc::POLLWRNORM | libc::POLLWRBAND;
     let wanted = || {
         let mut wanted = Vec::new();
-        // SAFETY: the kernel has just used the array.
         let requests = if count == 0 {
             &[][..]
         } else {
+            // SAFETY: the kernel has just used the array.
             unsafe { slice::from_raw_parts(requests, count as usize) }
         };
         for &pollfd { fd, events, .. } in requests.iter().filter(|request| request.fd >= 0) {
@@ -111,11 +109,8 @@ unsafe fn poll_parking(requests: *mut pollfd, count: nfds_t, timeout: Option<Dur
         wanted
     };
     // SAFETY: the arguments are the caller's.
-    to_status(|| {
-        wait_for_any(timeout, wanted, || unsafe {
-            libc::poll(requests, count, 0)
-        })
-    })
+    let attempt = || unsafe { libc::poll(requests, count, 0) };
+    to_status(|| wait_for_any(timeout, wanted, attempt))
 }
 
 /// # Safety

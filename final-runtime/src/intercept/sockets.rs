@@ -5,6 +5,7 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::{io, slice};
 
 use libc::{MSG_DONTWAIT, MSG_NOSIGNAL, MSG_PEEK, MSG_WAITALL, iovec, msghdr, sockaddr, socklen_t};
+use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::net::{SocketType, sockopt};
 
 use super::call::{Call, count};
@@ -102,11 +103,17 @@ fn receive(
     len: impl Fn() -> usize,
     attempt: impl Fn(c_int, usize) -> isize,
 ) -> io::Result<isize> {
-    let socket = call.fd();
+    // The number may be closed during the first wait, so this is asked before it.
+    let wants_all =
+        flags & MSG_WAITALL != 0 && sockopt::socket_type(call.fd()) == Ok(SocketType::STREAM);
     let step = |call: &mut Call<'_>, done| {
         let mut has_waited = false;
-        call.retry(
-            |fd: BorrowedFd<'_>| match count(attempt(fd.as_raw_fd(), done)) {
+        call.retry(|fd: BorrowedFd<'_>| {
+            // An attempt would take the error, which the kernel keeps for the next call.
+            if done > 0 && has_only_a_reset(fd) {
+                return Ok(0);
+            }
+            match count(attempt(fd.as_raw_fd(), done)) {
                 // After a shutdown, a datagram socket ends only a call that would block.
                 Err(error)
                     if error.kind() == io::ErrorKind::WouldBlock
@@ -116,13 +123,18 @@ fn receive(
                     Ok(0)
                 }
                 result => result,
-            },
-        )
+            }
+        })
     };
-    let is_stream = || sockopt::socket_type(socket) == Ok(SocketType::STREAM);
-    call.transfer(step, |done| {
-        flags & MSG_WAITALL != 0 && done < len() && is_stream()
-    })
+    call.transfer(step, |done| wants_all && done < len())
+}
+
+/// Whether the connection has failed, and no bytes are left to read before that error.
+fn has_only_a_reset(socket: BorrowedFd<'_>) -> bool {
+    let mut requests = [PollFd::from_borrowed_fd(socket, PollFlags::empty())];
+    rustix::event::poll(&mut requests, Some(&Timespec::default())).is_ok()
+        && requests[0].revents() == PollFlags::ERR | PollFlags::HUP
+        && rustix::io::ioctl_fionread(socket) == Ok(0)
 }
 
 /// `attempt` gets the descriptor, the bytes that have gone so far, and the flags to add.

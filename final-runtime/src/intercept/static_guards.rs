@@ -6,19 +6,35 @@
 //! A C++ runtime may be linked statically, and then there is no other definition to pass these
 //! calls on to. So they are complete here. The guard is a futex with libstdc++'s three flags, so a
 //! library with its own copy of libstdc++ can share it. The C++ ABI fixes only `DONE`.
+//!
+//! The linker exports these functions only if the program is linked with a C++ library. Otherwise a
+//! library that is loaded later uses libstdc++'s own, and its initialiser can park. Then the others
+//! must park too: see [`pause_if_guard`].
 
 use std::ffi::c_int;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::time::Duration;
 
 use rustix::thread::futex;
 
+use crate::rt::park;
 use crate::rt::tls::interpose::{Symbol, weak_symbol};
 use crate::rt::tls::pins;
 
 const DONE: u32 = 1;
 const RUNNING: u32 = 1 << 8;
 const AWAITED: u32 = 1 << 16;
+
+/// Sleeps for a moment in place of a futex call with no timeout, if that is how libstdc++ waits for
+/// a guard. Returns whether it has. Any futex wait may end early, so the caller then looks again.
+pub(super) fn pause_if_guard(operation: c_int, value: u32) -> bool {
+    let is_guard = operation == libc::FUTEX_WAIT && value == RUNNING | AWAITED && super::can_park();
+    if is_guard {
+        park::sleep(Duration::from_millis(1));
+    }
+    is_guard
+}
 
 /// Returns 1 if the caller is to initialise the static, and 0 if that has been done.
 extern "C" fn acquire(guard: &AtomicU32) -> c_int {

@@ -7,15 +7,16 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
 use libc::iovec;
-use rustix::fs::FileType;
+use rustix::fs::{FileType, OFlags};
 use rustix::termios::{self, LocalModes, SpecialCodeIndex};
 
 use super::call::{Call, count};
 use super::sockets::{Buffers, receive_message, send_message};
-use super::{interpose, to_status};
+use super::{interpose, on_pool, to_status};
 use crate::rt::io::Watched;
 use crate::rt::scheduler;
-use crate::sys::fd::Direction;
+use crate::rt::task::BlockerKind;
+use crate::sys::fd::{self, Direction};
 use crate::util::critical::Critical;
 
 /// Gives `None` if the call is for libc.
@@ -105,6 +106,14 @@ impl Stream {
                 result => return result,
             }
         }
+        if direction == Direction::Read && self.file_type == FileType::Fifo {
+            // SAFETY: the caller's promise is the callee's requirement.
+            match call.retry(|fd| unsafe { read_fifo_now(fd, self.buffers) }) {
+                // A sandbox may forbid that system call.
+                Err(error) if matches!(error.raw_os_error(), Some(libc::ENOSYS | libc::EPERM)) => {}
+                result => return result,
+            }
+        }
         if !call.is_blocking() || direction == Direction::Read && times_its_own_reads(call.fd()) {
             return vectored(call.fd(), usize::MAX, 0);
         }
@@ -115,9 +124,35 @@ impl Stream {
         } else {
             usize::MAX
         };
+        // A terminal that is ready may have room for only one byte. If its reader may be a virtual
+        // thread of this process, the rest of the write must not hold the carrier.
+        let may_block = direction == Direction::Write
+            && !fd::is_standard_stream(call.fd())
+            && self.file_type == FileType::CharacterDevice
+            && termios::isatty(call.fd());
         let turn = call.take_turn()?;
-        vectored(turn.fd(), most, 0)
+        let finish = || vectored(turn.fd(), most, 0);
+        if may_block {
+            // SAFETY: a write keeps nothing for its thread, and a compact thread has no `Call`.
+            return unsafe { on_pool(BlockerKind::TerminalWrite, finish) };
+        }
+        finish()
     }
+}
+
+/// Reads from a named FIFO without waiting. It has no `RWF_NOWAIT`, and `poll` does not report the
+/// end of one that has never had a writer. Gives `ENOSYS` if the descriptor can also write, since
+/// `vmsplice` would then do that.
+///
+/// # Safety
+/// As for `readv`.
+unsafe fn read_fifo_now(fd: BorrowedFd<'_>, buffers: Buffers) -> io::Result<usize> {
+    if rustix::fs::fcntl_getfl(fd)? & OFlags::ACCMODE != OFlags::RDONLY {
+        return Err(io::Error::from_raw_os_error(libc::ENOSYS));
+    }
+    let (fd, flags) = (fd.as_raw_fd(), libc::SPLICE_F_NONBLOCK);
+    // SAFETY: on a reading end, the call copies into the buffers as `readv` does.
+    count(unsafe { libc::vmsplice(fd, buffers.first, buffers.count, flags) })
 }
 
 /// Whether it is a terminal whose reads end at a time of their own, of which `poll` knows nothing.
