@@ -1,0 +1,176 @@
+//! `accept` and `connect`.
+
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::os::unix::net::{UnixListener, UnixStream};
+
+use final_runtime as vt;
+use rustix::fs::OFlags;
+use socket2::{Domain, SockAddr, SockRef, Socket, Type};
+
+use crate::calls::{Outcome, errno_of, flags_of};
+use crate::descriptors::is_cancellable;
+use crate::harness::{Flag, MOMENT, ordinary_only, parks, quiet, run_with};
+
+fn listen() -> (TcpListener, SocketAddr) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    (listener, address)
+}
+
+fn socket(domain: Domain) -> Socket {
+    Socket::new(domain, Type::STREAM, None).unwrap()
+}
+
+fn connect(socket: &Socket, to: &SockAddr) -> Outcome<()> {
+    socket
+        .connect(to)
+        .map_err(|error| error.raw_os_error().unwrap())
+}
+
+/// A listener at `address` whose queue is full, its address, and the client that fills it.
+fn full_listener(address: &SockAddr) -> (Socket, SockAddr, Socket) {
+    let (listener, client) = (socket(address.domain()), socket(address.domain()));
+    listener.bind(address).unwrap();
+    listener.listen(0).unwrap();
+    let address = listener.local_addr().unwrap();
+    client.connect(&address).unwrap();
+    let requests = &mut [rustix::event::PollFd::new(
+        &listener,
+        rustix::event::PollFlags::IN,
+    )];
+    rustix::event::poll(requests, None).unwrap();
+    (listener, address, client)
+}
+
+/// Calls `test` with an address for TCP, and with one for a Unix socket.
+fn in_each_domain(test: impl Fn(&SockAddr)) {
+    test(&SocketAddr::from(([127, 0, 0, 1], 0)).into());
+    let folder = scratch_with_short_path();
+    test(&SockAddr::unix(folder.path().join("socket")).unwrap());
+}
+
+/// A Unix socket's path has room for about a hundred bytes.
+fn scratch_with_short_path() -> tempfile::TempDir {
+    tempfile::tempdir().unwrap()
+}
+
+on_one_carrier!(
+    fn accept_parks_and_leaves_the_flags_alone() {
+        let (listener, address) = listen();
+        let accept = || assert!(!flags_of(listener.accept().unwrap().0).contains(OFlags::NONBLOCK));
+        parks(accept, || {
+            assert!(!flags_of(&listener).contains(OFlags::NONBLOCK));
+            TcpStream::connect(address).unwrap()
+        });
+
+        let folder = scratch_with_short_path();
+        let path = folder.path().join("socket");
+        let listener = UnixListener::bind(&path).unwrap();
+        parks(
+            || listener.accept().unwrap(),
+            || UnixStream::connect(&path).unwrap(),
+        );
+    }
+
+    fn accept_honours_the_listeners_settings_and_is_cancellable() {
+        let (listener, _) = listen();
+        is_cancellable(|| Err(errno_of(listener.accept())));
+        listener.set_nonblocking(true).unwrap();
+        assert_eq!(errno_of(listener.accept()), libc::EAGAIN);
+        listener.set_nonblocking(false).unwrap();
+        SockRef::from(&listener)
+            .set_read_timeout(Some(MOMENT))
+            .unwrap();
+        assert_eq!(errno_of(listener.accept()), libc::EAGAIN);
+    }
+
+    fn shutting_a_listener_down_ends_accept() {
+        let (listener, _) = listen();
+        let shut_down = || {
+            SockRef::from(&listener)
+                .shutdown(std::net::Shutdown::Both)
+                .unwrap()
+        };
+        parks(
+            || assert_eq!(errno_of(listener.accept()), libc::EINVAL),
+            shut_down,
+        );
+    }
+
+    fn a_refused_connect_says_so() {
+        // It keeps the port, and does not listen.
+        let bound = socket(Domain::IPV4);
+        bound
+            .bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into())
+            .unwrap();
+        let client = socket(Domain::IPV4);
+        assert_eq!(
+            connect(&client, &bound.local_addr().unwrap()),
+            Err(libc::ECONNREFUSED)
+        );
+        assert!(!flags_of(&client).contains(OFlags::NONBLOCK));
+    }
+
+    fn connect_parks_until_the_listener_has_room() {
+        in_each_domain(|address| {
+            let (listener, address, _first) = full_listener(address);
+            let client = socket(address.domain());
+            parks(
+                || connect(&client, &address).unwrap(),
+                || {
+                    assert!(!flags_of(&client).contains(OFlags::NONBLOCK));
+                    listener.accept().unwrap()
+                },
+            );
+            assert!(client.peer_addr().is_ok());
+        });
+    }
+
+    fn connect_honours_the_sockets_settings_and_is_cancellable() {
+        in_each_domain(|address| {
+            let (_listener, address, _first) = full_listener(address);
+            is_cancellable(|| connect(&socket(address.domain()), &address));
+            let unfinished = Err(if address.is_unix() {
+                libc::EAGAIN
+            } else {
+                libc::EINPROGRESS
+            });
+            let [timed, non_blocking] = [(); 2].map(|()| socket(address.domain()));
+            timed.set_write_timeout(Some(MOMENT)).unwrap();
+            assert_eq!(connect(&timed, &address), unfinished);
+            non_blocking.set_nonblocking(true).unwrap();
+            assert_eq!(connect(&non_blocking, &address), unfinished);
+            assert!(flags_of(&non_blocking).contains(OFlags::NONBLOCK));
+        });
+    }
+);
+
+/// The pool's only thread is busy, so the call stops between finding a connection and taking it.
+/// A raw system call then takes it, as another process would.
+#[test]
+fn accept_leaves_the_carrier_free_when_another_process_wins() {
+    ordinary_only!();
+    run_with(quiet(1).max_compensators(1), || {
+        let ((listener, address), is_busy, may_end) = (listen(), Flag::default(), Flag::default());
+        let _first = TcpStream::connect(address).unwrap();
+        vt::scope(|scope| {
+            let busy = scope.spawn(|| {
+                vt::blocking(|| {
+                    is_busy.raise();
+                    may_end.wait();
+                })
+            });
+            is_busy.wait();
+            parks(
+                || listener.accept().unwrap(),
+                || {
+                    rustix::net::accept(&listener).unwrap();
+                    may_end.raise();
+                    busy.join().unwrap();
+                    vt::sleep(MOMENT);
+                    TcpStream::connect(address).unwrap()
+                },
+            );
+        });
+    });
+}
