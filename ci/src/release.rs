@@ -5,13 +5,14 @@ use std::process::{Child, Command, Stdio};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-const TESTS: [&str; 6] = [
+const TESTS: [&str; 7] = [
     "test",
     "--locked",
     "--package=final-runtime",
     "--profile=fat-lto",
     "--lib",
     "--test=runtime",
+    "--test=intercept",
 ];
 
 pub(crate) fn run(sh: &Shell) -> Result<()> {

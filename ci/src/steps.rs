@@ -44,6 +44,11 @@ pub(crate) const STEPS: &[Step] = &[
         run: bound,
     },
     Step {
+        name: "no-features",
+        about: "without its default features, the library intercepts nothing",
+        run: no_features,
+    },
+    Step {
         name: "loom",
         about: "the library's protocols, under loom",
         run: loom,
@@ -152,9 +157,19 @@ fn test(sh: &Shell) -> Result<()> {
 fn bound(sh: &Shell) -> Result<()> {
     let test = cmd!(
         sh,
-        "cargo test --locked --workspace --exclude final-runtime-loom {FEATURES} --test runtime"
+        "cargo test --locked --workspace --exclude final-runtime-loom {FEATURES} --test runtime --test intercept"
     );
     Ok(test.env("VT_BOUND", "1").run()?)
+}
+
+fn no_features(sh: &Shell) -> Result<()> {
+    let options = [
+        "--locked",
+        "--package=final-runtime",
+        "--no-default-features",
+    ];
+    cmd!(sh, "cargo clippy {options...} -- -D warnings").run()?;
+    Ok(cmd!(sh, "cargo test {options...} --test intercept").run()?)
 }
 
 fn loom(sh: &Shell) -> Result<()> {

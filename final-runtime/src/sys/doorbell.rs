@@ -20,8 +20,10 @@ pub(crate) struct Doorbell(AtomicU32);
 
 impl Doorbell {
     pub(crate) fn ring(&self) {
-        self.0.swap(1, Release);
-        let _ = futex::wake(&self.0, futex::Flags::PRIVATE, 1);
+        // If rustix is built to use libc, this wake is intercepted, and may ring again.
+        if self.0.swap(1, Release) == 0 {
+            let _ = futex::wake(&self.0, futex::Flags::PRIVATE, 1);
+        }
     }
 
     /// Returns at once if it has been rung since the last wait.

@@ -3,9 +3,9 @@
 //! The loom models compile the protocols' own source files next to a second version of this
 //! module, in which every name is loom's.
 //!
-//! On Linux, [`Lock`] and [`Parker`] make their own futex calls and do not go through libc.
-//! So they always block the OS thread, and the functions that this crate defines in place of
-//! libc's can use them.
+//! On Linux, [`Lock`] and [`Parker`] make their own futex calls, and wait only where their caller
+//! cannot park. So they always block the OS thread, and the functions that this crate defines in
+//! place of libc's can use them.
 
 pub(crate) use std::hint::spin_loop;
 use std::ops::{Deref, DerefMut};
@@ -91,6 +91,7 @@ impl<T> Lock<T> {
                 return guard;
             }
         }
+        let _critical = Critical::enter();
         LockGuard::new(ignore_poison(self.0.lock()))
     }
 

@@ -125,6 +125,7 @@ impl<W> RunStack<W> {
     /// # Safety
     /// The caller has the run stack locked, and is in no continuation. Only values that are
     /// `Send` pass in or out of `f`.
+    #[cfg(feature = "tracing")]
     pub(crate) unsafe fn with_thread_locals(&self, f: impl FnOnce()) {
         // SAFETY: the lock keeps every other OS thread out of the block.
         unsafe { self.block.enter(f) }
