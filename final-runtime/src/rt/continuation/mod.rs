@@ -180,7 +180,9 @@ pub(crate) fn can_leave_own_stack() -> bool {
 // ANCHOR: suspend
 /// Calls `announce`, and suspends the running continuation until it is resumed. If it cannot be
 /// suspended, or there is none, this only returns `false`.
-#[inline]
+///
+/// It is always inlined, since a frame of its own would be frozen with every compact thread.
+#[inline(always)]
 #[must_use]
 pub(crate) fn suspend(announce: impl FnOnce()) -> bool {
     let exit = usable_exit();

@@ -84,7 +84,7 @@ impl Wait {
     // ANCHOR: park
     /// Returns after a `wake`, at the deadline, on a cancellation, or for no reason.
     /// A virtual thread gives up its carrier if it can.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn park(&self) {
         let (blocker, mut deadline) = (self.blocker, self.deadline);
         if self.cancellable {

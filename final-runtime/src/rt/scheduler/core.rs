@@ -58,9 +58,13 @@ impl<'a> WorkerCore<'a> {
     /// The thread to mount next, or `None` once the scheduler has stopped.
     #[inline]
     pub(crate) fn next_task(&mut self, host: &mut impl Host) -> Option<Runnable> {
-        // 1. Once in a time slice, look at the sockets, the timers and the other queues.
+        // 1. Once in a time slice, look at the sockets, the timers and the other queues. Threads
+        //    from outside the carriers are cheap to look for, so they do not wait for that.
         if self.tick.slice_is_over(self.worker) {
             self.maintain(host);
+        } else if !self.workers.injector.is_empty() {
+            self.take_injected();
+            self.workers.announce_work();
         }
         // 2. A thread that the last one woke runs next, while its data is in this core's cache.
         if let Some(thread) = self.worker.next.take() {

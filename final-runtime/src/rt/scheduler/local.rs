@@ -145,7 +145,7 @@ impl<'a> Local<'a> {
 // ANCHOR: suspend
 /// Unmounts the calling thread. Returns `false` at once if it is pinned, is bound, or is not a
 /// virtual thread.
-#[inline]
+#[inline(always)]
 #[must_use]
 pub(crate) fn suspend(reason: Suspend) -> bool {
     continuation::suspend(|| {

@@ -20,6 +20,7 @@ const KIND: usize = 4;
 /// The holder's field of the mutex. It is set before any thread has a block.
 static HOLDER: AtomicPtr<AtomicI32> = AtomicPtr::new(ptr::null_mut());
 
+#[cold]
 fn own_id() -> c_int {
     rustix::thread::gettid().as_raw_nonzero().get()
 }
