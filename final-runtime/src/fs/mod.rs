@@ -10,7 +10,7 @@
 //! own methods, such as `exists`, are std's and do not park.
 //!
 //! # Errors
-//! Each call fails as its twin in std does, and also if the pool has no thread and the OS
+//! Each call fails as the same call of std does, and also if the pool has no thread and the OS
 //! refuses it one. Only the wait for a file's lock is ever cancelled.
 
 mod dir;

@@ -6,7 +6,7 @@
 //! The traits and adapters are std's own, re-exported so that one import serves.
 //!
 //! # Errors
-//! Each call fails as its twin in std does. A wait for a pipe or for standard input also
+//! Each call fails as the same call of std does. A wait for a pipe or for standard input also
 //! fails if its thread is [cancelled](crate::is_cancelled) or past its
 //! [`deadline`](crate::deadline). A write to standard output or error is never cancelled.
 

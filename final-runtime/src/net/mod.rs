@@ -10,7 +10,7 @@
 //! mode and timeouts go with it.
 //!
 //! # Errors
-//! Each call fails as its twin in std does. One that waits also fails if its thread is
+//! Each call fails as the same call of std does. One that waits also fails if its thread is
 //! [cancelled](crate::is_cancelled) or past its [`deadline`](crate::deadline), or if the
 //! OS refuses to watch the socket.
 

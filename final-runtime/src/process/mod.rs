@@ -8,7 +8,7 @@
 //! cannot be cancelled.
 //!
 //! # Errors
-//! Each call fails as its twin in std does. A wait for a child or one of its pipes also
+//! Each call fails as the same call of std does. A wait for a child or one of its pipes also
 //! fails if its thread is [cancelled](crate::is_cancelled) or past its
 //! [`deadline`](crate::deadline).
 

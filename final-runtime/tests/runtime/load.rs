@@ -81,7 +81,7 @@ fn a_hundred_thousand_timed_waiters_all_return() {
     ordinary_only!();
     const WAITERS: usize = 100_000;
     /// Kernels without guard regions have room for few more stacks, so the rest are compact.
-    const RESIDENTS: usize = 20_000;
+    const ORDINARY: usize = 20_000;
 
     fn count_and_wait(count: &(Mutex<usize>, Condvar), goal: usize, step: usize) {
         let mut so_far = count.0.lock().unwrap();
@@ -109,7 +109,7 @@ fn a_hundred_thousand_timed_waiters_all_return() {
     }
 
     let returned = run_on(2, || {
-        join_all((0..WAITERS).map(|index| match index < RESIDENTS {
+        join_all((0..WAITERS).map(|index| match index < ORDINARY {
             true => vt::spawn(move || wait(index)),
             false => Kind::Compact.spawn(move || wait(index)),
         }))

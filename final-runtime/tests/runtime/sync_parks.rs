@@ -87,7 +87,7 @@ fn joins_and_scopes_park() {
 }
 
 #[test]
-fn cancellable_twins_park() {
+fn cancellable_variants_park() {
     run_on(1, || {
         let (mutex, lock, other) = (Mutex::new(()), RwLock::new(()), Mutex::new(()));
         let _held = (mutex.lock(), lock.write());

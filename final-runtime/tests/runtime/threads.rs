@@ -192,7 +192,7 @@ fn an_rc_from_a_thread_local_stays_with_its_thread_across_parks() {
 }
 
 #[test]
-fn types_have_the_auto_traits_of_their_std_twins() {
+fn types_have_the_auto_traits_that_std_gives_them() {
     fn handle<T: Send + Sync + Unpin>() {}
     has_every_auto_trait::<(vt::Thread, vt::ThreadId, vt::Builder, vt::time::Instant)>();
     has_every_auto_trait::<(vt::net::TcpStream, vt::net::TcpListener)>();
