@@ -39,11 +39,26 @@ impl Held {
     }
 }
 
+fn dump_a_pinned_thread() {
+    let (release, released) = vt::sync::mpsc::channel::<()>();
+    let pinned = vt::spawn(move || vt::pin(|| released.recv()));
+    while vt::dump()
+        .threads
+        .iter()
+        .all(|thread| thread.backtrace.is_none())
+    {
+        vt::sleep(Duration::from_millis(1));
+    }
+    drop(release);
+    pinned.join().unwrap().unwrap_err();
+}
+
 pub(crate) struct Baseline(Held);
 
 impl Baseline {
     /// First has the library start what it keeps for good: the default runtime, the standby
-    /// poller and the waker of futexes. No bound thread has run yet, so no OS thread is exiting.
+    /// poller, the waker of futexes, and the socket for the backtraces of pinned threads.
+    /// No bound thread has run yet, so no OS thread is exiting.
     pub(crate) fn take() -> Self {
         let (empty, writer) = vt::io::pipe().unwrap();
         let readiness = empty.poll_readable(&mut Context::from_waker(Waker::noop()));
@@ -52,6 +67,7 @@ impl Baseline {
         if vt::metrics().thread_kind == ThreadKind::Ordinary {
             let wait_on_a_futex = || std::thread::park_timeout(Duration::from_micros(1));
             vt::spawn(wait_on_a_futex).join().unwrap();
+            dump_a_pinned_thread();
         }
 
         // A carrier counts as a spare until it has begun to serve its queue.
