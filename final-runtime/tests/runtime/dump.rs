@@ -275,17 +275,19 @@ fn a_dump_answers_when_every_carrier_is_pinned() {
         let states = threads.map(|id| dump.threads.iter().find(|it| it.id == id).unwrap().state);
         use ThreadState::*;
         assert_eq!(states, [Pinned, Pinned, Ready, New]);
-        let innermost = |thread: &ThreadInfo| {
-            thread.backtrace.as_ref().unwrap().frames()[0]
-                .function
-                .clone()
-        };
+        let innermost =
+            |thread: &ThreadInfo| thread.backtrace.as_ref().unwrap().frames()[0].clone();
+        let in_the_cellar = innermost(find(&dump, "in pin"));
         assert!(
-            innermost(find(&dump, "in pin")).ends_with("park_in_the_cellar"),
+            in_the_cellar.function.ends_with("park_in_the_cellar"),
             "{dump}"
         );
+        // It sleeps in a closure, which has no useful name once it is inlined.
         let sleeper = dump.threads.iter().find(|it| it.id == threads[0]).unwrap();
-        assert!(innermost(sleeper).contains("hold_carrier"), "{dump}");
+        assert!(
+            innermost(sleeper).file.unwrap().ends_with("waits.rs"),
+            "{dump}"
+        );
         release.raise();
         in_pin.thread().unpark();
         late.join().unwrap();
