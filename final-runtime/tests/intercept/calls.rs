@@ -10,7 +10,6 @@ use std::{io, mem, ptr};
 
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::fs::{Mode, OFlags};
-use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 
 use crate::harness::scratch;
 
@@ -116,9 +115,14 @@ fn raw_terminal() -> (OwnedFd, OwnedFd) {
         let slave = own(libc::ioctl(master.as_raw_fd(), libc::TIOCGPTPEER, flags));
         (master, slave)
     };
-    let mut modes = tcgetattr(&slave).unwrap();
-    modes.make_raw();
-    tcsetattr(&slave, OptionalActions::Now, &modes).unwrap();
+    // rustix's calls for this use a request that qemu lacks.
+    // SAFETY: zero is a value of every field, and each pointer is to that live local.
+    unsafe {
+        let mut modes = std::mem::zeroed();
+        assert_eq!(libc::tcgetattr(slave.as_raw_fd(), &mut modes), 0);
+        libc::cfmakeraw(&mut modes);
+        assert_eq!(libc::tcsetattr(slave.as_raw_fd(), libc::TCSANOW, &modes), 0);
+    }
     (master, slave)
 }
 
