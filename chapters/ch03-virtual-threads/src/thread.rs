@@ -14,14 +14,14 @@ use crate::trace::{self, Event};
 // ANCHOR: thread
 /// A handle to a virtual thread, or to a plain OS thread.
 #[derive(Clone)]
-pub struct Thread(Arc<Task>);
+pub struct Thread(Arc<Header>);
 
 /// A number that no other thread has had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ThreadId(u64);
 
-/// Everything about a thread except its stack.
-struct Task {
+/// The fields of a task, which is everything about a thread except its stack.
+struct Header {
     id: ThreadId,
     name: String,
     lifecycle: Lifecycle,
@@ -35,7 +35,7 @@ impl Thread {
     // ANCHOR: new
     pub(crate) fn new(name: &str, core: Option<Core>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self(Arc::new(Task {
+        Self(Arc::new(Header {
             id: ThreadId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
             name: name.to_owned(),
             lifecycle: Lifecycle::default(),

@@ -121,7 +121,7 @@ pub(crate) fn schedule(thread: Thread) {
         scheduler.idle[home].wake();
     } else {
         scheduler.queues.push_stealable(thread);
-        scheduler.wake_one();
+        scheduler.announce_work();
     }
 }
 // ANCHOR_END: schedule
@@ -160,7 +160,7 @@ impl Scheduler {
             if found.is_some() {
                 // We may have been woken for work that we are leaving. Pass it on.
                 if self.queues.has_stealable() {
-                    self.wake_one();
+                    self.announce_work();
                 }
                 return found;
             }
@@ -182,7 +182,7 @@ impl Scheduler {
     // ANCHOR_END: next_task
 
     // ANCHOR: wake
-    fn wake_one(&self) {
+    fn announce_work(&self) {
         for carrier in &self.idle {
             if carrier.wake() {
                 return;

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use libc::{FUTEX_PRIVATE_FLAG, FUTEX_WAIT_BITSET, FUTEX_WAKE, timespec};
 
 use crate::futex_table::{self, Outcome};
-use crate::interpose::{Real, fail, is_intercepted, keeping_permit};
+use crate::interpose::{Symbol, fail, is_intercepted, keeping_permit};
 use crate::pinning::is_pinned;
 use crate::sleep::to_duration;
 
@@ -35,11 +35,12 @@ unsafe extern "C" fn syscall(
     bits: Word,
 ) -> c_long {
     // SAFETY: that is its type.
-    static REAL: Real<unsafe extern "C" fn(c_long, ...) -> c_long> =
-        unsafe { Real::new(c"syscall") };
+    static SYMBOL: Symbol<unsafe extern "C" fn(c_long, ...) -> c_long> =
+        unsafe { Symbol::new(c"syscall") };
     // SAFETY: the arguments are the caller's.
-    let kernel =
-        || unsafe { REAL.get()(number, address, operation, value, timeout, other, bits) };
+    let kernel = || unsafe {
+        SYMBOL.real()(number, address, operation, value, timeout, other, bits)
+    };
 
     if number != libc::SYS_futex || futex_table::is_own_lock(address) {
         return kernel();

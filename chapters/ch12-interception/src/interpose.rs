@@ -8,15 +8,15 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use crate::carrier::is_in_body;
 // ANCHOR_END: imports
 
-// ANCHOR: real
-/// libc's own definition of a function, whose type is `F`.
-pub struct Real<F> {
+// ANCHOR: symbol
+/// A function of libc that we replace, whose type is `F`.
+pub struct Symbol<F> {
     name: &'static CStr,
     address: AtomicPtr<c_void>,
     signature: std::marker::PhantomData<F>,
 }
 
-impl<F: Copy> Real<F> {
+impl<F: Copy> Symbol<F> {
     /// # Safety
     /// `F` is the type of a pointer to libc's function of this name.
     pub const unsafe fn new(name: &'static CStr) -> Self {
@@ -24,8 +24,8 @@ impl<F: Copy> Real<F> {
         Self { name, address, signature: std::marker::PhantomData }
     }
 
-    /// Finds it on first use. Threads that race here all find the same address.
-    pub fn get(&self) -> F {
+    /// libc's own definition. Threads that race to find it all find the same address.
+    pub fn real(&self) -> F {
         let mut address = self.address.load(Relaxed);
         if address.is_null() {
             // SAFETY: the name is a C string.
@@ -37,7 +37,7 @@ impl<F: Copy> Real<F> {
         unsafe { std::mem::transmute_copy(&address) }
     }
 }
-// ANCHOR_END: real
+// ANCHOR_END: symbol
 
 // ANCHOR: is_intercepted
 thread_local!(static DIRECT: Cell<bool> = const { Cell::new(false) });

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 
 use libc::pthread_mutex_t;
 
-use crate::interpose::Real;
+use crate::interpose::Symbol;
 use crate::pinning::{count_c_lock, count_c_unlock};
 
 /// Defines `$name` as libc's function, followed by `$count` if it succeeds.
@@ -15,9 +15,9 @@ macro_rules! counted {
         unsafe extern "C" fn $name(mutex: *mut pthread_mutex_t) -> c_int {
             type Call = unsafe extern "C" fn(*mut pthread_mutex_t) -> c_int;
             // SAFETY: that is the type of all three.
-            static REAL: Real<Call> = unsafe { Real::new($c_name) };
+            static SYMBOL: Symbol<Call> = unsafe { Symbol::new($c_name) };
             // SAFETY: the argument is the caller's.
-            let status = unsafe { REAL.get()(mutex) };
+            let status = unsafe { SYMBOL.real()(mutex) };
             if status == 0 {
                 $count();
             }

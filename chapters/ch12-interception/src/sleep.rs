@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use libc::{CLOCK_MONOTONIC, clockid_t, timespec};
 
-use crate::interpose::{Real, is_intercepted, keeping_permit};
+use crate::interpose::{Symbol, is_intercepted, keeping_permit};
 // ANCHOR_END: imports
 
 // ANCHOR: nanosleep
@@ -14,10 +14,10 @@ use crate::interpose::{Real, is_intercepted, keeping_permit};
 unsafe extern "C" fn nanosleep(time: *const timespec, left: *mut timespec) -> c_int {
     type Nanosleep = unsafe extern "C" fn(*const timespec, *mut timespec) -> c_int;
     // SAFETY: that is its type.
-    static REAL: Real<Nanosleep> = unsafe { Real::new(c"nanosleep") };
+    static SYMBOL: Symbol<Nanosleep> = unsafe { Symbol::new(c"nanosleep") };
 
     // SAFETY: the arguments are the caller's.
-    unsafe { if park_for(time.as_ref()) { 0 } else { REAL.get()(time, left) } }
+    unsafe { if park_for(time.as_ref()) { 0 } else { SYMBOL.real()(time, left) } }
 }
 
 /// Sleeps by parking, unless the call is for libc, to make or to refuse.
@@ -46,12 +46,12 @@ unsafe extern "C" fn clock_nanosleep(
     type Sleep =
         unsafe extern "C" fn(clockid_t, c_int, *const timespec, *mut timespec) -> c_int;
     // SAFETY: that is its type.
-    static REAL: Real<Sleep> = unsafe { Real::new(c"clock_nanosleep") };
+    static SYMBOL: Symbol<Sleep> = unsafe { Symbol::new(c"clock_nanosleep") };
 
     // SAFETY: the arguments are the caller's.
     unsafe {
         let parked = (clock, flags) == (CLOCK_MONOTONIC, 0) && park_for(time.as_ref());
-        if parked { 0 } else { REAL.get()(clock, flags, time, left) }
+        if parked { 0 } else { SYMBOL.real()(clock, flags, time, left) }
     }
 }
 // ANCHOR_END: clock_nanosleep

@@ -11,7 +11,7 @@ use std::os::fd::BorrowedFd;
 use socket2::SockRef;
 
 use crate::Pollable;
-use crate::interpose::{Real, fail, is_intercepted, keeping_permit};
+use crate::interpose::{Symbol, fail, is_intercepted, keeping_permit};
 use crate::poller::Direction;
 // ANCHOR_END: imports
 
@@ -25,9 +25,9 @@ unsafe extern "C" fn recv(
 ) -> isize {
     type Recv = unsafe extern "C" fn(c_int, *mut c_void, usize, c_int) -> isize;
     // SAFETY: that is its type.
-    static REAL: Real<Recv> = unsafe { Real::new(c"recv") };
+    static SYMBOL: Symbol<Recv> = unsafe { Symbol::new(c"recv") };
     // SAFETY: the arguments are the caller's.
-    let real = |flags| unsafe { REAL.get()(fd, data, size, flags) };
+    let real = |flags| unsafe { SYMBOL.real()(fd, data, size, flags) };
 
     if !is_intercepted() || flags & !libc::MSG_PEEK != 0 {
         return real(flags);

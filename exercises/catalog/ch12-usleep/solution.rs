@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint};
 use std::time::Duration;
 
-use ch12_interception::interpose::{Real, is_intercepted, keeping_permit};
+use ch12_interception::interpose::{Symbol, is_intercepted, keeping_permit};
 use ch12_interception::sleep;
 
 /// Takes the place of libc's function.
@@ -16,9 +16,9 @@ pub extern "C" fn usleep(micros: c_uint) -> c_int {
 pub fn replacement(micros: c_uint) -> c_int {
     // HOLE: park, or call the real function
     // SAFETY: that is its type.
-    static REAL: Real<extern "C" fn(c_uint) -> c_int> = unsafe { Real::new(c"usleep") };
+    static SYMBOL: Symbol<extern "C" fn(c_uint) -> c_int> = unsafe { Symbol::new(c"usleep") };
     if !is_intercepted() {
-        return REAL.get()(micros);
+        return SYMBOL.real()(micros);
     }
     keeping_permit(|| sleep(Duration::from_micros(micros.into())));
     0

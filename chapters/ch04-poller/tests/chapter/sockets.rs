@@ -82,6 +82,35 @@ fn an_event_between_a_failed_attempt_and_the_park_is_not_missed() {
     });
 }
 
+/// epoll refuses a descriptor that it is watching already. kqueue does not.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_descriptor_is_deregistered_before_it_is_closed() {
+    use std::cell::Cell;
+    use std::os::fd::{AsFd, BorrowedFd};
+
+    struct Probe<'a>(UnixStream, &'a Cell<Option<bool>>);
+    impl AsFd for Probe<'_> {
+        fn as_fd(&self) -> BorrowedFd<'_> {
+            self.0.as_fd()
+        }
+    }
+    impl Drop for Probe<'_> {
+        fn drop(&mut self) {
+            self.1.set(Some(vt::Pollable::new(&self.0).is_err()));
+        }
+    }
+
+    let ((ours, _peer), was_watched) = (UnixStream::pair().unwrap(), Cell::new(None));
+    ours.set_nonblocking(true).unwrap();
+    drop(vt::Pollable::new(Probe(ours, &was_watched)).unwrap());
+    assert!(
+        !was_watched.get().expect("a `Pollable` must drop its descriptor"),
+        "the descriptor was closed while the poller watched it. Fields drop in order, so \
+         `Pollable` must declare its `Registration` before `io`"
+    );
+}
+
 #[test]
 fn more_than_the_buffers_hold_flows_both_ways_at_once() {
     run(|| {

@@ -2,9 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
+use crate::vt::state::State;
 use crate::vt::{Cancelled, ScopedValue, ThreadLocal, task_scope};
 use crate::{run, vt};
 
@@ -115,6 +116,73 @@ fn the_first_error_wins_and_cancels_nested_and_later_subtasks() {
         assert_eq!(result, Err("the cause"));
         assert_eq!(vt::checkpoint(), Ok(()));
     });
+}
+
+#[test]
+fn an_error_of_the_body_waits_for_the_subtasks() {
+    run(|| {
+        let [started, ended, left] = [(); 3].map(|()| Arc::new(AtomicBool::new(false)));
+        let flags = [&started, &ended, &left].map(Arc::clone);
+        let owner = vt::current();
+        let result = task_scope::<(), _>(|scope| {
+            // It borrows nothing, in case the scope does not wait for it.
+            scope.fork("slow", move || {
+                let [started, ended, left] = flags;
+                started.store(true, SeqCst);
+                while owner.state() != State::Parked && !left.load(SeqCst) {
+                    vt::yield_now();
+                }
+                ended.store(true, SeqCst);
+                Ok(())
+            });
+            while !started.load(SeqCst) {
+                vt::yield_now();
+            }
+            Err("failed")
+        });
+        let had_ended = ended.load(SeqCst);
+        left.store(true, SeqCst);
+        assert!(had_ended, "`task_scope` must join every subtask before it returns");
+        assert_eq!(result, Err("failed"));
+    });
+}
+
+#[test]
+fn a_subtasks_error_is_returned_though_the_body_succeeds() {
+    let result = run(|| {
+        task_scope(|scope| {
+            scope.fork::<()>("failing", || Err("failed"));
+            Ok(())
+        })
+    });
+    let advice = "`task_scope` must return the first error even if its body succeeded";
+    assert_eq!(result, Err("failed"), "{advice}");
+}
+
+#[test]
+fn the_destructor_of_a_later_error_may_park() {
+    struct Slow<'a>(&'a AtomicUsize);
+    impl Drop for Slow<'_> {
+        fn drop(&mut self) {
+            vt::yield_now(); // The next subtask fails meanwhile.
+            vt::sleep(Duration::from_millis(1));
+            self.0.fetch_add(1, SeqCst);
+        }
+    }
+
+    let count_drops = || {
+        let drops = AtomicUsize::new(0);
+        drop(task_scope(|scope| {
+            for _ in 0..3 {
+                scope.fork::<()>("failing", || Err(Slow(&drops)));
+            }
+            Ok(())
+        }));
+        drops.into_inner()
+    };
+    let advice = "`keep_if_first` must unlock the mutex before it drops a later error";
+    // On one carrier, a subtask that blocks on that mutex stops its holder too.
+    assert_eq!(chapter_support::must_finish_or(advice, move || vt::run(count_drops)), 3);
 }
 
 #[test]
