@@ -9,6 +9,9 @@ use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempDir};
 use walkdir::WalkDir;
 
+/// The first line of each TOML file that is written again without a backup.
+pub(crate) const GENERATED: &str = "# Written by `cargo learn`. Edits here are lost.\n";
+
 /// The top of the checkout.
 pub(crate) fn root() -> &'static Path {
     let mut above = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();

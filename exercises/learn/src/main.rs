@@ -6,6 +6,7 @@
 //! time and names its failure, and [`grade`] adds up the tiers. [`verify`] grades
 //! the starter, the solution and the wrong answers in just the same way.
 
+mod alias;
 mod book;
 mod catalog;
 mod chapters;
@@ -44,7 +45,7 @@ use commands::Session;
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
-    /// Keep the answers in this folder [default: exercises/work]
+    /// Keep the answers in this folder [default: the work folder that you are in, or exercises/work]
     #[arg(long, global = true, value_name = "DIR")]
     work: Option<PathBuf>,
     /// Take the exercises from this folder [default: exercises/catalog]
@@ -118,7 +119,8 @@ fn dispatch(arguments: Arguments) -> Result<bool> {
     };
     let has_own_catalog = arguments.catalog.is_some();
     let catalog = Catalog::open(folder(arguments.catalog, "exercises/catalog")?)?;
-    let work = work::Work::new(folder(arguments.work, "exercises/work")?);
+    let work = arguments.work.or_else(alias::surrounding_work);
+    let work = work::Work::new(folder(work, "exercises/work")?);
     if let Some(Command::Verify { ids, show }) = &arguments.command {
         // Before the rest is loaded, which may be half written.
         return verify_all(&catalog, ids, *show, has_own_catalog);

@@ -11,24 +11,9 @@ use toml::{Table, Value};
 
 use crate::catalog::{Exercise, LIBRARY};
 use crate::compile::OFFERED;
+use crate::files::{self, GENERATED};
 use crate::glue::{self, Purpose};
-use crate::{chapters, files, source};
-
-const GENERATED: &str = "# Written by `cargo learn`. Edits here are lost.\n";
-
-/// In here, the `cargo learn` alias finds this workspace and not the project's.
-/// So this one has a package of that name too, which passes the call on.
-const RELAY: &str = r#"//! Written by `cargo learn`. Edits here are lost.
-use std::os::unix::process::CommandExt;
-
-fn main() {
-    let error = std::process::Command::new(env!("CARGO"))
-        .args(["run", "--package", "learn", "--manifest-path", MANIFEST, "--"])
-        .args(std::env::args_os().skip(1))
-        .exec();
-    panic!("cannot run cargo: {error}");
-}
-"#;
+use crate::{alias, chapters, source};
 
 pub(crate) struct Work {
     pub(crate) folder: PathBuf,
@@ -68,23 +53,17 @@ impl Work {
             self.prepare_package(exercise, &project["workspace"]["dependencies"])?;
         }
 
-        let relay = self.folder.join(".relay");
-        let target = "[[bin]]\nname = \"learn-relay\"\npath = \"main.rs\"\ntest = false\n";
-        files::replace(&relay.join("Cargo.toml"), &(package("learn") + target))?;
-        let project_manifest = root.join("Cargo.toml").display().to_string();
-        let source = RELAY.replace("MANIFEST", &format!("{project_manifest:?}"));
-        files::replace(&relay.join("main.rs"), &source)?;
-
         // The project's lock file gives the same versions that the grader uses.
         let lock = fs::read(root.join("Cargo.lock"))?;
         files::create(&self.folder.join("Cargo.lock"), &lock)?;
         let members = exercises.iter().map(|exercise| exercise.id.as_str());
-        let members = Value::from(members.chain([".relay"]).collect::<Vec<_>>());
+        let members = Value::from(members.collect::<Vec<_>>());
         let mut text = format!("{GENERATED}[workspace]\nresolver = \"3\"\nmembers = {members}\n");
         if exercises.iter().any(Exercise::uses_loom) {
             text += "\n[profile.dev.package.loom]\nopt-level = 3\n";
         }
-        files::replace(&manifest, &text)
+        files::replace(&manifest, &text)?;
+        alias::write(root, &self.folder)
     }
 
     fn prepare_package(&self, exercise: &Exercise, versions: &Value) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The checksums by which a download without Git knows that a chapter's file has been changed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::path::Path;
 
@@ -45,28 +45,38 @@ impl Checksums {
         changed.map(|(path, _)| path.as_str()).collect()
     }
 
-    /// The folders of the crates.
-    pub(super) fn crates(&self) -> BTreeSet<&str> {
-        let paths = self.0.keys();
-        paths
-            .filter_map(|path| path.strip_suffix("/Cargo.toml"))
-            .collect()
+    pub(super) fn files(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// Whether the chapters have a source file that the release lacks.
+    pub(super) fn has_added_files(&self, root: &Path) -> Result<bool> {
+        Ok(sources(root)?.iter().any(|name| !self.0.contains_key(name)))
     }
 }
 
-/// Writes the checksums of the chapters as they are, and says whether the file had them already.
-pub(crate) fn refresh_checksums(root: &Path) -> Result<bool> {
+/// The paths of the files in `chapters/` that an answer may be built from.
+fn sources(root: &Path) -> Result<Vec<String>> {
     let is_used = |entry: &DirEntry| !UNUSED.iter().any(|name| entry.file_name() == *name);
-    let mut checksums = BTreeMap::new();
+    let mut names = Vec::new();
     for entry in WalkDir::new(root.join("chapters"))
         .into_iter()
         .filter_entry(is_used)
     {
         let path = entry?.into_path();
         if path.ends_with("Cargo.toml") || path.extension().is_some_and(|it| it == "rs") {
-            let name = path.strip_prefix(root)?.display().to_string();
-            checksums.insert(name, checksum(&files::read(&path)?));
+            names.push(path.strip_prefix(root)?.display().to_string());
         }
+    }
+    Ok(names)
+}
+
+/// Writes the checksums of the chapters as they are, and says whether the file had them already.
+pub(crate) fn refresh_checksums(root: &Path) -> Result<bool> {
+    let mut checksums = BTreeMap::new();
+    for name in sources(root)? {
+        let text = files::read(&root.join(&name))?;
+        checksums.insert(name, checksum(&text));
     }
     let (path, text) = (
         root.join(FILE),

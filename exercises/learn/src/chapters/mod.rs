@@ -61,7 +61,13 @@ fn find(root: &Path, copies: &Path) -> Result<PathBuf> {
 }
 
 fn find_in_git(root: &Path, commit: &str, copies: &Path) -> Result<PathBuf> {
-    if git(root, &["diff", "--quiet", commit, "--", "chapters"]).is_some() {
+    // A new file can break a crate too, as a `build.rs` or a second file for one module does.
+    let added = git(
+        root,
+        &["ls-files", "--others", "--exclude-standard", "chapters"],
+    );
+    let is_same = git(root, &["diff", "--quiet", commit, "--", "chapters"]).is_some();
+    if is_same && added.is_some_and(|names| names.is_empty()) {
         return Ok(root.into());
     }
     let tree = git(root, &["rev-parse", &format!("{commit}:./chapters")]);
@@ -75,10 +81,13 @@ fn find_without_git(root: &Path, copies: &Path) -> Result<PathBuf> {
     let (copy, changed) = (copies.join(checksums.id()), checksums.changed_files(root));
     if changed.is_empty() {
         create_once(&copy, |draft| {
-            let copy_crate = |name| files::copy_folder(&root.join(name), &draft.join(name));
-            checksums.crates().into_iter().try_for_each(copy_crate)
+            let copy_file =
+                |name| files::replace(&draft.join(name), &files::read(&root.join(name))?);
+            checksums.files().try_for_each(copy_file)
         })?;
-        return Ok(root.into());
+        if !checksums.has_added_files(root)? {
+            return Ok(root.into());
+        }
     }
     ensure!(
         copy.exists(),
@@ -160,6 +169,31 @@ fn manifest(root: &Path) -> Result<String> {
 mod tests {
     use super::*;
 
+    /// Cargo refuses the whole workspace if it has to search for a crate's root and finds none.
+    #[test]
+    fn a_deleted_source_file_cannot_stop_cargo() {
+        let mut checked = 0;
+        for entry in fs::read_dir(files::root().join("chapters")).unwrap() {
+            let path = entry.unwrap().path().join("Cargo.toml");
+            let Ok(text) = files::read(&path) else {
+                continue;
+            };
+            let manifest: Table = text.parse().unwrap();
+            let lists = ["bin", "test"].map(|kind| manifest.get(kind)?.as_array());
+            let mut targets = Vec::from_iter(lists.into_iter().flatten().flatten());
+            targets.extend(manifest.get("lib"));
+            let has_path = |target: &&Value| target.get("path").is_some();
+            let is_explicit = !targets.is_empty() && targets.iter().all(has_path);
+            assert!(
+                is_explicit,
+                "{} must give each target's `path`",
+                path.display()
+            );
+            checked += 1;
+        }
+        assert!(checked > 0);
+    }
+
     #[test]
     fn what_the_reader_types_or_commits_is_not_used() {
         let [checkout, copies] = [(); 2].map(|()| tempfile::tempdir().unwrap());
@@ -182,6 +216,10 @@ mod tests {
         git(root, &["init"]).unwrap();
         commit();
         assert_eq!(find(root, copies.path()).unwrap(), root);
+
+        write("chapters/one/build.rs", "added");
+        let workspace = find(root, copies.path()).unwrap();
+        assert!(!workspace.join("chapters/one/build.rs").exists());
 
         write("chapters/one/lib.rs", "broken");
         assert_eq!(used(), "released");
@@ -218,6 +256,10 @@ mod tests {
         );
 
         write(source, "released\r\n");
+        let added = "chapters/one/build.rs";
+        write(added, "added before the first run");
+        assert!(!find().unwrap().join(added).exists());
+        fs::remove_file(root.join(added)).unwrap();
         assert_eq!(find().unwrap(), root);
         write(source, "broken");
         fs::remove_file(root.join(manifest)).unwrap();

@@ -14,7 +14,7 @@ use super::workshop::{Libraries, Workshop};
 use super::{Stage, Stop, Track, race};
 use crate::run::Verdict;
 use crate::ui::track as ui;
-use crate::{chapters, files};
+use crate::{alias, chapters, files};
 
 /// A STAGE is an ID, a number, or a chapter (ch04) for its first stage. Without one,
 /// a command takes the first stage that you have not passed.
@@ -69,7 +69,7 @@ impl Learner {
             )?)?;
             ui::created(&learner.home.folder);
         }
-        learner.home.add_alias()?;
+        alias::write(files::root(), work)?;
 
         let stage = |typed: Option<String>| match typed {
             Some(typed) => learner.track.find(&typed),

@@ -16,7 +16,6 @@ use super::reference::Sources;
 use crate::files;
 
 const STATE: &str = ".track.toml";
-const GENERATED: &str = "# Written by `cargo learn`. Edits here are lost.\n";
 
 pub(crate) struct Home {
     pub(crate) folder: PathBuf,
@@ -49,29 +48,10 @@ impl Home {
         for (path, text) in &sources.0 {
             files::create(&self.folder.join(path), text.as_bytes())?;
         }
-        files::create(
-            &self.folder.join(".gitignore"),
-            b"/target\n/.cargo\n/.track.lock\n",
-        )?;
+        files::create(&self.folder.join(".gitignore"), b"/target\n/.track.lock\n")?;
         // The project's lock file gives the versions that the grader uses.
         let lock = fs::read(files::root().join("Cargo.lock"))?;
         files::create(&self.folder.join("Cargo.lock"), &lock)?;
-        Ok(())
-    }
-
-    /// Lets `cargo learn` be typed inside the crate, which is a workspace of its own.
-    pub(super) fn add_alias(&self) -> Result<()> {
-        let path = self.folder.join(".cargo/config.toml");
-        let (root, work) = (files::root().display(), self.folder.with_file_name(""));
-        let work = work.display();
-        // Cargo splits an alias at each space.
-        let can_be_said = !format!("{root}{work}").contains(char::is_whitespace);
-        if can_be_said && (!path.exists() || files::read(&path)?.starts_with(GENERATED)) {
-            let alias =
-                format!("run --manifest-path={root}/Cargo.toml --package=learn -- --work={work}");
-            let alias = toml::Value::from(alias);
-            files::replace(&path, &format!("{GENERATED}[alias]\nlearn = {alias}\n"))?;
-        }
         Ok(())
     }
 

@@ -14,6 +14,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::catalog::Exercise;
 use crate::{book, files};
+use result::folder_options;
 pub(crate) use result::{claim, explain, failure, headline, replay, report};
 pub(crate) use tables::{class, grades, list};
 pub(crate) use watch::watch;
@@ -44,7 +45,8 @@ pub(crate) fn note(text: &str) {
 }
 
 pub(crate) fn all_done() {
-    println!("{GOOD}Every exercise is solved.{GOOD:#} `cargo learn grade` adds up your points.");
+    let command = format!("cargo learn grade{}", folder_options());
+    println!("{GOOD}Every exercise is solved.{GOOD:#} `{command}` adds up your points.");
 }
 
 pub(crate) fn statement(exercise: &Exercise, answer: &Path) {
@@ -78,8 +80,8 @@ pub(crate) fn hints(exercise: &Exercise, test: Option<&str>, seen: &[String]) {
         println!("{}", textwrap::fill(text.trim(), WIDTH));
     }
     if seen.len() == 3 {
-        let id = &exercise.id;
-        println!("\nThat is the last. `cargo learn solution {id}` shows an answer.");
+        let (id, options) = (&exercise.id, folder_options());
+        println!("\nThat is the last. `cargo learn solution {id}{options}` shows an answer.");
     }
 }
 

@@ -1,6 +1,6 @@
 //! The result of grading one answer.
 
-use std::env;
+use std::{env, path};
 
 use anstream::println;
 
@@ -122,7 +122,7 @@ fn quote(text: &str) {
 }
 
 /// This run's `--work` and `--catalog`, quoted for a shell: a suggested command
-/// must reach the same files.
+/// must reach the same files, from any folder.
 pub(super) fn folder_options() -> String {
     let mut options = String::new();
     let mut arguments = env::args_os().map(|argument| argument.to_string_lossy().into_owned());
@@ -133,6 +133,7 @@ pub(super) fn folder_options() -> String {
         };
         if matches!(name, "--work" | "--catalog") {
             let value = value.or_else(|| arguments.next()).unwrap_or_default();
+            let value = path::absolute(&value).map_or(value, |path| path.display().to_string());
             options += &format!(" {name}='{}'", value.replace('\'', r"'\''"));
         }
     }

@@ -70,8 +70,10 @@ fn stay_on<'a>(
         let report = session.grade(exercise)?;
         super::report(exercise, &report);
         if report.passed() {
-            let id = &exercise.id;
-            println!("Solved. Compare with `cargo learn solution {id}`, or type n to go on.");
+            let (id, options) = (&exercise.id, super::folder_options());
+            println!(
+                "Solved. Compare with `cargo learn solution {id}{options}`, or type n to go on."
+            );
         }
         loop {
             println!("\nSave {BOLD}{}{BOLD:#} to regrade.", files::shown(&answer));

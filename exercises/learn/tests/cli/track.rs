@@ -25,6 +25,7 @@ fn a_learner_begins_with_an_empty_crate() {
     course
         .learn(&["build"])
         .expect(0, &["Stage 1 of", "pub mod switch"]);
+    assert!(course.read("work/.cargo/config.toml").contains("[alias]"));
     assert!(course.read(LIB).lines().all(|line| line.starts_with("//")));
     course
         .learn(&["build", "check"])

@@ -149,6 +149,27 @@ fn plain_cargo_test_works_in_the_work_folder() {
     Said::from(cargo.output().unwrap()).expect(101, &["1 passed; 1 failed"]);
 }
 
+#[test]
+fn the_work_folder_is_the_one_that_cargo_names_unless_an_option_names_another() {
+    let course = Course::new();
+    course.answer(RIGHT);
+    let check = |options: &[&str]| {
+        let mut learn = Command::new(env!("CARGO_BIN_EXE_learn"));
+        learn.args(["check", ID, "--catalog=catalog"]).args(options);
+        learn.env("LEARN_WORK", course.path("work/."));
+        Said::from(learn.current_dir(course.path("")).output().unwrap())
+    };
+    check(&[]).expect(0, &["5 of 5 points"]);
+    assert!(
+        course
+            .read("work/.cargo/config.toml")
+            .contains("LEARN_WORK")
+    );
+
+    // The suggested command may be typed in another folder.
+    check(&["--work", "other"]).expect(1, &["unfinished hole", "--work='/", "/other'"]);
+}
+
 /// rust-analyzer resolves no other kind of `#[path]`.
 #[test]
 fn an_editor_finds_every_module_inside_its_package() {
