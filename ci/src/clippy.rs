@@ -3,16 +3,17 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::workspace::{FEATURES, RACE};
+use crate::workspace::{RACE, workspace_features};
 
 pub(crate) fn check(sh: &Shell) -> Result<()> {
     on_both_workspaces(sh, &[])
 }
 
 pub(crate) fn on_both_workspaces(sh: &Shell, options: &[&str]) -> Result<()> {
+    let features = workspace_features();
     let clippy = cmd!(
         sh,
-        "cargo clippy --locked --workspace --all-targets {FEATURES} {options...}"
+        "cargo clippy --locked --workspace --all-targets {features...} {options...}"
     );
     clippy.args(["--", "-D", "warnings"]).run()?;
     // In the same target folder, it reuses what the two have in common.

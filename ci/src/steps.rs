@@ -4,7 +4,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::workspace::{CRATES, FEATURES, RACE};
+use crate::workspace::{CRATES, RACE, workspace_features};
 
 pub(crate) struct Step {
     pub(crate) name: &'static str,
@@ -146,23 +146,26 @@ fn fmt(sh: &Shell) -> Result<()> {
 }
 
 fn doc(sh: &Shell) -> Result<()> {
-    let doc = cmd!(sh, "cargo doc --locked --workspace --no-deps {FEATURES}");
+    let features = workspace_features();
+    let doc = cmd!(sh, "cargo doc --locked --workspace --no-deps {features...}");
     Ok(doc.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }
 
 fn test(sh: &Shell) -> Result<()> {
+    let features = workspace_features();
     Ok(cmd!(
         sh,
-        "cargo test --locked --no-fail-fast --workspace --exclude final-runtime-loom {FEATURES}"
+        "cargo test --locked --no-fail-fast --workspace --exclude final-runtime-loom {features...}"
     )
     .run()?)
 }
 
 /// It selects the same packages as `test`, so that nothing is built again.
 fn bound(sh: &Shell) -> Result<()> {
+    let features = workspace_features();
     let test = cmd!(
         sh,
-        "cargo test --locked --workspace --exclude final-runtime-loom {FEATURES} --test runtime --test intercept"
+        "cargo test --locked --workspace --exclude final-runtime-loom {features...} --test runtime --test intercept"
     );
     Ok(test.env("VT_BOUND", "1").run()?)
 }

@@ -8,12 +8,14 @@ use final_runtime as vt;
 use vt::diagnostics::ThreadKind;
 
 const SYSTEM: &str = env!("CARGO_BIN_EXE_with-system");
-const UNWRAPPED: [&str; 2] = [
+const UNWRAPPED: &[&str] = &[
     env!("CARGO_BIN_EXE_with-mimalloc"),
+    #[cfg(feature = "jemalloc")]
     env!("CARGO_BIN_EXE_with-jemalloc"),
 ];
-const WRAPPED: [&str; 2] = [
+const WRAPPED: &[&str] = &[
     env!("CARGO_BIN_EXE_with-wrapped-mimalloc"),
+    #[cfg(feature = "jemalloc")]
     env!("CARGO_BIN_EXE_with-wrapped-jemalloc"),
 ];
 
@@ -55,7 +57,7 @@ fn threads_free_each_others_blocks_with_a_wrapped_allocator() {
 
 #[test]
 fn threads_free_each_others_blocks_with_an_unwrapped_allocator() {
-    for program in UNWRAPPED.into_iter().chain([SYSTEM]) {
+    for program in UNWRAPPED.iter().chain(&[SYSTEM]) {
         assert_eq!(run(program, &["exchange"]).1, "");
     }
 }
