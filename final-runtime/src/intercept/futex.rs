@@ -18,8 +18,8 @@ use libc::{
 use rustc_hash::FxBuildHasher;
 
 use super::futex_table::{Bucket, Outcome};
-use super::{can_park, check, clock, interpose, static_guards, time_until, to_duration, to_status};
-use crate::rt::park::{Wait, pause_if_park, unless_unparked};
+use super::{check, clock, interpose, static_guards, time_until, to_duration, to_status};
+use crate::rt::park::{PrivateStack, Wait, may_be_std_park, pause_as_park, unless_unparked};
 use crate::rt::scheduler;
 use crate::rt::task::{Blocker, BlockerKind};
 use crate::sys::per_process::PerProcess;
@@ -74,6 +74,16 @@ impl Table {
     #[inline]
     fn slot(&self, address: usize) -> &Slot {
         &self.slots[FxBuildHasher.hash_one(address) as usize % BUCKETS]
+    }
+
+    /// Completes a wake of which the kernel has served `woken`. Gives the whole number.
+    #[cfg(target_arch = "x86_64")]
+    #[cold]
+    fn wake_latecomers(&self, address: usize, count: u32, woken: usize) -> usize {
+        let before = errno::errno();
+        let more = self.wake_parked(address, wanted(count).saturating_sub(woken));
+        errno::set_errno(before);
+        woken + more
     }
 
     /// Gives the number that it knows it has woken.
@@ -135,8 +145,7 @@ impl Request {
                 blocked.inspect(|count| _ = count.fetch_sub(1, Relaxed));
                 status
             }
-            // `syscall` has found that threads may be parked there.
-            FUTEX_WAKE => self.wake(TABLE.get(), kernel),
+            FUTEX_WAKE => self.wake(table_with_waiters(self.address), kernel),
             FUTEX_WAKE_BITSET if self.bits != 0 => {
                 self.wake(table_with_waiters(self.address), kernel)
             }
@@ -153,7 +162,9 @@ impl Request {
     /// As for `make`.
     #[inline(never)]
     unsafe fn park(self, operation: c_int) -> Option<c_long> {
-        clock::can_wait(self.timeout != 0).then_some(())?;
+        let private_stack = PrivateStack::of_caller();
+        let is_park = may_be_std_park(self.value);
+        (clock::can_wait(self.timeout != 0) || is_park || private_stack.is_some()).then_some(())?;
         let clock = match operation {
             FUTEX_WAIT => None,
             FUTEX_WAIT_BITSET if self.bits == ANY_BIT => Some(libc::CLOCK_MONOTONIC),
@@ -174,7 +185,7 @@ impl Request {
             None => None,
         };
         let Ok(table) = Table::get_or_start() else {
-            return (can_park() && pause_if_park(self.value)).then_some(0);
+            return is_park.then(pause_as_park).map(|()| 0);
         };
         let bucket = &table.slot(self.address).bucket;
         Some(to_status(|| {
@@ -207,8 +218,7 @@ impl Request {
 
     /// The kernel is left out if the parked waiters are enough.
     fn wake_both(self, table: &Table, kernel: impl Fn(u32) -> c_long) -> c_long {
-        // The kernel wakes one even if it is asked for fewer.
-        let count = (self.value as i32).max(1) as usize;
+        let count = wanted(self.value);
         to_status(|| {
             let in_kernel = |count: usize| check(kernel(count as u32)).map(|woken| woken as usize);
             // A parked waiter needs a carrier, and those that wait in the kernel may hold them all.
@@ -236,6 +246,11 @@ impl Request {
     }
 }
 
+/// The kernel wakes one even if it is asked for fewer.
+fn wanted(count: u32) -> usize {
+    (count as i32).max(1) as usize
+}
+
 /// The table, if threads may be parked at `address`, whose word the caller has changed. A waiter makes
 /// the table before its fence in the protocol, so if this finds none, every later waiter sees the
 /// change.
@@ -247,6 +262,35 @@ fn table_with_waiters(address: usize) -> Option<&'static Table> {
         TABLE.get()
     });
     table.filter(|table| table.slot(address).bucket.may_have_waiters())
+}
+
+/// Wakes a private futex for which no thread seems to be parked. Gives `None` if the call has to be
+/// made in the full way.
+///
+/// The kernel has to order the caller's change of the word before its own look for waiters, and on
+/// x86-64 every way to do that is a full fence. So the system call serves as the protocol's fence.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn wake_kernel_first(address: usize, count: u32) -> Option<c_long> {
+    let parked = || {
+        TABLE
+            .get()
+            .filter(|it| it.slot(address).bucket.counts_waiters())
+    };
+    if parked().is_some() {
+        return None;
+    }
+    super::new_socket::note_sharing();
+    let woken = crate::sys::futex::wake_private(address, count)?;
+    if let Some(table) = parked() {
+        return Some(table.wake_latecomers(address, count, woken) as c_long);
+    }
+    Some(woken as c_long)
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn wake_kernel_first(_address: usize, _count: u32) -> Option<c_long> {
+    None
 }
 
 type Syscall =
@@ -280,11 +324,16 @@ interpose! {
     /// It is variadic. On both processors its arguments are passed as these fixed ones are, and
     /// reading more than were passed gives values that the kernel ignores.
     ///
-    /// Either way it ends in a jump. After a system call, each further return is mispredicted.
+    /// It ends in a jump, or makes the system call itself. After a system call, each further return is mispredicted.
     fn syscall(real, number: c_long, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> c_long {
-        let is_for_kernel = number != libc::SYS_futex
-            || b as c_int == FUTEX_WAKE | FUTEX_PRIVATE_FLAG && table_with_waiters(a).is_none();
+        let is_futex = number == libc::SYS_futex;
+        if is_futex
+            && b as c_int == FUTEX_WAKE | FUTEX_PRIVATE_FLAG
+            && let Some(woken) = wake_kernel_first(a, c as u32)
+        {
+            return woken;
+        }
         // SAFETY: the arguments are the caller's.
-        unsafe { if is_for_kernel { real(number, a, b, c, d, e, f) } else { futex(real, a, b, c, d, e, f) } }
+        unsafe { if is_futex { futex(real, a, b, c, d, e, f) } else { real(number, a, b, c, d, e, f) } }
     }
 }

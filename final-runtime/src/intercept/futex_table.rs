@@ -97,6 +97,12 @@ impl Bucket {
     #[inline]
     pub(super) fn may_have_waiters(&self) -> bool {
         fence(SeqCst);
+        self.counts_waiters()
+    }
+
+    /// The same, for a caller that has made the fence in another way, or wants only a guess.
+    #[inline]
+    pub(super) fn counts_waiters(&self) -> bool {
         self.waiters.load(Relaxed) != 0
     }
 

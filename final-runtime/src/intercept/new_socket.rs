@@ -1,14 +1,14 @@
 //! Whether a socket is still its maker's alone, so that nobody else can see its mode.
 //!
 //! That holds from `socket` until the thread does something that may hand the socket on. It
-//! duplicates a descriptor or sends one, forks, starts a thread, wakes a futex, or leaves its carrier.
+//! duplicates a descriptor or sends one, forks, starts a thread, wakes one, or leaves its carrier.
 //! std's `connect` does none of those between its two calls. A hand-over through memory alone, to a
 //! thread that is running, cannot be seen.
 
 use std::ffi::c_int;
 
 use crate::rt::scheduler::{Mount, settled_mount};
-use crate::rt::task::ThreadId;
+use crate::rt::task::{self, ThreadId};
 use crate::rt::tls::carrier_local;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +17,7 @@ struct NewSocket {
     mount: Mount,
     /// It changes when the maker spawns a virtual thread.
     latest_thread: u64,
+    wakes: u32,
 }
 
 impl NewSocket {
@@ -25,6 +26,7 @@ impl NewSocket {
             fd,
             mount: settled_mount()?,
             latest_thread: ThreadId::latest(),
+            wakes: task::wakes(),
         })
     }
 }

@@ -255,10 +255,7 @@ unsafe extern "C-unwind" fn epoll_pwait2(
 pub(super) static EPOLL_PWAIT2: &Symbol = &epoll_pwait2::SYMBOL;
 
 mod epoll_pwait2 {
-    #[cfg(target_arch = "x86_64")]
-    super::weak_symbol!(epoll_pwait2, ["jmp {}"], super::epoll_pwait2);
-    #[cfg(target_arch = "aarch64")]
-    super::weak_symbol!(epoll_pwait2, ["b {}"], super::epoll_pwait2);
+    super::weak_symbol!(epoll_pwait2, super::epoll_pwait2);
 }
 
 interpose_for_virtual! {

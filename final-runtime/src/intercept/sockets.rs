@@ -21,6 +21,20 @@ pub(super) struct Buffers {
 }
 
 impl Buffers {
+    /// Makes one system call with `flags`, at the file's own offset.
+    ///
+    /// # Safety
+    /// As for `readv` or `writev`.
+    #[inline]
+    pub(super) unsafe fn transfer(self, fd: c_int, direction: Direction, flags: c_int) -> isize {
+        let call = match direction {
+            Direction::Read => libc::preadv2,
+            Direction::Write => libc::pwritev2,
+        };
+        // SAFETY: the caller's promise is the callee's requirement.
+        unsafe { call(fd, self.first, self.count as c_int, -1, flags) }
+    }
+
     pub(super) fn of(buffers: &[iovec]) -> Self {
         Self {
             first: buffers.as_ptr(),

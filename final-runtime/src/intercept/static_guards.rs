@@ -74,10 +74,7 @@ macro_rules! define {
         pub(super) static SYMBOLS: &[&Symbol] = &[$(&$name::SYMBOL),*];
 
         $(mod $name {
-            #[cfg(target_arch = "x86_64")]
-            super::weak_symbol!($name, ["jmp {}"], super::$function);
-            #[cfg(target_arch = "aarch64")]
-            super::weak_symbol!($name, ["b {}"], super::$function);
+            super::weak_symbol!($name, super::$function);
         })*
     };
 }

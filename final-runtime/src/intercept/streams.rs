@@ -136,16 +136,10 @@ unsafe fn transfer(
 /// As for `writev`.
 unsafe fn write_if_room(fd: c_int, buffers: Buffers, guess: &AtomicU8) -> Option<isize> {
     scheduler::spend_budget();
-    let (
-        before,
-        Buffers {
-            first,
-            count: buffer_count,
-        },
-    ) = (errno(), buffers);
+    let before = errno();
     // SAFETY: the buffers are the caller's, or parts of those.
     unsafe {
-        let done = libc::pwritev2(fd, first, buffer_count as c_int, -1, libc::RWF_NOWAIT);
+        let done = buffers.transfer(fd, Direction::Write, libc::RWF_NOWAIT);
         if done < 0 {
             let is_refused = matches!(errno().0, libc::EAGAIN | libc::EOPNOTSUPP | libc::EINVAL);
             if errno().0 == libc::EOPNOTSUPP {
@@ -209,19 +203,11 @@ impl Stream {
     unsafe fn step(self, call: &mut Call<'_>, done: usize) -> io::Result<usize> {
         let direction = call.direction();
         let vectored = |fd: BorrowedFd<'_>, most: usize, flags| {
-            // SAFETY: the buffers are the caller's, or parts of those. An offset of -1 stands for
-            // the file's own.
+            // SAFETY: the buffers are the caller's, or parts of those.
             count(directly(|| unsafe {
                 let rest = (done > 0 || most < usize::MAX).then(|| self.buffers.after(done, most));
-                let Buffers { first, count } = rest.as_deref().map_or(self.buffers, Buffers::of);
-                match direction {
-                    Direction::Read => {
-                        libc::preadv2(fd.as_raw_fd(), first, count as c_int, -1, flags)
-                    }
-                    Direction::Write => {
-                        libc::pwritev2(fd.as_raw_fd(), first, count as c_int, -1, flags)
-                    }
-                }
+                let buffers = rest.as_deref().map_or(self.buffers, Buffers::of);
+                buffers.transfer(fd.as_raw_fd(), direction, flags)
             }))
         };
         // With this flag a device such as `/dev/urandom` may give fewer bytes than it has.

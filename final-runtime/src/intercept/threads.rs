@@ -23,6 +23,7 @@ use crate::rt::{scheduler, tls};
 use crate::runtime;
 use crate::sys::fd;
 use crate::thread::Builder;
+use crate::time::virtual_clock;
 use crate::util::{critical, panics};
 
 /// The adopted threads that have not both ended and been joined or detached.
@@ -42,6 +43,7 @@ struct State {
     result: Option<usize>,
     /// Whether it has been joined or detached.
     is_released: bool,
+    is_joined: bool,
 }
 
 /// The payload with which `pthread_exit` unwinds an adopted thread.
@@ -83,16 +85,20 @@ impl Adopted {
         self.update(|state| state.has_started = Some(true));
 
         // SAFETY: the creator wants it called with this argument.
-        let result = match panics::catch(|| unsafe { routine(argument) }.expose_provenance()) {
-            Ok(result) => result,
+        let routine = || unsafe { routine(argument) }.expose_provenance();
+        let (result, panic) = match panics::catch(|| task::watch_for_panic(routine)) {
+            Ok(outcome) => outcome,
             // As at the root of an OS thread, any other unwinding ends the process.
             Err(payload) => payload
                 .downcast()
-                .map_or_else(|_| std::process::abort(), |exit: Box<Exit>| exit.0),
+                .map_or_else(|_| std::process::abort(), |exit: Box<Exit>| (exit.0, None)),
         };
         tls::after_destructors(Box::new(move || {
             self.update(|state| state.result = Some(result));
-            self.wait_for(Duration::MAX, |state| state.is_released.then_some(()));
+            let is_joined = |state: &State| state.is_released.then_some(state.is_joined);
+            if let (Some(false), Some(text)) = (self.wait_for(Duration::MAX, is_joined), panic) {
+                task::with_current(|me| virtual_clock::note_adopted_panic(&me.metadata, &text));
+            }
             lock(&ADOPTED).remove(&own);
         }));
     }
@@ -106,7 +112,7 @@ impl Adopted {
         let Some(address) = self.wait_for(timeout, |state| state.result) else {
             return if_alive;
         };
-        self.update(|state| state.is_released = true);
+        self.update(|state| (state.is_released, state.is_joined) = (true, true));
         if !result.is_null() {
             // SAFETY: the caller's promise is the callee's requirement.
             unsafe { result.write(ptr::with_exposed_provenance_mut(address)) };

@@ -15,6 +15,7 @@ mod pipe;
 mod pollable;
 mod stdin;
 mod stdout;
+mod stream_gate;
 
 use std::os::fd::AsFd;
 

@@ -1,18 +1,20 @@
 //! Standard input.
 //!
 //! Every read goes through std's handle, so there is one buffer, and nothing is read while no
-//! thread asks for it. Where std's read would neither park nor be cancelled, the thread first waits
-//! until the descriptor is ready.
+//! thread asks for it. Where std's read would neither park nor be cancelled, and may have to
+//! wait, it is made on the compensator pool. A wait for the descriptor would not do, because std
+//! does not tell whether its buffer has bytes.
 
 use std::io::{self, BufRead, IoSliceMut, Lines, Read};
-use std::os::fd::AsFd;
 use std::sync::{LockResult, PoisonError};
+use std::time::Duration;
 
 use super::is_intercepted;
-use crate::rt::io::{begin_call, wait_on, wait_until_ready};
+use crate::rt::io::{begin_call, run_cancellably, wait_on, wait_until_ready};
 use crate::rt::task::{self, Cancelled};
 use crate::sync::{Mutex, MutexGuard};
 use crate::sys::fd::{self, Direction};
+use crate::time::virtual_clock;
 use crate::util::macros::{opaque_debug, shows_descriptor};
 
 /// How many bytes this module has left in std's buffer, which std does not tell. The wait for this
@@ -20,9 +22,6 @@ use crate::util::macros::{opaque_debug, shows_descriptor};
 static BUFFERED: Mutex<usize> = Mutex::new(0);
 
 /// A handle to standard input, like [`std::io::stdin`]. The two share their buffer.
-///
-/// std does not tell what is in that buffer. So on a thread where std's own read does not park,
-/// this handle may wait for more input although std's handle has read some ahead.
 #[must_use]
 pub fn stdin() -> Stdin {
     Stdin(())
@@ -53,7 +52,8 @@ pub struct Stdin(());
 /// ```
 #[must_use = "if unused stdin will immediately unlock"]
 pub struct StdinLock<'a> {
-    inner: io::StdinLock<'a>,
+    /// It is on the heap, so that the pool can use it while a compact thread is parked.
+    inner: Box<io::StdinLock<'a>>,
     buffered: MutexGuard<'a, usize>,
 }
 
@@ -114,12 +114,47 @@ impl StdinLock<'static> {
     fn new(buffered: LockResult<MutexGuard<'static, usize>>) -> Self {
         Self {
             buffered: buffered.unwrap_or_else(PoisonError::into_inner),
-            inner: io::stdin().lock(),
+            inner: Box::new(io::stdin().lock()),
         }
     }
 }
 
+/// std's lock, while its holder waits for another OS thread to fill the buffer.
+struct Lent<'a, 'b>(&'a mut io::StdinLock<'b>);
+
+// SAFETY: only the unlocking is tied to the holder's thread, and the borrower does not unlock. It
+// uses the buffer behind the lock, which any thread that takes the lock may use.
+unsafe impl Send for Lent<'_, '_> {}
+
+impl Lent<'_, '_> {
+    fn fill(self) -> io::Result<usize> {
+        self.0.fill_buf().map(<[u8]>::len)
+    }
+}
+
 impl StdinLock<'_> {
+    /// Returns once std's read would not wait. Gives `true` if it has found the end of the input, which
+    /// a terminal reports only once.
+    fn wait_for_input(&mut self) -> io::Result<bool> {
+        let (fd, direction) = (fd::standard_stream(libc::STDIN_FILENO), Direction::Read);
+        begin_call(direction)?;
+        // std takes a closed descriptor for an empty one.
+        if !fd::would_wait(fd, direction).unwrap_or(false) || fd::is_ready(fd, direction)? {
+            return Ok(false);
+        }
+        let wait = wait_on(fd, direction).cancellable();
+        // On virtual time, a seed could not say when a thread of the pool finishes.
+        if !virtual_clock::is_on() {
+            let lent = Lent(&mut self.inner);
+            // SAFETY: the lock is on the heap, and the call borrows nothing else.
+            let filled = unsafe { run_cancellably(&wait, Duration::ZERO, || lent.fill()) };
+            if let Ok(len) = filled {
+                return Ok(len? == 0);
+            }
+        }
+        wait_until_ready(fd, direction, &wait).map(|()| false)
+    }
+
     fn read_with(
         &mut self,
         read: impl FnOnce(&mut &[u8]) -> io::Result<usize>,
@@ -142,13 +177,9 @@ impl Read for StdinLock<'_> {
 
 impl BufRead for StdinLock<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        if *self.buffered == 0 && !is_intercepted() && !task::may_simply_block() {
-            let (fd, direction) = (self.inner.as_fd(), Direction::Read);
-            begin_call(direction)?;
-            // std takes a closed descriptor for an empty one.
-            if fd::would_wait(fd, direction).unwrap_or(false) {
-                wait_until_ready(fd, direction, &wait_on(fd, direction).cancellable())?;
-            }
+        let must_wait_itself = !is_intercepted() && !task::may_simply_block();
+        if *self.buffered == 0 && must_wait_itself && self.wait_for_input()? {
+            return Ok(&[]);
         }
         *self.buffered = 0;
         // An intercepted call can report a cancellation only by an error number.

@@ -6,15 +6,14 @@
 
 use std::fmt;
 use std::io::{self, IoSlice, Write};
-use std::marker::PhantomData;
 use std::os::fd::AsFd;
 use std::process::Stdio;
 
 use super::is_intercepted;
+use super::stream_gate::{Entered, StreamGate};
 use crate::rt::io::streams::{count_or_error, total_len, with_rest, write_on};
 use crate::rt::io::{wait_on, wait_until_ready, with_backoff};
 use crate::rt::{continuation, scheduler};
-use crate::sync::RawReentrantLock;
 use crate::sys::fd::{self, Direction};
 use crate::sys::pipe;
 use crate::time::virtual_clock;
@@ -26,24 +25,6 @@ const LINE_BUFFER: usize = 1024;
 /// Whether std's own waits would hold a carrier that the caller could give up.
 fn must_wait_itself() -> bool {
     continuation::can_suspend() && !is_intercepted()
-}
-
-/// A lock whose wait parks, which comes before std's where the wait for that one does not. It stays
-/// on its thread, as std's does.
-struct Guard<'a>(&'a RawReentrantLock, PhantomData<*const ()>);
-
-impl<'a> Guard<'a> {
-    fn of(lock: &'a RawReentrantLock) -> Self {
-        scheduler::spend_budget();
-        lock.lock();
-        Self(lock, PhantomData)
-    }
-}
-
-impl Drop for Guard<'_> {
-    fn drop(&mut self) {
-        self.0.unlock();
-    }
 }
 
 /// Waits until `stream` takes a write of `len` bytes.
@@ -111,8 +92,8 @@ macro_rules! output_stream {
         /// ```
         #[must_use = "if unused the stream will immediately unlock"]
         pub struct $lock<'a> {
+            _entered: Option<Entered<'a>>,
             inner: io::$lock<'a>,
-            _guard: Option<Guard<'a>>,
         }
 
         opaque_debug!($handle, $lock<'_>);
@@ -122,11 +103,13 @@ macro_rules! output_stream {
         impl $handle {
             /// Waits for sole use of the stream. A thread that has it may take it again.
             pub fn lock(&self) -> $lock<'static> {
-                static LOCK: RawReentrantLock = RawReentrantLock::new();
-                $lock {
-                    _guard: must_wait_itself().then(|| Guard::of(&LOCK)),
-                    inner: io::$function().lock(),
-                }
+                static GATE: StreamGate = StreamGate::new();
+                let lock = || io::$function().lock();
+                let (_entered, inner) = match must_wait_itself().then(|| GATE.enter(lock)) {
+                    Some((entered, inner)) => (Some(entered), inner),
+                    None => (None, lock()),
+                };
+                $lock { _entered, inner }
             }
         }
 

@@ -27,7 +27,6 @@ mod raw_channel;
 mod raw_condvar;
 mod raw_mutex;
 mod raw_once;
-mod raw_reentrant;
 mod raw_rendezvous;
 mod raw_rwlock;
 mod raw_select;
@@ -45,7 +44,6 @@ pub use lazy_lock::LazyLock;
 pub use mutex::{Mutex, MutexGuard};
 pub use once::{Once, OnceState};
 pub use once_lock::OnceLock;
-pub(crate) use raw_reentrant::RawReentrantLock;
 pub use rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use semaphore::{OwnedPermit, Permit, Semaphore};
 

@@ -11,6 +11,10 @@ pub(crate) mod child;
 #[cfg(intercept)]
 mod doorbell;
 pub(crate) mod fd;
+#[cfg(all(intercept, target_arch = "x86_64"))]
+pub(crate) mod futex;
+#[cfg(intercept)]
+pub(crate) mod handlers;
 pub(crate) mod interrupt;
 pub(crate) mod memory;
 pub(crate) mod os_thread;

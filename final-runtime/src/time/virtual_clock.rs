@@ -3,7 +3,9 @@
 //! Each run has one, which its carrier and each of its threads install for themselves. So
 //! tests that run side by side do not share a clock.
 
+use std::any::Any;
 use std::cell::Cell;
+use std::fmt::Display;
 use std::net::SocketAddr;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::time::Duration;
@@ -81,6 +83,11 @@ pub(crate) struct Notes {
     pub(crate) sockets: Vec<UsedSocket>,
     /// The first panic that no joiner will get.
     pub(crate) lost_panic: Option<String>,
+    /// The same, of an adopted thread. std's scope detaches its threads too, so the owner of one may
+    /// still get it.
+    pub(crate) adopted_panic: Option<String>,
+    /// Whether the owner of one of std's scopes has got the panics of its threads.
+    pub(crate) has_scope_panicked: bool,
 }
 
 /// An internet socket that a thread of the run has used. It may have been closed since.
@@ -215,17 +222,33 @@ pub(crate) fn note_use(number: RawFd) {
 
 /// Fails the caller's run, if it has one, because `thread` has panicked and nobody will join it.
 #[cold]
-pub(crate) fn note_lost_panic(
-    thread: &dyn std::fmt::Display,
-    payload: &(dyn std::any::Any + Send),
-) {
+pub(crate) fn note_lost_panic(thread: &dyn Display, payload: &(dyn Any + Send)) {
     with_installed(|clock| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        let text = text.unwrap_or("the payload is not a string");
-        let message = format!("a detached thread panicked: {text}\nIt was {thread}");
+        let message = lost_panic(thread, text_of(payload));
         clock.notes.lock().lost_panic.get_or_insert(message);
     });
+}
+
+/// As [`note_lost_panic`], for an adopted thread.
+#[cfg(intercept)]
+pub(crate) fn note_adopted_panic(thread: &dyn Display, text: &str) {
+    let message = lost_panic(thread, text);
+    with_installed(|clock| _ = clock.notes.lock().adopted_panic.get_or_insert(message));
+}
+
+#[cfg(intercept)]
+pub(crate) fn note_scope_panic() {
+    with_installed(|clock| clock.notes.lock().has_scope_panicked = true);
+}
+
+fn lost_panic(thread: &dyn Display, text: &str) -> String {
+    format!("a detached thread panicked: {text}\nIt was {thread}")
+}
+
+pub(crate) fn text_of(payload: &(dyn Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+    text.unwrap_or("the payload is not a string")
 }
 
 pub(crate) fn take_notes() -> Notes {

@@ -269,6 +269,7 @@ fn only_the_connect_of_a_shared_socket_needs_the_pool() {
     assert!(needs_pool(|_| drop(vt::spawn(|| ()))));
     assert!(needs_pool(|_| drop(std::thread::spawn(|| ()))));
     assert!(needs_pool(|_| vt::yield_now()));
+    assert!(needs_pool(|_| vt::current().unpark()));
 }
 
 /// Each duplicate stands for one process. Both find the connection ready, and one loses it.

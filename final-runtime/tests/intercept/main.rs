@@ -45,6 +45,7 @@ mod differential;
 mod hints;
 #[cfg(intercept)]
 mod locks;
+mod mixed_streams;
 #[cfg(intercept)]
 mod process;
 mod switched_off;

@@ -36,6 +36,28 @@ fn stds_waits_leave_the_carrier_only_where_calls_are_intercepted() {
 }
 
 #[test]
+fn a_handles_unpark_ends_the_park_of_std_in_every_build() {
+    run_with(quiet(2), || {
+        for delay in [Duration::ZERO, MOMENT] {
+            let is_done = Flag::default();
+            let seen = is_done.clone();
+            let parker = vt::spawn(move || {
+                std::thread::park();
+                while !seen.is_raised() {
+                    std::thread::park();
+                }
+            });
+            if !delay.is_zero() {
+                vt::sleep(delay);
+            }
+            is_done.raise();
+            parker.thread().unpark();
+            parker.join().unwrap();
+        }
+    });
+}
+
+#[test]
 fn a_deadline_ends_stds_read_only_where_calls_are_intercepted() {
     let error = run_with(quiet(1), || {
         let (socket, _peer) = std::os::unix::net::UnixDatagram::pair().unwrap();

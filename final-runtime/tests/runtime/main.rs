@@ -46,6 +46,8 @@ mod locks;
 mod memory;
 mod metrics;
 mod overflow;
+#[cfg(intercept)]
+mod own_definition;
 mod parity;
 mod parking;
 mod recordings;

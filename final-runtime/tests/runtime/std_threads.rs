@@ -146,6 +146,28 @@ mod intercepted {
         });
     }
 
+    #[test]
+    fn either_unpark_ends_either_park_of_a_pinned_thread() {
+        let parks: [fn(); 2] = [thread::park, vt::park];
+        for (park, by_std) in parks.into_iter().flat_map(|it| [(it, true), (it, false)]) {
+            with_deadline(move || {
+                let (runtime, (handles, received)) =
+                    (quiet(1).build().unwrap(), vt::sync::mpsc::channel());
+                let parker = runtime.spawn(move || {
+                    handles.send(thread::current()).unwrap();
+                    vt::pin(park);
+                });
+                let std_handle = received.recv().unwrap();
+                thread::sleep(MOMENT);
+                match by_std {
+                    true => std_handle.unpark(),
+                    false => parker.thread().unpark(),
+                }
+                parker.join().unwrap();
+            });
+        }
+    }
+
     /// A reader behind two writers waits with the same value as std's `park`.
     #[test]
     fn a_wait_for_a_lock_of_stds_leaves_the_permit_for_every_kind_of_park() {

@@ -1,5 +1,7 @@
 //! `test::run`, `test::sweep` and `test::duplex`.
 
+#[cfg(intercept)]
+mod adopted;
 mod outside;
 #[cfg(target_os = "linux")]
 mod sockets;

@@ -88,8 +88,6 @@ mod raw_lock;
 mod raw_mutex;
 #[path = "../../../src/sync/raw_once.rs"]
 mod raw_once;
-#[path = "../../../src/sync/raw_reentrant.rs"]
-mod raw_reentrant;
 #[path = "../../../src/sync/raw_rendezvous.rs"]
 mod raw_rendezvous;
 #[path = "../../../src/sync/raw_rwlock.rs"]

@@ -28,6 +28,7 @@ pub(crate) use mode::nonzero_timeout;
 pub use offload::blocking;
 pub(crate) use offload::{
     blocking_at, close_on_pool, offload, offload_as, offload_with, offload_with_both,
+    run_cancellably,
 };
 pub(crate) use registered::{Registered, wait_on, wait_until_ready};
 pub(crate) use source::{Source, begin_call, directly, is_would_block};

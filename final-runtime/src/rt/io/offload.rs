@@ -136,14 +136,27 @@ pub(super) fn offload_interruptibly<T: Send + 'static>(
     call: impl FnOnce(BorrowedFd<'_>) -> io::Result<T> + Send + 'static,
 ) -> io::Result<io::Result<T>> {
     // SAFETY: `call` borrows only a descriptor, which is a number.
-    let result = unsafe { run_interruptibly(wait, hold, move || call(fd)) }?;
+    unsafe { run_cancellably(wait, hold, move || call(fd)) }
+}
+
+/// As [`offload_interruptibly`], for a call that borrows.
+///
+/// # Safety
+/// As for [`run_on_pool`].
+pub(crate) unsafe fn run_cancellably<T: Send>(
+    wait: &Wait,
+    hold: Duration,
+    call: impl FnOnce() -> io::Result<T> + Send,
+) -> io::Result<io::Result<T>> {
+    // SAFETY: the caller's promise is the callee's requirement.
+    let result = unsafe { run_interruptibly(wait, hold, call) }?;
     Ok(result.map_err(|error| match wait.check() {
         Err(gave_up) if error.kind() == io::ErrorKind::Interrupted => gave_up.into_error(error),
         _ => error,
     }))
 }
 
-/// As [`offload_interruptibly`], for a call that borrows, and that reports the interrupt itself.
+/// As [`run_cancellably`], for a call that reports the interrupt itself.
 ///
 /// # Safety
 /// As for [`run_on_pool`].

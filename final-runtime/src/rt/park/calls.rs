@@ -12,7 +12,7 @@ use crate::rt::task::{BlockerKind, Cancelled, current};
 ///
 /// Nothing else in this crate gives or takes that permit. It is also std's, so
 /// [`std::thread::Thread::unpark`] gives it, and std's channels may give or take it. That does not
-/// hold for a bound, compact or pinned thread, or for an ordinary one without the `intercept` feature.
+/// hold for a compact thread, or for an ordinary one without the `intercept` feature.
 ///
 /// ```
 /// use final_runtime as vt;

@@ -18,6 +18,8 @@ mod calls;
 mod cancellation;
 mod cancellation_points;
 mod overrun;
+#[cfg(intercept)]
+mod private_stack;
 mod std_permit;
 mod wait;
 mod wait_queue;
@@ -30,6 +32,8 @@ pub(crate) use cancellation_points::{
 pub use cancellation_points::{checkpoint, sleep_cancellable};
 pub use overrun::Overrun;
 #[cfg(intercept)]
-pub(crate) use std_permit::{pause_if_park, unless_unparked};
+pub(crate) use private_stack::PrivateStack;
+#[cfg(intercept)]
+pub(crate) use std_permit::{may_be_std_park, pause_as_park, unless_unparked};
 pub(crate) use wait::{Wait, WaitError};
 pub(crate) use wait_queue::{Ticket, WaitList, WaitQueue, wait_until, wait_until_notified};

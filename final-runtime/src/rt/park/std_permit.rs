@@ -3,6 +3,7 @@
 //! | thread | a vt `unpark` ends std's `park` | std's `unpark` ends a vt `park` |
 //! |---|---|---|
 //! | OS or bound | it gives both permits | it waits in std's |
+//! | ordinary, without `intercept` | it gives both permits | no, since std's `unpark` is not seen |
 //! | ordinary | the thread moves its permit to std's, in the futex call of std's `park` | it waits in std's, if std may have a handle to it |
 //!
 //! Only the thread itself moves a permit, so that needs no protocol of its own. Other futex calls
@@ -72,7 +73,7 @@ fn std_park(timeout: Option<Duration>) {
 }
 
 #[cfg(intercept)]
-pub(crate) use ordinary::{pause_if_park, unless_unparked};
+pub(crate) use ordinary::{may_be_std_park, pause_as_park, unless_unparked};
 
 #[cfg(intercept)]
 mod ordinary {
@@ -82,7 +83,8 @@ mod ordinary {
     use super::std_park;
     use crate::rt::park::{Wait, WaitError};
     use crate::rt::task::{self, BlockerKind, Kind, TaskRef, WaitPolicy};
-    use crate::rt::{continuation, tls};
+    use crate::rt::tls;
+    use crate::util::critical;
 
     /// The value that std's `park` waits with. If another futex has it, as std's `RwLock` can, an
     /// `unpark` wakes its waiter for no reason, which a futex allows.
@@ -98,8 +100,16 @@ mod ordinary {
     fn can_move_permit(me: &TaskRef) -> bool {
         me.kind == Kind::Ordinary
             && !task::is_bound()
-            && continuation::can_suspend()
+            && !critical::is_inside()
+            && !tls::is_on_carrier()
             && !me.job().has_result()
+    }
+
+    /// Whether a futex wait with `value` may be std's `park` on an ordinary thread. Such a wait is made
+    /// in the runtime even if the thread is pinned, since this crate's `unpark` must reach it.
+    #[inline]
+    pub(crate) fn may_be_std_park(value: u32) -> bool {
+        value == PARKED && task::with_current(can_move_permit) == Some(true)
     }
 
     #[inline]
@@ -159,7 +169,7 @@ mod ordinary {
         mut wait: Wait,
         wait_for_change: impl FnOnce(&FutexWait) -> R,
     ) -> Option<R> {
-        let is_park = value == PARKED && task::with_current(can_move_permit) == Some(true);
+        let is_park = may_be_std_park(value);
         if is_park && IS_OWN_PARK.get() {
             wait.blocker = BlockerKind::Park.into();
         }
@@ -174,15 +184,12 @@ mod ordinary {
         Some(outcome)
     }
 
-    /// Stands in for a futex wait that would have to be made in the kernel, where this crate's `unpark`
-    /// does not reach. If the wait may be std's `park`, this parks for a moment and returns `true`.
+    /// Stands in for std's `park` where its wait would have to be made in the kernel, which this crate's
+    /// `unpark` does not reach. It parks for a moment.
     #[cold]
-    pub(crate) fn pause_if_park(value: u32) -> bool {
+    pub(crate) fn pause_as_park() {
         const MOMENT: Duration = Duration::from_millis(1);
-        if value == PARKED {
-            let wait = Wait::on(BlockerKind::Park).at_most(Some(MOMENT));
-            unless_unparked(value, wait, FutexWait::park);
-        }
-        value == PARKED
+        let wait = Wait::on(BlockerKind::Park).at_most(Some(MOMENT));
+        unless_unparked(PARKED, wait, FutexWait::park);
     }
 }

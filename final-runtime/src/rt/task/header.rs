@@ -123,6 +123,9 @@ struct Blocked {
     blocker: Lock<Option<Blocker>>,
     /// A bound thread has this before anyone else has a handle to it.
     std_thread: OnceLock<std::thread::Thread>,
+    /// Orders an ordinary thread's own `bind` with an `unpark`.
+    #[cfg(not(intercept))]
+    binding: Lock<()>,
 }
 
 /// Which worker has a timer, and under which key.
@@ -185,9 +188,31 @@ impl Header {
         blocked.std_thread.get_or_init(|| os_thread);
     }
 
-    /// std's handle to a bound thread.
+    /// Without interception std's `park` is not seen, so an ordinary thread begins with this call.
+    #[cfg(not(intercept))]
+    pub(super) fn bind_own_handle(&self) {
+        self.bind(std::thread::current());
+        drop(self.blocked.get_or_init(Box::default).binding.lock());
+        if self.user_permit.is_given() {
+            std::thread::current().unpark();
+        }
+    }
+
+    /// Gives std's permit, if the thread has been bound to std's handle. The caller has given this
+    /// crate's.
     #[inline]
-    pub(crate) fn std_thread(&self) -> Option<&std::thread::Thread> {
+    pub(super) fn unpark_in_std(&self) {
+        #[cfg(not(intercept))]
+        if self.kind == Kind::Ordinary && self.std_thread().is_none() {
+            drop(self.blocked.get_or_init(Box::default).binding.lock());
+        }
+        if let Some(thread) = self.std_thread() {
+            thread.unpark();
+        }
+    }
+
+    #[inline]
+    fn std_thread(&self) -> Option<&std::thread::Thread> {
         self.blocked.get()?.std_thread.get()
     }
 

@@ -39,6 +39,8 @@ mod state;
 mod std_start;
 mod task_ref;
 mod thread;
+#[cfg(intercept)]
+mod uncaught;
 
 pub(crate) use bindings::Bindings;
 pub(crate) use blocker::{Blocker, BlockerKind};
@@ -72,6 +74,10 @@ pub(crate) use std_start::{Routine, StdStart};
 pub(crate) use task_ref::TaskRef;
 pub use thread::Thread;
 pub(crate) use thread::Wakeup;
+#[cfg(intercept)]
+pub(crate) use thread::wakes;
+#[cfg(intercept)]
+pub(crate) use uncaught::watch_for_panic;
 
 /// A thread's continuation. What waits for a run stack is another thread.
 pub(crate) type Continuation = crate::rt::continuation::Continuation<Runnable>;

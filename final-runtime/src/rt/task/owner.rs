@@ -1,9 +1,4 @@
-//! Who holds a lock, for the thread dump and for a lock that its holder may take again.
-//!
-//! **Orderings.** Only the holder writes it, and the lock orders one holder after another.
-//! Others may read a stale owner, but never their own id.
-//!
-//! Loom models: `reentrant`.
+//! Who holds a lock, for the thread dump. It orders nothing, so the dump may read a stale owner.
 
 use super::ThreadId;
 use crate::util::shim::AtomicU64;

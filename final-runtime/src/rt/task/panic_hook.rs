@@ -19,6 +19,8 @@ pub(crate) fn name_threads_in_panics() {
             with_current(|me| {
                 print_error(format_args!("\n{} panicked:\n", me.metadata));
             });
+            #[cfg(intercept)]
+            super::uncaught::note_panic(info);
             previous(info);
         }));
     });

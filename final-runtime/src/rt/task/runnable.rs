@@ -35,6 +35,8 @@ unsafe fn run_on_own_block(task: &TaskRef) {
         // SAFETY: the caller's promise is the callee's requirement.
         return unsafe { start.run() };
     }
+    #[cfg(not(intercept))]
+    task.bind_own_handle();
     // SAFETY: as above.
     unsafe { run_body(task) }
 }

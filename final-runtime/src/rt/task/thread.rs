@@ -117,13 +117,12 @@ impl Thread {
     /// Ends the thread's [`park`](crate::park), or makes its next one return at
     /// once. Unparks do not add up. This call never switches threads.
     ///
-    /// It ends a [`std::thread::park`] too, unless the thread is compact, or is an ordinary one
-    /// that is pinned or lacks the `intercept` feature.
+    /// It ends a [`std::thread::park`] too, unless the thread is compact.
     #[inline]
     pub fn unpark(&self) {
         self.user_permit().give();
         match &self.0 {
-            Kind::Virtual(task) => _ = task.std_thread().map(std::thread::Thread::unpark),
+            Kind::Virtual(task) => task.unpark_in_std(),
             Kind::Os(header) => header.thread.unpark(),
         }
         self.begin_wake().wake();
@@ -227,6 +226,17 @@ impl Thread {
     }
 }
 
+#[cfg(intercept)]
+crate::rt::tls::carrier_local! {
+    static WAKES: u32 = 0;
+}
+
+/// A number that changes whenever the calling OS thread wakes a thread.
+#[cfg(intercept)]
+pub(crate) fn wakes() -> u32 {
+    WAKES.get()
+}
+
 /// The rest of a wake, which may make a system call or run a task's waker.
 #[must_use = "the thread sleeps until `wake` is called"]
 pub(crate) enum Wakeup {
@@ -239,6 +249,8 @@ pub(crate) enum Wakeup {
 impl Wakeup {
     #[inline]
     pub(crate) fn wake(self) {
+        #[cfg(intercept)]
+        WAKES.set(WAKES.get().wrapping_add(1));
         match self {
             Self::Done => {}
             Self::Schedule(thread) => thread.schedule(),

@@ -24,7 +24,6 @@ mod park;
 mod permit;
 mod raw_lock;
 mod readiness;
-mod reentrant;
 mod references;
 mod replacement;
 mod run_stack;

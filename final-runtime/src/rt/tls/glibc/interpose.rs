@@ -1,8 +1,8 @@
 //! Defining a libc function in the program, in place of libc's.
 //!
 //! The linker exports such a symbol from an executable, so shared libraries call it too. It is
-//! weak, so a program that has its own definition still links. Stable Rust cannot make a weak
-//! symbol, so each is one jump in assembly to a Rust function.
+//! weak, so a program that has its own definition still links. The build script makes the symbol,
+//! from the list in `build/names.rs`. It jumps to an entry that is defined here.
 
 use std::ffi::{CStr, c_void};
 use std::fmt::Write;
@@ -78,18 +78,22 @@ macro_rules! own_name {
     };
 }
 
-/// Defines the weak symbol `$name` as these instructions, and `SYMBOL` as its [`Symbol`].
+/// Makes the weak symbol `$name` lead to `$target`, and defines `SYMBOL` as its [`Symbol`]. The second
+/// form gives the instructions.
 macro_rules! weak_symbol {
+    ($name:ident, $target:path) => {
+        #[cfg(target_arch = "x86_64")]
+        $crate::rt::tls::interpose::weak_symbol!($name, ["jmp {}"], $target);
+        #[cfg(target_arch = "aarch64")]
+        $crate::rt::tls::interpose::weak_symbol!($name, ["b {}"], $target);
+    };
     ($name:ident, [$($instruction:expr),*], $target:path) => {
         std::arch::global_asm!(
             concat!(".pushsection .text.", stringify!($name), ",\"ax\",%progbits"),
-            concat!(".weak ", stringify!($name)),
-            concat!(".type ", stringify!($name), ",%function"),
-            concat!(".weak \"", $crate::rt::tls::interpose::own_name!($name), "\""),
-            concat!(".hidden \"", $crate::rt::tls::interpose::own_name!($name), "\""),
+            concat!(".weak \"", $crate::rt::tls::interpose::own_name!($name), ".entry\""),
+            concat!(".hidden \"", $crate::rt::tls::interpose::own_name!($name), ".entry\""),
             ".balign 4",
-            concat!("\"", $crate::rt::tls::interpose::own_name!($name), "\":"),
-            concat!(stringify!($name), ":"),
+            concat!("\"", $crate::rt::tls::interpose::own_name!($name), ".entry\":"),
             $($instruction,)*
             ".popsection",
             sym $target,
@@ -105,24 +109,13 @@ macro_rules! weak_symbol {
     };
 }
 
-/// Defines `$name` as `$target` for the program's own calls. Shared libraries still call libc's.
+/// As `weak_symbol!`, for a name that the build script hides from shared libraries.
 ///
 /// The real function is found before the program's constructors run. Finding it later would clear
 /// the error that `dlerror` is about to give.
 macro_rules! hidden_symbol {
     ($name:ident, $target:path) => {
-        #[cfg(target_arch = "x86_64")]
-        $crate::rt::tls::interpose::weak_symbol!(
-            $name,
-            [concat!(".hidden ", stringify!($name)), "jmp {}"],
-            $target
-        );
-        #[cfg(target_arch = "aarch64")]
-        $crate::rt::tls::interpose::weak_symbol!(
-            $name,
-            [concat!(".hidden ", stringify!($name)), "b {}"],
-            $target
-        );
+        $crate::rt::tls::interpose::weak_symbol!($name, $target);
 
         #[used]
         #[unsafe(link_section = ".init_array.00100")]
@@ -149,10 +142,7 @@ macro_rules! interpose {
         $(mod $name {
             use super::*;
 
-            #[cfg(target_arch = "x86_64")]
-            $crate::rt::tls::interpose::weak_symbol!($name, ["jmp {}"], replacement);
-            #[cfg(target_arch = "aarch64")]
-            $crate::rt::tls::interpose::weak_symbol!($name, ["b {}"], replacement);
+            $crate::rt::tls::interpose::weak_symbol!($name, replacement);
 
             $(#[$doc])*
             // A C++ exception or `pthread_cancel` may unwind through a function that calls back.

@@ -1,0 +1,70 @@
+//! Makes the object file in which libc's names are defined as weak symbols.
+//!
+//! Stable Rust can make a weak symbol only in assembly. Fat LTO merges the assembly of every crate
+//! with the program's functions, and a program's own definition of one of the names would then
+//! clash with the library's. An object file of its own takes no part in that.
+//!
+//! Each symbol is one jump into the library. `src/rt/tls/glibc/interpose.rs` has the other side.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::variable;
+
+const LIBRARY: &str = "final_runtime_symbols";
+
+/// Defines `names`, and keeps those in `hidden` from shared libraries.
+pub(crate) fn link(names: &[&str], hidden: &str) {
+    let names = names.iter().flat_map(|list| list.split_whitespace());
+    let mut assembly = String::from(".text\n");
+    assembly.extend(names.map(definition));
+    assembly.extend((hidden.split_whitespace()).map(|name| format!(".hidden {name}\n")));
+
+    let folder = variable("OUT_DIR");
+    let object = assemble(&assembly, Path::new(&folder));
+    let path = Path::new(&folder).join(format!("lib{LIBRARY}.a"));
+    fs::write(path, archive(&object)).expect("`OUT_DIR` can be written");
+    println!("cargo::rustc-link-search=native={folder}");
+    println!("cargo::rustc-link-lib=static={LIBRARY}");
+}
+
+fn definition(name: &str) -> String {
+    let own = format!("final_runtime.{}.{name}", env!("CARGO_PKG_VERSION"));
+    let jump = match variable("CARGO_CFG_TARGET_ARCH").as_str() {
+        "aarch64" => "b",
+        _ => "jmp",
+    };
+    format!(
+        r#".weak {name}, "{own}"
+        .hidden "{own}", "{own}.entry"
+        .type {name}, %function
+        .balign 4
+        {name}:
+        "{own}":
+        {jump} "{own}.entry"
+        "#
+    )
+}
+
+/// rustc is the assembler, so a build for another target needs no further tool.
+fn assemble(assembly: &str, folder: &Path) -> Vec<u8> {
+    let (source, object) = (folder.join("symbols.rs"), folder.join("symbols.o"));
+    let text = format!("#![no_std] core::arch::global_asm!({assembly:?});");
+    fs::write(&source, text).expect("`OUT_DIR` can be written");
+    let status = Command::new(variable("RUSTC"))
+        .args(["--crate-type=lib", "--edition=2024", "--emit=obj"])
+        .args(["--target", &variable("TARGET"), "-o"])
+        .args([&object, &source])
+        .status();
+    let has_worked = status.expect("cargo has named a rustc that runs").success();
+    assert!(has_worked, "rustc could not assemble {}", source.display());
+    fs::read(object).expect("rustc has written it")
+}
+
+/// An `ar` archive with one member. rustc indexes it as it copies it into the library.
+fn archive(object: &[u8]) -> Vec<u8> {
+    let (name, time, owner, group, mode, len) = ("symbols.o/", 0, 0, 0, 644, object.len());
+    let header = format!("!<arch>\n{name:<16}{time:<12}{owner:<6}{group:<6}{mode:<8}{len:<10}`\n");
+    [header.as_bytes(), object, &b"\n"[..len % 2]].concat()
+}

@@ -1,0 +1,60 @@
+//! The panics of adopted threads inside a run.
+
+use std::panic::catch_unwind;
+use std::thread;
+
+use final_runtime as vt;
+
+use super::{SECOND, failure, simulate};
+use crate::harness::*;
+
+/// Its frame has a handler that only cleans up.
+fn fail() {
+    let _cleanup = OnDrop(vt::yield_now);
+    panic!("oops");
+}
+
+#[test]
+fn a_panic_in_a_detached_one_fails_the_run() {
+    ordinary_only!();
+    let runs: [fn(); 4] = [
+        || drop(thread::spawn(fail)),
+        || {
+            let _handle = thread::spawn(fail);
+            thread::sleep(SECOND);
+        },
+        || {
+            thread::spawn(|| (catch_unwind(|| panic!("caught")).is_err(), fail()));
+        },
+        || {
+            thread::spawn(fail);
+            thread::park();
+        },
+    ];
+    for run in runs {
+        let report = failure(move || vt::adopt(run));
+        assert!(
+            report.contains("a detached thread panicked: oops"),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn a_panic_that_is_caught_or_joined_does_not() {
+    ordinary_only!();
+    simulate(1, || {
+        vt::adopt(|| {
+            thread::spawn(|| catch_unwind(fail).is_err());
+            thread::spawn(|| catch_unwind(|| panic!("inlined")).is_err());
+            thread::spawn(fail).join().unwrap_err();
+            let in_scope = || {
+                thread::scope(|scope| {
+                    scope.spawn(fail);
+                    thread::sleep(SECOND);
+                });
+            };
+            catch_unwind(in_scope).unwrap_err();
+        });
+    });
+}
