@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ch02_freeze_thaw::memory::is_readable;
+use ch02_freeze_thaw::memory::{Mapping, is_readable};
 use ch02_freeze_thaw::{Guard, Stack};
 
 #[test]
@@ -29,4 +29,10 @@ fn stacks_are_used_again() {
 #[test]
 fn the_fallback_guard_works() {
     assert!(Guard::Protect.works().unwrap());
+}
+
+#[test]
+fn a_mapping_that_the_kernel_refuses_is_an_error() {
+    let is_refused = Mapping::new(usize::MAX / 2).is_err();
+    assert!(is_refused, "`mmap` reports a failure with `MAP_FAILED`, which is not null");
 }

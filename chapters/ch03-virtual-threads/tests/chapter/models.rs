@@ -35,3 +35,28 @@ fn a_blocked_os_thread_is_woken() {
          the permit, and `unpark` must notify it with the lock held",
     );
 }
+
+#[test]
+fn a_pop_that_wakes_to_an_empty_queue_waits_again() {
+    let model = || {
+        let queue = Arc::new(RunQueue::default());
+        models::beside(&queue, |queue| {
+            queue.push("a thread");
+            // Loom has no spurious wake-ups. Taking the item back has the same effect.
+            if let Some(item) = queue.pop(false) {
+                queue.push(item);
+            }
+        });
+        assert_eq!(queue.pop(true), Some("a thread"));
+    };
+    check(model, "a wait can end with the queue empty, so `pop` must wait in a loop");
+}
+
+#[test]
+fn a_send_and_a_receive_may_overlap_in_any_way() {
+    check(
+        models::oneshot_delivers,
+        "the receiver misses the value. `receive` must look for it and leave its \
+         handle without unlocking in between",
+    );
+}

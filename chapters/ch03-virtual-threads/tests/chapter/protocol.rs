@@ -56,3 +56,11 @@ fn a_yield_queues_the_thread_and_keeps_the_permit() {
     assert_eq!(lifecycle.after_suspend(), Action::Schedule);
     assert!(lifecycle.take_permit(), "a yield must not use up the permit");
 }
+
+#[test]
+fn a_thread_that_has_the_permit_does_not_block() {
+    let lifecycle = running();
+    assert_eq!(lifecycle.unpark(), Action::Nothing);
+    let advice = "`block` must look at the permit before it waits";
+    chapter_support::must_finish_or(advice, move || lifecycle.block());
+}

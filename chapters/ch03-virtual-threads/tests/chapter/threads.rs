@@ -115,6 +115,8 @@ fn a_long_timeout_delays_neither_a_short_one_nor_an_unpark() {
             let waiter = vt::spawn(move || vt::park_timeout(timeout));
             until_parked([&waiter]);
             vt::sleep(Duration::from_millis(1));
+            // The timer thread has now seen the long timeout, and is waiting for it.
+            vt::sleep(Duration::from_millis(1));
             assert_eq!(waiter.thread().state(), State::Parked);
             waiter.thread().unpark();
         });

@@ -46,6 +46,9 @@ fn more_than_the_buffers_hold_is_echoed_beside_a_silent_client() {
         let server = std::thread::spawn(|| event_loop::serve(listener, 2));
         let silent = TcpStream::connect(address).unwrap();
         let client = TcpStream::connect(address).unwrap();
+        // The server must not wait for it even after it has spoken once.
+        (&silent).write_all(&[1]).unwrap();
+        (&silent).read_exact(&mut [0]).unwrap();
 
         let sent = Vec::from_iter(0..=250).repeat(64 * 1024);
         let mut received = Vec::new();

@@ -11,6 +11,7 @@ use socket2::{Domain, Socket, Type};
 use crate::threads::until_parked;
 use crate::vt::net::{TcpListener, TcpStream};
 use crate::vt::poller::Direction::Readable;
+use crate::vt::readiness::Readiness;
 use crate::vt::state::State;
 use crate::{run, vt};
 
@@ -79,6 +80,25 @@ fn an_event_between_a_failed_attempt_and_the_park_is_not_missed() {
             "the reader parked, though a byte was waiting. Its event came just after the \
              attempt failed, so `retry` must read the count of events before the attempt"
         );
+    });
+}
+
+#[test]
+fn only_an_event_ends_the_wait_for_one() {
+    run(|| {
+        let readiness = Arc::new(Readiness::default());
+        let shared = Arc::clone(&readiness);
+        let waiter = vt::spawn(move || {
+            vt::current().unpark();
+            shared.wait_past(0);
+            shared.events()
+        });
+        while !matches!(waiter.thread().state(), State::Parked | State::Finished) {
+            vt::yield_now();
+        }
+        readiness.signal().iter().for_each(vt::Thread::unpark);
+        let advice = "a park can end for any reason, so `wait_past` must park in a loop";
+        assert_eq!(waiter.join().unwrap(), 1, "{advice}");
     });
 }
 

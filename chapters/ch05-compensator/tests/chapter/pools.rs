@@ -44,3 +44,24 @@ fn a_spare_starts_for_each_blocked_carrier_up_to_the_limit() {
     assert_eq!(carriers(4, 4, 256), 4);
     assert_eq!(carriers(6, 1, 2), 2);
 }
+
+#[test]
+fn every_file_call_and_look_up_goes_to_the_pool() {
+    use crate::vt::{self, trace};
+
+    let calls = || {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("file");
+        vt::fs::write(&path, "hello").unwrap();
+        vt::fs::read(&path).unwrap();
+        vt::dns::lookup("127.0.0.1", 80).unwrap();
+    };
+    let trace = trace::capture(|| {
+        crate::run(move || vt::spawn_named("caller", calls).join().unwrap());
+    });
+    let is_offload = |entry: &&trace::Entry| {
+        entry.thread == "caller" && entry.event == trace::Event::Offload
+    };
+    let advice = "`write`, `read` and `lookup` must each make their call in `blocking`";
+    assert_eq!(trace.iter().filter(is_offload).count(), 3, "{advice}");
+}

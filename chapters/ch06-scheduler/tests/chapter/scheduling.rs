@@ -1,6 +1,6 @@
 //! Stealing, staying, moving and fairness.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use chapter_support::must_finish;
@@ -56,26 +56,38 @@ fn migrating_threads_keep_their_identity() {
 
 #[test]
 fn neither_spawning_nor_yielding_starves_the_other() {
+    const MOST: u32 = 1000;
     static STOP: AtomicBool = AtomicBool::new(false);
-    fn breed(generation: u32) {
-        if generation == 10 {
-            vt::spawn(|| {
-                vt::sleep(Duration::from_millis(1));
-                STOP.store(true, SeqCst);
-            });
-        }
-        if !STOP.load(SeqCst) {
-            vt::spawn(move || breed(generation + 1));
+    static GENERATIONS: AtomicU32 = AtomicU32::new(0);
+    fn breed() {
+        if GENERATIONS.fetch_add(1, SeqCst) < MOST && !STOP.load(SeqCst) {
+            vt::spawn(breed);
         }
     }
     let root = || {
-        breed(0);
-        while !STOP.load(SeqCst) {
+        breed();
+        let mut yields = 0;
+        while GENERATIONS.load(SeqCst) < 10 && yields < MOST {
             vt::yield_now();
+            yields += 1;
         }
+        STOP.store(true, SeqCst);
+        yields
     };
-    must_finish(move || vt::run(root));
-    assert!(STOP.load(SeqCst));
+    let counts = [must_finish(move || vt::run(root)), GENERATIONS.load(SeqCst)];
+    assert!(
+        counts.iter().all(|&count| count < MOST),
+        "one queue starved another, after these many yields and spawns: {counts:?}. \
+         `pop` must begin each turn with a different queue"
+    );
+}
+
+#[test]
+fn the_observer_shows_no_thread_on_a_carrier_that_has_none() {
+    let carriers = run(vt::Observer::current).carriers();
+    assert!(carriers.iter().any(|carrier| carrier.mounts > 0));
+    let are_empty = carriers.iter().all(|carrier| carrier.mounted.is_none());
+    assert!(are_empty, "`serve` must clear `mounted` after each mount");
 }
 
 #[test]

@@ -89,3 +89,23 @@ fn closing_a_full_queue_refuses_its_producers_but_keeps_its_items() {
         assert_eq!([queue.take(), queue.take()], [Some(1), None]);
     });
 }
+
+#[test]
+fn a_guard_is_sync_only_if_its_value_is() {
+    // A type's own constant hides a trait's, but only where its bound holds.
+    struct Probe<T>(T);
+    trait Otherwise {
+        const IS_SYNC: bool = false;
+    }
+    impl<T> Otherwise for Probe<T> {}
+    impl<T: Sync> Probe<T> {
+        const IS_SYNC: bool = true;
+    }
+
+    type Guard<T> = Probe<vt::MutexGuard<'static, T>>;
+    assert_eq!(
+        [Guard::<u8>::IS_SYNC, Guard::<std::cell::Cell<u8>>::IS_SYNC],
+        [true, false],
+        "sharing a guard shares its value, so it must hold a `PhantomData<&mut T>`"
+    );
+}

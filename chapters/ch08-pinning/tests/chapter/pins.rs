@@ -110,3 +110,24 @@ fn the_watchdog_reports_a_blocked_carrier_once() {
         assert_eq!(stalls.iter().count(), 0);
     });
 }
+
+#[test]
+fn the_watchdog_reports_a_mount_only_when_it_sees_it_twice() {
+    let period = Duration::from_millis(20);
+    run(move || {
+        let ((report, stalls), (resume, resumed)) = (mpsc::channel(), mpsc::channel());
+        let _watchdog = Watchdog::start(period, move |_| {
+            _ = report.send(());
+            _ = resumed.recv();
+        });
+        stalls.recv().unwrap();
+        // The watchdog is waiting for us, so it has not seen the mount that begins here.
+        vt::yield_now();
+        let start = std::time::Instant::now();
+        resume.send(()).unwrap();
+        stalls.recv().unwrap();
+        let advice =
+            "`watch` must compare the count of mounts with that of its last look";
+        assert!(start.elapsed() >= 2 * period, "{advice}");
+    });
+}

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
+use chapter_support::{must_finish, must_finish_or};
+
 use crate::vt::state::State;
 use crate::vt::{Cancelled, ScopedValue, ThreadLocal, task_scope};
 use crate::{run, vt};
@@ -31,15 +33,25 @@ fn each_thread_has_its_own_local_even_across_a_yield() {
 
 #[test]
 fn a_local_is_dropped_before_join_returns() {
-    static HELD: ThreadLocal<Option<(Arc<()>, vt::Thread)>> = ThreadLocal::new(|| None);
-    run(|| {
-        let shared = Arc::new(());
-        let copy = Arc::clone(&shared);
-        vt::spawn(|| HELD.with(|held| *held = Some((copy, vt::current()))))
-            .join()
-            .unwrap();
-        assert_eq!(Arc::strong_count(&shared), 1);
-    });
+    /// The handle makes a cycle, from the thread to its local and back.
+    struct Slow(Arc<AtomicBool>, Option<vt::Thread>);
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            vt::yield_now(); // A joiner that has been woken too soon runs now.
+            self.1 = None;
+            self.0.store(true, SeqCst);
+        }
+    }
+    static HELD: ThreadLocal<Option<Slow>> = ThreadLocal::new(|| None);
+    let root = || {
+        let dropped = Arc::new(AtomicBool::new(false));
+        let flag = Arc::clone(&dropped);
+        let hold = || HELD.with(|held| *held = Some(Slow(flag, Some(vt::current()))));
+        vt::spawn(hold).join().unwrap();
+        dropped.load(SeqCst)
+    };
+    let advice = "a thread must drop its attachments before it sends its result";
+    assert!(must_finish(move || vt::run(root)), "{advice}");
 }
 
 #[test]
@@ -118,33 +130,57 @@ fn the_first_error_wins_and_cancels_nested_and_later_subtasks() {
     });
 }
 
-#[test]
-fn an_error_of_the_body_waits_for_the_subtasks() {
-    run(|| {
+/// Ends a scope's body with `end` while a subtask runs, and gives the scope's outcome.
+fn end_early(end: fn() -> Result<(), u8>) -> std::thread::Result<Result<(), u8>> {
+    run(move || {
         let [started, ended, left] = [(); 3].map(|()| Arc::new(AtomicBool::new(false)));
-        let flags = [&started, &ended, &left].map(Arc::clone);
-        let owner = vt::current();
-        let result = task_scope::<(), _>(|scope| {
-            // It borrows nothing, in case the scope does not wait for it.
-            scope.fork("slow", move || {
-                let [started, ended, left] = flags;
-                started.store(true, SeqCst);
-                while owner.state() != State::Parked && !left.load(SeqCst) {
-                    vt::yield_now();
-                }
-                ended.store(true, SeqCst);
-                Ok(())
-            });
-            while !started.load(SeqCst) {
+        let (owner, flags) = (vt::current(), [&started, &ended, &left].map(Arc::clone));
+        // It borrows nothing, in case the scope does not wait for it.
+        let slow = move || {
+            let [started, ended, left] = flags;
+            started.store(true, SeqCst);
+            while owner.state() != State::Parked && !left.load(SeqCst) {
                 vt::yield_now();
             }
-            Err("failed")
-        });
+            ended.store(true, SeqCst);
+            Ok(())
+        };
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            task_scope(|scope| {
+                scope.fork("slow", slow);
+                while !started.load(SeqCst) {
+                    vt::yield_now();
+                }
+                end()
+            })
+        }));
         let had_ended = ended.load(SeqCst);
         left.store(true, SeqCst);
-        assert!(had_ended, "`task_scope` must join every subtask before it returns");
-        assert_eq!(result, Err("failed"));
-    });
+        assert!(had_ended, "`task_scope` must join every subtask, however its body ends");
+        outcome
+    })
+}
+
+#[test]
+fn an_error_of_the_body_waits_for_the_subtasks() {
+    assert_eq!(end_early(|| Err(7)).unwrap(), Err(7));
+}
+
+#[test]
+fn a_panic_of_the_body_waits_for_the_subtasks() {
+    assert_eq!(end_early(|| panic!("boom")).unwrap_err().downcast_ref(), Some(&"boom"));
+}
+
+#[test]
+fn a_subtask_of_a_cancelled_scope_does_not_begin_to_sleep() {
+    let body = || {
+        task_scope(|scope| {
+            _ = scope.fork::<()>("failing", || Err(Cancelled)).join();
+            scope.fork("late", wait_for_cancellation).join()
+        })
+    };
+    let advice = "`try_sleep` must look at the flag before it first parks";
+    assert_eq!(must_finish_or(advice, move || vt::run(body)), Err(Cancelled));
 }
 
 #[test]
@@ -182,7 +218,7 @@ fn the_destructor_of_a_later_error_may_park() {
     };
     let advice = "`keep_if_first` must unlock the mutex before it drops a later error";
     // On one carrier, a subtask that blocks on that mutex stops its holder too.
-    assert_eq!(chapter_support::must_finish_or(advice, move || vt::run(count_drops)), 3);
+    assert_eq!(must_finish_or(advice, move || vt::run(count_drops)), 3);
 }
 
 #[test]
