@@ -235,8 +235,9 @@ impl Drop for Mounted<'_> {
     #[inline]
     fn drop(&mut self) {
         let state = self.0;
-        // SAFETY: as in `mount`. The OS thread is back on its own block.
-        unsafe { copy_libc_segment(Layout::get(), state.thread_pointer(), thread_pointer::get()) };
+        // SAFETY: as in `mount`. The OS thread is back on its own block, and has no use for the error
+        // numbers that it had there.
+        unsafe { copy_whole_segment(Layout::get(), state.thread_pointer(), thread_pointer::get()) };
         state.identity.save();
         MOUNTED.set(ptr::null());
     }
@@ -305,15 +306,23 @@ unsafe fn copy_libc_segment(layout: &Layout, from: usize, to: usize) {
         at::<c_int>(to, layout.errno),
         at::<c_int>(to, layout.h_errno),
     );
-    let segment = &layout.libc_segment;
-    // SAFETY: the segment is in both blocks, which do not overlap, and has both numbers.
+    // SAFETY: the segment has both numbers.
     unsafe {
         let kept = (errno.read(), h_errno.read());
-        at::<u8>(to, segment.start)
-            .copy_from_nonoverlapping(at(from, segment.start), segment.len());
+        copy_whole_segment(layout, from, to);
         errno.write(kept.0);
         h_errno.write(kept.1);
     }
+}
+
+/// # Safety
+/// As for [`copy_libc_segment`].
+#[inline]
+unsafe fn copy_whole_segment(layout: &Layout, from: usize, to: usize) {
+    let segment = &layout.libc_segment;
+    let (from, to) = (at::<u8>(from, segment.start), at::<u8>(to, segment.start));
+    // SAFETY: the segment is in both blocks, which do not overlap.
+    unsafe { let len=segment.len(); if (128..=160).contains(&len) { to.copy_from_nonoverlapping(from, 128); to.add(len-32).copy_from_nonoverlapping(from.add(len-32), 32); } else { to.copy_from_nonoverlapping(from, len) } }
 }
 
 impl State {
