@@ -42,7 +42,7 @@ impl Runtime {
         let stragglers = self.dump();
         // A dump can miss a thread that is spawned while it is taken.
         let is_clean =
-            stragglers.threads.is_empty() && scheduler.workers.lifecycle.count().live() == 0;
+            stragglers.threads.is_empty() && scheduler.workers.shutdown.count().live() == 0;
         Shutdown {
             stragglers,
             is_clean,

@@ -178,7 +178,7 @@ impl Handle {
             queued_threads: not_parked - running_threads,
             parked_threads,
             parked_on,
-            spawned_threads: scheduler.workers.lifecycle.count().spawned,
+            spawned_threads: scheduler.workers.shutdown.count().spawned,
             refused_spawns: scheduler.refused.get() + scheduler.failed_starts.get(),
             steals: total(|it| &it.steals),
             parks: total(|it| &it.parks),

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::rt::scheduler::Config;
-use crate::rt::stack::{GuardKind, MAX_STACK_SIZE, MIN_STACK_SIZE};
+use crate::rt::stack::{Guard, MAX_STACK_SIZE, MIN_STACK_SIZE};
 use crate::rt::tls::{self, Support};
 use crate::rt::watchdog::{self, PinnedHandler, TracePinned};
 use crate::util::environment::{from_env, invalid};
@@ -58,7 +58,7 @@ impl Choices {
             "`auto` or `mprotect`",
             |text| match text {
                 "auto" => Some(None),
-                "mprotect" => Some(Some(GuardKind::Mprotect)),
+                "mprotect" => Some(Some(Guard::Protect)),
                 _ => None,
             },
         )?;
@@ -71,7 +71,7 @@ impl Choices {
             .unwrap_or(DEFAULT_MAX_CARRIERS.max(parallelism)),
             parallelism,
             stack_size,
-            stack_guard: guard.flatten().map_or_else(GuardKind::best, Ok)?,
+            stack_guard: guard.flatten().map_or_else(Guard::best, Ok)?,
             max_threads: chosen("max_threads", self.max_threads, POSITIVE)?,
             max_compensators: chosen("max_compensators", self.max_compensators, POSITIVE)?
                 .unwrap_or(DEFAULT_MAX_COMPENSATORS),

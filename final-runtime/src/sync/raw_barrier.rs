@@ -25,7 +25,7 @@ impl RawBarrier {
     pub(crate) fn wait(&self, parties: usize, wait: &Wait) -> Result<bool, WaitError> {
         let mut waiters = self.0.lock();
         if waiters.len() + 1 >= parties {
-            waiters.notify_all();
+            waiters.wake_all();
             return Ok(true);
         }
         let ticket = waiters.join();

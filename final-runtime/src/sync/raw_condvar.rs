@@ -44,6 +44,6 @@ impl RawCondvar {
     }
 
     pub(crate) fn notify_all(&self) {
-        self.waiters.lock().notify_all();
+        self.waiters.lock().wake_all();
     }
 }

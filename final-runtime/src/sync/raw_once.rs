@@ -73,7 +73,7 @@ impl RawOnce {
         let mut state = self.state.lock();
         state.phase = phase;
         self.complete.store(phase == Phase::Complete, Release);
-        state.waiters.notify_all();
+        state.waiters.wake_all();
     }
 
     /// Waits for `Complete`, or for `Poisoned` too unless `force`.

@@ -60,7 +60,7 @@ impl<T> Drop for Pending<'_, T> {
         state.results.extend(self.1.take());
         state.pending -= 1;
         if state.pending == 0 {
-            state.readers.notify_all();
+            state.readers.wake_all();
         } else if has_result && let Some(reader) = state.readers.notify_oldest() {
             reader.wake();
         }

@@ -89,7 +89,7 @@ struct Flow {
 impl Flow {
     fn close(&mut self) {
         self.is_closed = true;
-        self.waiters.notify_all();
+        self.waiters.wake_all();
     }
 }
 
@@ -115,7 +115,7 @@ fn transfer(
     let is_over = |flow: &Flow| flow.is_closed || can_go(flow);
     let mut flow = wait_until(flow, |flow| &mut flow.waiters, is_over, &wait)
         .map_err(|error| error.into_error(ErrorKind::WouldBlock.into()))?;
-    flow.waiters.notify_all();
+    flow.waiters.wake_all();
     go(&mut flow)
 }
 

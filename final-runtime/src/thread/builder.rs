@@ -159,7 +159,7 @@ impl Builder {
         if task.metadata.options.is_some() {
             submit_with_options(scheduler, &task, [registered, queued])?;
         } else {
-            scheduler.submit(registered, queued)?;
+            scheduler.start(registered, queued)?;
         }
         // SAFETY: the completion is in the task, and this is its only handle.
         Ok(unsafe { JoinHandle::new(Thread::from_task(task), completion) })
@@ -209,8 +209,8 @@ fn submit_with_options(
             if let Some(start) = start {
                 options.std_start.get_or_init(|| start);
             }
-            scheduler.submit(registered, queued)
+            scheduler.start(registered, queued)
         });
     }
-    scheduler.submit(registered, queued)
+    scheduler.start(registered, queued)
 }

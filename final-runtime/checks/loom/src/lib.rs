@@ -58,8 +58,6 @@ mod futex_table;
 mod idle;
 #[path = "../../../src/thread/latch.rs"]
 mod latch;
-#[path = "../../../src/rt/scheduler/lifecycle.rs"]
-mod lifecycle;
 #[path = "../../../src/rt/scheduler/limit.rs"]
 mod limit;
 #[path = "../../../src/rt/scheduler/live_count.rs"]
@@ -68,8 +66,6 @@ mod live_count;
 mod mode;
 #[path = "../../../src/rt/scheduler/next_slot.rs"]
 mod next_slot;
-#[path = "../../../src/rt/task/owner.rs"]
-mod owner;
 #[path = "../../../src/rt/task/permit.rs"]
 mod permit;
 #[path = "../../../src/rt/scheduler/queue.rs"]
@@ -108,6 +104,8 @@ mod replacement;
 mod results;
 #[path = "../../../src/rt/continuation/run_stack_lock.rs"]
 mod run_stack_lock;
+#[path = "../../../src/rt/scheduler/shutdown.rs"]
+mod shutdown;
 #[path = "../../../src/future/signal.rs"]
 mod signal;
 #[path = "../../../src/rt/scheduler/sleep.rs"]

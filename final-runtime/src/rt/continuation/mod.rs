@@ -47,9 +47,9 @@ carrier_local! {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Progress {
+pub(crate) enum Status {
     Suspended,
-    Ended,
+    Finished,
 }
 
 /// `W` is what waits for a run stack; see [`RunStack`].
@@ -91,7 +91,7 @@ impl<W> Continuation<W> {
     /// The caller is in no continuation. If this one has a run stack, the caller has that
     /// locked, and has called [`thaw`](Self::thaw) since it took the lock.
     #[inline(always)]
-    pub(crate) unsafe fn resume(&mut self) -> Progress {
+    pub(crate) unsafe fn resume(&mut self) -> Status {
         match &mut self.0 {
             // SAFETY: the caller's promise is the callee's requirement.
             Kind::Stackful(stackful) => unsafe { stackful.resume() },

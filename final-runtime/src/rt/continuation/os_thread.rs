@@ -8,7 +8,7 @@ use std::io;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::{EXIT, Exit, Progress};
+use super::{EXIT, Exit, Status};
 use crate::sys::{Epilogue, spawn_with_epilogue};
 use crate::util::shim::{Lock, Parker};
 
@@ -49,15 +49,15 @@ impl Turns {
         Ok(turns)
     }
 
-    pub(super) fn resume(&self) -> Progress {
+    pub(super) fn resume(&self) -> Status {
         *self.state.lock() = State::Running;
         self.thread.unpark();
         loop {
             self.resumer.park(None);
             match *self.state.lock() {
                 State::Running => {}
-                State::Suspended => return Progress::Suspended,
-                State::Ended => return Progress::Ended,
+                State::Suspended => return Status::Suspended,
+                State::Ended => return Status::Finished,
             }
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::run_stack::{Copied, FramesKey, RunStack};
 use super::switch::{self, Coroutine, StackTop, Yielder};
-use super::{EXIT, Exit, Progress};
+use super::{EXIT, Exit, Status};
 use crate::rt::tls::Block;
 use crate::sys::memory;
 use crate::sys::registers::Registers;
@@ -77,7 +77,7 @@ impl<W> Stackful<W> {
     /// # Safety
     /// As for [`Continuation::resume`](super::Continuation::resume).
     #[inline(always)]
-    pub(super) unsafe fn resume(&mut self) -> Progress {
+    pub(super) unsafe fn resume(&mut self) -> Status {
         EXIT.set(match (self.suspension, &*self.stack) {
             (None, _) => Exit::None,
             (Some(it), StackRef::Own(_)) => Exit::OwnStack(it.yielder),
@@ -93,7 +93,7 @@ impl<W> Stackful<W> {
         let (Some(innermost), Exit::OwnStack(yielder) | Exit::RunStack(yielder)) =
             (outcome.as_yield(), exit)
         else {
-            return Progress::Ended;
+            return Status::Finished;
         };
         self.suspension = Some(Suspension { yielder, innermost });
         if let StackRef::Shared(run_stack, key) = &*self.stack {
@@ -102,7 +102,7 @@ impl<W> Stackful<W> {
                 .expect("a compact thread parked on another library's stack");
             run_stack.note_suspended(key, live);
         }
-        Progress::Suspended
+        Status::Suspended
     }
     // ANCHOR_END: resume
 
@@ -202,21 +202,21 @@ impl<W> Stackful<W> {
 mod tests {
     use super::*;
     use crate::rt::continuation::{can_suspend, measure_switch, pin, suspend};
-    use crate::rt::stack::{GuardKind, StackPool};
+    use crate::rt::stack::{Guard, StackPool};
     use crate::rt::tls::{Support, self_test};
 
     fn continuation(body: fn()) -> Stackful<()> {
         let Support::Blocks { layout, .. } = self_test().unwrap() else {
             panic!("the self-test failed");
         };
-        let pool = StackPool::new(64 << 10, layout.reserved_size(), GuardKind::Mprotect);
+        let pool = StackPool::new(64 << 10, layout.reserved_size(), Guard::Protect);
         measure_switch(&pool).unwrap();
         let block = Block::new(layout, pool.take(64 << 10).unwrap(), false).unwrap();
         // SAFETY: the stack is not shared.
         unsafe { Stackful::new(StackRef::Own(block), body) }
     }
 
-    fn resume(continuation: &mut Stackful<()>) -> Progress {
+    fn resume(continuation: &mut Stackful<()>) -> Status {
         // SAFETY: a test's thread is in no continuation, and the stack is not shared.
         unsafe { continuation.resume() }
     }
@@ -224,7 +224,7 @@ mod tests {
     #[test]
     fn a_pinned_continuation_does_not_suspend() {
         let mut continuation = continuation(|| assert!(!pin(|| suspend(|| ())) && can_suspend()));
-        assert_eq!(resume(&mut continuation), Progress::Ended);
+        assert_eq!(resume(&mut continuation), Status::Finished);
         assert!(!can_suspend());
         continuation.into_block().unwrap().into_stack();
     }
@@ -232,13 +232,13 @@ mod tests {
     #[test]
     fn nothing_live_lies_below_the_live_frames() {
         let mut continuation = continuation(|| assert!(suspend(|| ())));
-        assert_eq!(resume(&mut continuation), Progress::Suspended);
+        assert_eq!(resume(&mut continuation), Status::Suspended);
         let dead =
             continuation.stack.block().frames().start..continuation.live_frames().unwrap().start;
         let start = std::ptr::with_exposed_provenance_mut::<u8>(dead.start);
         // SAFETY: the range is in the stack. That it is dead is what is tested.
         unsafe { start.write_bytes(0xAA, dead.len()) };
-        assert_eq!(resume(&mut continuation), Progress::Ended);
+        assert_eq!(resume(&mut continuation), Status::Finished);
         continuation.into_block().unwrap().into_stack();
     }
 }

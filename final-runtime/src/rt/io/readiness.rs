@@ -43,10 +43,10 @@ pub(crate) struct Interests {
 impl EventSink for Interests {
     fn notify(&self, event: Event, wakers: &mut Vec<ForeignWaker>) {
         if event.readable || event.unusual {
-            wakers.extend(self.read.notify(event.unusual));
+            wakers.extend(self.read.signal(event.unusual));
         }
         if event.writable {
-            wakers.extend(self.write.notify(false));
+            wakers.extend(self.write.signal(false));
         }
     }
 }
@@ -126,8 +126,8 @@ impl Drop for Turn {
 
 impl Readiness {
     #[inline]
-    pub(crate) fn snapshot(&self) -> Snapshot {
-        // Acquire pairs with `notify`, so that `unusual` is as new as the count.
+    pub(crate) fn events(&self) -> Snapshot {
+        // Acquire pairs with `signal`, so that `unusual` is as new as the count.
         Snapshot(self.events.load(Acquire))
     }
 
@@ -143,7 +143,7 @@ impl Readiness {
     ) -> io::Result<R> {
         let mut last_wait: Option<Result<(), WaitError>> = None;
         loop {
-            let snapshot = self.snapshot();
+            let snapshot = self.events();
             if last_wait.is_some() || !self.is_drained(snapshot) {
                 let baton = last_wait.map(|_| Baton(self));
                 match attempt() {
@@ -173,7 +173,7 @@ impl Readiness {
     /// Lets [`retry`](Self::retry) skip its first attempt, until the next event.
     #[cfg(intercept)]
     pub(crate) fn expect_event(&self) {
-        self.note_drained(self.snapshot());
+        self.note_drained(self.events());
     }
 
     #[inline]
@@ -198,7 +198,7 @@ impl Readiness {
     /// Waits for an event later than `snapshot`. It is for [`retry`](Self::retry), which wakes
     /// the next thread.
     #[inline]
-    pub(crate) fn wait(&self, snapshot: Snapshot, wait: &Wait) -> Result<(), WaitError> {
+    pub(crate) fn wait_past(&self, snapshot: Snapshot, wait: &Wait) -> Result<(), WaitError> {
         let Some(ticket) = self.join_queue(snapshot) else {
             return Ok(());
         };
@@ -217,7 +217,7 @@ impl Readiness {
 
     #[inline]
     fn has_moved(&self, snapshot: Snapshot) -> bool {
-        self.snapshot().0 != snapshot.0
+        self.events().0 != snapshot.0
     }
 
     #[inline]
@@ -281,19 +281,19 @@ impl Readiness {
     /// Announces an event. The wakers are for the caller to wake, once it holds no lock.
     #[must_use]
     #[inline]
-    pub(crate) fn notify(&self, unusual: bool) -> Vec<ForeignWaker> {
+    pub(crate) fn signal(&self, unusual: bool) -> Vec<ForeignWaker> {
         if unusual {
             self.unusual.store(true, Relaxed);
-            return self.notify_all();
+            return self.signal_all();
         }
         let mut waiters = self.waiters.lock();
         self.wake_next(&mut waiters);
         waiters.wake_observers()
     }
 
-    /// As [`notify`](Self::notify), for an event that concerns every thread.
+    /// As [`signal`](Self::signal), for an event that concerns every thread.
     #[must_use]
-    pub(crate) fn notify_all(&self) -> Vec<ForeignWaker> {
+    pub(crate) fn signal_all(&self) -> Vec<ForeignWaker> {
         let mut waiters = self.waiters.lock();
         self.wake_next(&mut waiters);
         while !waiters.queue.is_empty() {
@@ -320,7 +320,7 @@ impl Waiters {
         let Some(observers) = &mut self.observers else {
             return Vec::new();
         };
-        observers.threads.notify_all();
+        observers.threads.wake_all();
         observers.wakers.drain(..).map(|(_, waker)| waker).collect()
     }
 }

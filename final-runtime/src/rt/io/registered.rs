@@ -104,7 +104,7 @@ impl Registered {
         wait: &Wait,
     ) -> io::Result<Result<(), WaitError>> {
         if self.register_here(direction)? {
-            return Ok(self.readiness(direction).wait(snapshot, wait));
+            return Ok(self.readiness(direction).wait_past(snapshot, wait));
         }
         // An OS thread has no poller, and a pinned thread may hold the only carrier that could poll.
         let mut polled = Ok(());
@@ -151,7 +151,7 @@ impl Drop for Registered {
             if was_registered {
                 // Whoever waits on a clone tries again, and so registers that one.
                 readiness
-                    .notify_all()
+                    .signal_all()
                     .into_iter()
                     .for_each(|waker| waker.wake());
             }

@@ -96,7 +96,7 @@ impl<'a> Watch<'a> {
     pub(crate) fn new(io: &'a (impl Sealed + ?Sized), direction: Direction) -> Self {
         let source = io.source();
         Self {
-            snapshot: source.registered.readiness(direction).snapshot(),
+            snapshot: source.registered.readiness(direction).events(),
             source,
             direction,
             ticket: None,
@@ -109,7 +109,7 @@ impl<'a> Watch<'a> {
 
     /// Gives `None` if the descriptor is not ready.
     pub(crate) fn look(&mut self) -> Option<io::Result<()>> {
-        self.snapshot = self.readiness().snapshot();
+        self.snapshot = self.readiness().events();
         let is_ready = fd::is_ready(self.source.fd, self.direction);
         is_ready.map(|ready| ready.then_some(())).transpose()
     }

@@ -93,7 +93,7 @@ impl Watched {
             |_| false,
             |snapshot| {
                 Ok(if self.register(direction) {
-                    readiness.wait(snapshot, wait)
+                    readiness.wait_past(snapshot, wait)
                 } else {
                     backoff.pause(wait);
                     wait.check()
@@ -140,7 +140,7 @@ impl Watched {
         };
         let (mut last_wait, mut backoff) = (Ok(()), Backoff::new());
         loop {
-            let snapshots = Vec::from_iter(each().map(Readiness::snapshot));
+            let snapshots = Vec::from_iter(each().map(Readiness::events));
             // As in the kernel, a close does not end the wait. The attempt would report it.
             let is_due = last_wait.is_err()
                 || !all.iter().any(|(it, _)| it.entry().is_closed())

@@ -1,7 +1,7 @@
 //! The scheduling policy: which thread a carrier runs next, and how it sleeps when there is none.
 //!
 //! **Orderings.** The sleep follows the [idle protocol](super::idle), and the exit follows the
-//! [lifecycle protocol](super::lifecycle).
+//! [shutdown protocol](super::shutdown).
 //!
 //! Loom models: `next_task`, `replacement`, `shutdown`.
 

@@ -17,7 +17,7 @@
 //! | [`local`], [`spawn`], [`promises`] | what threads ask of the scheduler |
 //! | [`fork`] | what is left of a scheduler in a child process |
 //! | [`replacement`], [`relief`] | what the watchdog does about a carrier that one thread holds |
-//! | [`idle`], [`sleep`], [`watchdog_idle`], [`lifecycle`], [`live_count`], [`registry`], [`limit`] | the other protocols |
+//! | [`idle`], [`sleep`], [`watchdog_idle`], [`shutdown`], [`live_count`], [`registry`], [`limit`] | the other protocols |
 //! | [`compensators`] | the OS threads for calls that block |
 //! | [`simulation`] | another loop, for tests on virtual time |
 //! | [`gauges`], [`recorder`] | what diagnostics read |
@@ -34,7 +34,6 @@ mod driver;
 mod fork;
 mod gauges;
 mod idle;
-mod lifecycle;
 mod limit;
 mod live_count;
 mod local;
@@ -46,6 +45,7 @@ mod recorder;
 mod registry;
 mod relief;
 mod replacement;
+mod shutdown;
 mod simulation;
 mod sleep;
 mod spawn;
@@ -66,7 +66,7 @@ use crossbeam_utils::CachePadded;
 
 use crate::rt::compensator::Pool;
 use crate::rt::continuation::measure_switch;
-use crate::rt::stack::{GuardKind, StackPool};
+use crate::rt::stack::{Guard, StackPool};
 use crate::rt::task::{Hook, TaskRef};
 use crate::rt::tls::{Layout, Support, carrier_local};
 use crate::sys::per_process::Process;
@@ -99,7 +99,7 @@ const SPARE_KEEP_ALIVE: Duration = Duration::from_secs(1);
 pub(crate) struct Config {
     pub(crate) parallelism: usize,
     pub(crate) stack_size: usize,
-    pub(crate) stack_guard: GuardKind,
+    pub(crate) stack_guard: Guard,
     pub(crate) max_threads: Option<usize>,
     pub(crate) max_carriers: usize,
     pub(crate) max_compensators: usize,
@@ -298,7 +298,7 @@ impl Scheduler {
     }
 
     pub(crate) fn has_stopped(&self) -> bool {
-        self.workers.lifecycle.has_stopped()
+        self.workers.shutdown.has_stopped()
     }
 
     /// Lets the scheduler stop when its last thread ends. Returns whether it has.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::Scheduler;
 use super::local::{Suspend, suspend, with_local};
 use super::registry::RegistryKey;
-use crate::rt::stack::GuardKind;
+use crate::rt::stack::Guard;
 use crate::rt::task::{self, Kind, TaskRef};
 
 /// How long a spawn waits for threads that no carrier starts.
@@ -18,10 +18,10 @@ const LARGEST_BATCH: usize = 64;
 
 /// How many promises pass between a shard of the registry and the pool at a time, at most. A promise
 /// uses up part of the limit on `mprotect` guards, so the shards together then keep few.
-pub(super) fn promise_batch(guard: GuardKind, shards: usize) -> usize {
+pub(super) fn promise_batch(guard: Guard, shards: usize) -> usize {
     match guard {
-        GuardKind::Region => LARGEST_BATCH,
-        GuardKind::Mprotect => (1024 / shards).clamp(1, LARGEST_BATCH),
+        Guard::Marker => LARGEST_BATCH,
+        Guard::Protect => (1024 / shards).clamp(1, LARGEST_BATCH),
     }
 }
 

@@ -20,7 +20,7 @@ impl Scheduler {
     /// Starts a thread. This switches only if stacks have run out. Both references are to a new
     /// task with this scheduler's hook.
     #[inline]
-    pub(crate) fn submit(&self, registered: TaskRef, queued: TaskRef) -> io::Result<()> {
+    pub(crate) fn start(&self, registered: TaskRef, queued: TaskRef) -> io::Result<()> {
         if let Some(limit) = self.limit.as_ref().filter(|limit| !limit.take_place()) {
             self.refused.add(1);
             let message = format!("the runtime is at its limit of max_threads = {}", limit.max);
@@ -33,13 +33,13 @@ impl Scheduler {
         let is_own = task::with_current(|me| me.has_hook(&self.hook)) == Some(true);
         let worker = with_local(|local| local.index).filter(|_| is_own);
         if worker.is_some() {
-            self.workers.lifecycle.counter(worker).count_spawn();
+            self.workers.shutdown.counter(worker).count_spawn();
         } else if self.has_lost_carriers() {
             self.give_place_back();
             return Err(io::Error::other(
                 "the runtime was built before a fork, and has no carriers in this process",
             ));
-        } else if !self.workers.lifecycle.admit_from_outside() {
+        } else if !self.workers.shutdown.admit_from_outside() {
             self.give_place_back();
             return Err(io::Error::other("the runtime has shut down"));
         }
@@ -47,7 +47,7 @@ impl Scheduler {
             Ok(key) => key,
             Err((registered, _)) => {
                 drop(critical);
-                return self.submit_at_limit(registered, queued);
+                return self.start_at_limit(registered, queued);
             }
         };
         queued.registry_key.store(key.0, Relaxed);
@@ -67,13 +67,13 @@ impl Scheduler {
         Ok(())
     }
 
-    /// The rest of `submit`, for a thread that has been counted, and could not be promised a stack.
+    /// The rest of `start`, for a thread that has been counted, and could not be promised a stack.
     #[cold]
-    fn submit_at_limit(&self, registered: TaskRef, queued: TaskRef) -> io::Result<()> {
+    fn start_at_limit(&self, registered: TaskRef, queued: TaskRef) -> io::Result<()> {
         let key = self.register_at_limit(registered).inspect_err(|_| {
             self.refused.add(1);
             self.give_place_back();
-            self.workers.lifecycle.counter(None).count_ending();
+            self.workers.shutdown.counter(None).count_ending();
             self.stop_if_last();
         })?;
         queued.registry_key.store(key.0, Relaxed);
@@ -89,7 +89,7 @@ impl Scheduler {
         if self.limit.is_some() && !task.job().has_left_scope() {
             self.give_place_back();
         }
-        self.workers.lifecycle.counter(worker).count_ending();
+        self.workers.shutdown.counter(worker).count_ending();
     }
 
     /// Lets another thread start under `max_threads`.
@@ -177,7 +177,7 @@ impl Scheduler {
     #[cold]
     fn advise_if_many(&self) {
         static HAS_ADVISED: Lock<bool> = Lock::new(false);
-        if self.workers.lifecycle.count().live() < MANY_THREADS {
+        if self.workers.shutdown.count().live() < MANY_THREADS {
             return;
         }
         self.has_advice.store(false, Relaxed);

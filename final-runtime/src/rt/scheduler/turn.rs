@@ -11,7 +11,7 @@ use super::local::{Local, Suspend, schedule};
 use super::queue::Entry;
 use super::replacement::AfterMount;
 use super::{EventKind, Scheduler};
-use crate::rt::continuation::{Progress, StackRef};
+use crate::rt::continuation::{StackRef, Status};
 use crate::rt::task::{Kind, Runnable, TimerKey};
 use crate::rt::tls::Block;
 use crate::time::CoarseInstant;
@@ -46,9 +46,9 @@ impl Local<'_> {
         self.carrier.begin_mount(thread.task());
         // SAFETY: a carrier is in no continuation, and `prepare` has locked any run stack and
         // thawed the thread.
-        let progress = unsafe { thread.run() };
+        let status = unsafe { thread.run() };
         self.is_switching.store(true, Relaxed);
-        let reason = (progress == Progress::Suspended).then(|| self.reason.get());
+        let reason = (status == Status::Suspended).then(|| self.reason.get());
         if began.is_some() {
             let what = || EventKind::Mount {
                 thread: thread.task().clone(),

@@ -10,10 +10,10 @@ use crossbeam_utils::CachePadded;
 
 use super::driver::Driver;
 use super::idle::Idle;
-use super::lifecycle::{Lifecycle, Stop};
 use super::next_slot::NextSlot;
 use super::queue::{Entry, Injector, Queue};
 use super::replacement::MountStatus;
+use super::shutdown::{Shutdown, Stop};
 use crate::rt::task::Runnable;
 use crate::util::shim::Ordering::Relaxed;
 use crate::util::shim::{AtomicBool, AtomicU64};
@@ -71,7 +71,7 @@ pub(crate) struct Workers {
     /// Threads that were spawned or woken outside the carriers.
     pub(crate) injector: Injector,
     pub(crate) idle: CachePadded<Idle<usize>>,
-    pub(crate) lifecycle: Lifecycle,
+    pub(crate) shutdown: Shutdown,
 }
 
 impl Workers {
@@ -85,7 +85,7 @@ impl Workers {
             driver,
         };
         Self {
-            lifecycle: Lifecycle::new(drivers.len()),
+            shutdown: Shutdown::new(drivers.len()),
             all: drivers
                 .into_iter()
                 .map(worker)
@@ -153,14 +153,14 @@ impl Workers {
 
     /// Lets the carriers stop when the last thread ends. Returns whether it has.
     pub(crate) fn close(&self) -> bool {
-        self.lifecycle.close();
+        self.shutdown.close();
         self.interrupt_all();
         self.try_stop()
     }
 
     /// Whether the scheduler is closing and has no thread left. It then takes no more.
     pub(crate) fn try_stop(&self) -> bool {
-        let outcome = self.lifecycle.try_stop();
+        let outcome = self.shutdown.try_stop();
         if outcome == Stop::JustNow {
             self.interrupt_all();
         }

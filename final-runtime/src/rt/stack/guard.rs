@@ -22,14 +22,14 @@ static ALLOWED: AtomicUsize = AtomicUsize::new(0);
 static MAX_MAP_COUNT: LazyLock<Option<usize>> = LazyLock::new(memory::max_map_count);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum GuardKind {
+pub(crate) enum Guard {
     /// Marks in the page table. There can be any number.
-    Region,
+    Marker,
     /// Pages with no permissions. Each guard costs two of the process's mappings.
-    Mprotect,
+    Protect,
 }
 
-impl GuardKind {
+impl Guard {
     /// Guard regions if they are seen to work. Success of the call proves
     /// nothing: qemu-user returns it and installs no guard.
     pub(crate) fn best() -> io::Result<Self> {
@@ -37,7 +37,7 @@ impl GuardKind {
         // SAFETY: the mapping is fresh, and serves only this experiment.
         let installed = unsafe { memory::install_guard_region(mapping.range()) }.is_ok();
         let works = installed && memory::faults(mapping.range().start)?;
-        Ok(if works { Self::Region } else { Self::Mprotect })
+        Ok(if works { Self::Marker } else { Self::Protect })
     }
 }
 

@@ -16,7 +16,7 @@ mod pool;
 mod slab;
 
 pub(crate) use cache::{StackCache, Used};
-pub(crate) use guard::{GuardKind, guard_size};
+pub(crate) use guard::{Guard, guard_size};
 pub(crate) use pool::StackPool;
 pub(crate) use slab::Stack;
 #[cfg(tls_blocks)]

@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 
 use super::guard::SPARE_MAPPINGS;
 use super::slab::{Slab, Stack};
-use super::{GuardKind, MIN_STACK_SIZE};
+use super::{Guard, MIN_STACK_SIZE};
 use crate::sys::memory::{self, page_size};
 use crate::util::shim::Lock;
 
@@ -23,7 +23,7 @@ const LAST_SLAB_BYTES: usize = 2 << 30;
 const MOST_PROTECTED_SLOTS: usize = 64;
 
 pub(crate) struct StackPool {
-    guard: GuardKind,
+    guard: Guard,
     default_size: usize,
     /// The room above each stack for its thread-locals.
     reserved_size: usize,
@@ -56,7 +56,7 @@ struct SizeClass {
 }
 
 impl StackPool {
-    pub(crate) fn new(default_size: usize, reserved_size: usize, guard: GuardKind) -> Self {
+    pub(crate) fn new(default_size: usize, reserved_size: usize, guard: Guard) -> Self {
         Self {
             guard,
             default_size: default_size.next_multiple_of(page_size()),
@@ -237,7 +237,7 @@ impl SizeClass {
     fn add_slab(&mut self, pool: &StackPool, size: usize) -> io::Result<()> {
         let bytes = LAST_SLAB_BYTES.min(FIRST_SLAB_BYTES << self.slabs.len().min(16));
         let mut slots = bytes.div_ceil(size);
-        if pool.guard == GuardKind::Mprotect {
+        if pool.guard == Guard::Protect {
             slots = slots.min(MOST_PROTECTED_SLOTS);
         }
         self.is_scarce = memory::is_address_space_scarce();
@@ -267,7 +267,7 @@ mod tests {
 
     #[test]
     fn a_slab_stays_mapped_for_as_long_as_it_is_promised() {
-        let pool = StackPool::new(64 << 10, 0, GuardKind::Mprotect);
+        let pool = StackPool::new(64 << 10, 0, Guard::Protect);
         promise(&pool, 300);
         pool.end_promises(64 << 10, 200);
         pool.unmap_unused();
@@ -280,7 +280,7 @@ mod tests {
 
     #[test]
     fn every_stack_has_a_guard_that_faults_from_end_to_end() {
-        for kind in [GuardKind::best().unwrap(), GuardKind::Mprotect] {
+        for kind in [Guard::best().unwrap(), Guard::Protect] {
             let pool = StackPool::new(64 << 10, 0, kind);
             promise(&pool, 200);
             let take = || pool.take_promised(pool.default_size()).unwrap();
@@ -300,7 +300,7 @@ mod tests {
 
     #[test]
     fn only_stacks_that_went_unneeded_for_a_whole_period_are_released() {
-        let pool = StackPool::new(64 << 10, 0, GuardKind::Mprotect);
+        let pool = StackPool::new(64 << 10, 0, Guard::Protect);
         let borrow = |count| {
             promise(&pool, count);
             let stacks = Vec::from_iter((0..count).map(|_| pool.take_promised(64 << 10).unwrap()));

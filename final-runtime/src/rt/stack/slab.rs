@@ -9,7 +9,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use super::guard::{GuardKind, GuardQuota, SPARE_MAPPINGS, guard_size, name_the_limit};
+use super::guard::{Guard, GuardQuota, SPARE_MAPPINGS, guard_size, name_the_limit};
 use crate::sys::memory::{self, Mapping};
 use crate::util::shim::Lock;
 
@@ -18,7 +18,7 @@ static ALL_SLABS: Lock<Vec<Weak<Slab>>> = Lock::new(Vec::new());
 
 pub(super) struct Slab {
     mapping: Mapping,
-    guard_kind: GuardKind,
+    guard_kind: Guard,
     guard_size: usize,
     stack_size: usize,
     reserved_size: usize,
@@ -49,11 +49,11 @@ impl Slab {
         stack_size: usize,
         reserved_size: usize,
         stacks: usize,
-        guard: GuardKind,
+        guard: Guard,
         spare_mappings: usize,
     ) -> io::Result<Arc<Self>> {
         let mut slots = Slots::default();
-        if guard == GuardKind::Mprotect {
+        if guard == Guard::Protect {
             slots.quota.grow(stacks, spare_mappings)?;
         }
         // Slots that were an even number of pages apart would share a fraction of the
@@ -106,7 +106,7 @@ impl Slab {
             return Ok(());
         }
         let pages = self.slot_start(index)..self.slot_start(index) + self.guard_size;
-        if self.guard_kind == GuardKind::Region {
+        if self.guard_kind == Guard::Marker {
             // SAFETY: the slot is inside the mapping, and has no stack.
             if unsafe { memory::install_guard_region(pages.clone()) }.is_ok() {
                 return Ok(());
@@ -129,7 +129,7 @@ impl Slab {
         let (mut slots, index) = (self.slots.lock(), (start - base) / self.stride);
         slots.used[index].is_taken = false;
         slots.vacant.push(index);
-        if self.guard_kind != GuardKind::Region {
+        if self.guard_kind != Guard::Marker {
             return;
         }
         // SAFETY: the slot has no stack, and is guarded again before it gets one.

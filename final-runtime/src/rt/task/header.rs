@@ -14,7 +14,7 @@ use once_cell::race::OnceBox;
 
 use super::references::References;
 use super::spans::ExitedSpans;
-use super::state::State;
+use super::state::Lifecycle;
 use super::{Blocker, BlockerKind, Continuation, Flag, Permit, Runnable, ThreadId, context};
 use crate::time::CoarseInstant;
 use crate::util::shim::{Lock, Parker};
@@ -79,7 +79,7 @@ pub(crate) struct Header {
     /// the runtime alive.
     pub(super) hook: NonNull<Hook>,
     pub(super) references: References,
-    pub(crate) state: State,
+    pub(crate) state: Lifecycle,
     /// The permit of the public `park`. It is apart from the one in `state`, so that a lock or a
     /// sleep neither consumes it nor leaves it set.
     pub(super) user_permit: Permit,
@@ -156,7 +156,7 @@ impl Header {
             kind,
             hook: NonNull::from(hook),
             references: References::new(Self::FIRST_REFERENCES as u32),
-            state: State::default(),
+            state: Lifecycle::default(),
             user_permit: Permit::default(),
             cancelled: Flag::default(),
             is_polling: AtomicBool::new(false),

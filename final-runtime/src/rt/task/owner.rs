@@ -1,4 +1,5 @@
 //! Who holds a lock, for the thread dump. It orders nothing, so the dump may read a stale owner.
+//! Code that depends on the value reads and writes it under another lock.
 
 use super::ThreadId;
 use crate::util::shim::AtomicU64;

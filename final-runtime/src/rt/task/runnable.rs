@@ -3,9 +3,9 @@
 use std::mem::ManuallyDrop;
 use std::{io, ptr};
 
-use super::state::{AfterUnpark, Parking};
+use super::state::{Action, Parking};
 use super::{Continuation, Core, Hook, Kind, TaskRef, Thread, Wakeup, current, locals, spans};
-use crate::rt::continuation::{Progress, StackRef};
+use crate::rt::continuation::{StackRef, Status};
 use crate::rt::tls::{self, Block};
 use crate::sys::memory;
 
@@ -51,10 +51,10 @@ impl TaskRef {
     #[inline]
     pub(super) fn begin_wake(&self) -> Wakeup {
         match self.state.unpark() {
-            AfterUnpark::Nothing => Wakeup::Done,
+            Action::Nothing => Wakeup::Done,
             // SAFETY: this unpark moved it out of `PARKED`.
-            AfterUnpark::Schedule => Wakeup::Schedule(unsafe { Runnable::receive(self) }),
-            AfterUnpark::Unblock => Wakeup::Unblock(Thread::from_task(self.clone())),
+            Action::Schedule => Wakeup::Schedule(unsafe { Runnable::receive(self) }),
+            Action::Unblock => Wakeup::Unblock(Thread::from_task(self.clone())),
         }
     }
 
@@ -247,7 +247,7 @@ impl Runnable {
     /// # Safety
     /// As for [`Continuation::resume`](crate::rt::continuation::Continuation::resume).
     #[inline(always)]
-    pub(crate) unsafe fn run(&mut self) -> Progress {
+    pub(crate) unsafe fn run(&mut self) -> Status {
         // SAFETY: as in `core`. The thread itself never touches this part.
         let core = unsafe { &mut *self.0.core.get() };
         if std::mem::take(&mut core.is_parking) {
@@ -261,12 +261,12 @@ impl Runnable {
                 core.spans.enter_all(run_stack);
             }
             current::set(&self.0);
-            let progress = continuation.resume();
+            let status = continuation.resume();
             current::clear();
             if let Some(run_stack) = continuation.run_stack() {
-                core.spans.exit_all(run_stack, progress == Progress::Ended);
+                core.spans.exit_all(run_stack, status == Status::Finished);
             }
-            progress
+            status
         }
     }
 
@@ -275,7 +275,7 @@ impl Runnable {
     #[must_use]
     pub(crate) fn park(mut self) -> Option<Self> {
         self.core().is_parking = true;
-        (self.0.state.finish_parking() == Parking::Permitted).then_some(self)
+        (self.0.state.after_suspend() == Parking::Permitted).then_some(self)
     }
 
     /// Drops the closure of a thread that could not be started. `reason` is its result.

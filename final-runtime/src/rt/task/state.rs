@@ -1,7 +1,7 @@
 //! The park protocol: a virtual thread's state and its permit, in one atomic.
 //!
 //! ```text
-//!                      finish_parking                      begin_pinned_wait
+//!                      after_suspend                       begin_pinned_wait
 //!        PARKED  <-----------------------  ACTIVE  ----------------------->  PINNED
 //!           |      ----------------------->  ^  |                              |
 //!           |   borrow, or unpark            |  | unpark                       |
@@ -19,7 +19,7 @@
 //! carrier publishes `PARKED` only after the stack has been switched out; an
 //! unpark that came in between has left `PERMITTED`, and the publishing fails.
 //!
-//! **Orderings.** `finish_parking` releases the suspended continuation, and
+//! **Orderings.** `after_suspend` releases the suspended continuation, and
 //! `unpark` and `borrow` acquire it. `unpark` releases what the waker wrote, and
 //! `take_permit` acquires it. Both are swaps, so that of two unparks that count as
 //! one, the thread still sees the writes of both.
@@ -42,15 +42,15 @@ const PARKED: u8 = 2;
 const PINNED: u8 = 3;
 
 #[derive(Default)]
-pub(crate) struct State {
+pub(crate) struct Lifecycle {
     park: AtomicU8,
     claimed: AtomicBool,
 }
 
-/// What the caller of [`State::unpark`] must do next.
+/// What the caller of [`Lifecycle::unpark`] must do next.
 #[derive(Debug, PartialEq, Eq)]
 #[must_use]
-pub(crate) enum AfterUnpark {
+pub(crate) enum Action {
     Nothing,
     /// The caller now holds the `Runnable`.
     Schedule,
@@ -65,7 +65,7 @@ pub(crate) enum Parking {
     Permitted,
 }
 
-impl State {
+impl Lifecycle {
     /// True for exactly one caller, who may start the thread.
     #[inline]
     pub(crate) fn claim(&self) -> bool {
@@ -79,26 +79,26 @@ impl State {
 
     // ANCHOR: unpark
     #[inline]
-    pub(crate) fn unpark(&self) -> AfterUnpark {
+    pub(crate) fn unpark(&self) -> Action {
         if self.is_parked()
             && self
                 .park
                 .compare_exchange(PARKED, ACTIVE, AcqRel, Relaxed)
                 .is_ok()
         {
-            return AfterUnpark::Schedule;
+            return Action::Schedule;
         }
         match self.park.swap(PERMITTED, AcqRel) {
-            PARKED => AfterUnpark::Schedule,
-            PINNED => AfterUnpark::Unblock,
-            _ => AfterUnpark::Nothing,
+            PARKED => Action::Schedule,
+            PINNED => Action::Unblock,
+            _ => Action::Nothing,
         }
     }
     // ANCHOR_END: unpark
 
     /// Gives up the `Runnable` of a suspended thread, unless it has a permit.
     #[inline]
-    pub(crate) fn finish_parking(&self) -> Parking {
+    pub(crate) fn after_suspend(&self) -> Parking {
         self.leave_active(PARKED)
     }
 
@@ -130,7 +130,7 @@ impl State {
     }
 
     /// Takes the `Runnable` of a parked thread without waking it, to look at its
-    /// stack. `finish_parking` puts it back.
+    /// stack. `after_suspend` puts it back.
     pub(crate) fn borrow(&self) -> bool {
         let swapped = self.park.compare_exchange(PARKED, ACTIVE, Acquire, Relaxed);
         swapped.is_ok()

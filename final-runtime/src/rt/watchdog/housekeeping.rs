@@ -95,6 +95,6 @@ impl Housekeeping {
 }
 
 fn period(scheduler: &Scheduler) -> Duration {
-    let threads = u32::try_from(scheduler.workers.lifecycle.count().live()).unwrap_or(u32::MAX);
+    let threads = u32::try_from(scheduler.workers.shutdown.count().live()).unwrap_or(u32::MAX);
     SHORTEST_PERIOD.max(PERIOD_PER_THREAD * threads)
 }

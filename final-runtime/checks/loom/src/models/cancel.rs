@@ -125,14 +125,14 @@ fn a_cancel_and_a_timeout_that_race_an_event_end_the_wait() {
     check(2, || {
         let canceller = start_canceller();
         let readiness = Rc::new(Readiness::default());
-        let snapshot = readiness.snapshot();
-        let poller = share(&readiness, |readiness| readiness.notify(false));
+        let snapshot = readiness.events();
+        let poller = share(&readiness, |readiness| readiness.signal(false));
         start_timer(&task::current());
         if readiness
-            .wait(snapshot, &Wait::TIMED.cancellable())
+            .wait_past(snapshot, &Wait::TIMED.cancellable())
             .is_err()
         {
-            readiness.wait(snapshot, &Wait::FOREVER).unwrap();
+            readiness.wait_past(snapshot, &Wait::FOREVER).unwrap();
         }
         poller.join();
         canceller.join().unwrap();

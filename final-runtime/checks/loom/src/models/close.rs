@@ -33,7 +33,7 @@ fn an_event_that_outlives_its_descriptor_harms_no_other() {
     check(3, || {
         let tokens = Rc::new(Tokens::default());
         let ((closed, stale), (neighbour, live)) = (open(&tokens), open(&tokens));
-        let before = neighbour.interests.read.snapshot();
+        let before = neighbour.interests.read.events();
         let poller = share(&tokens, move |tokens| {
             dispatch(tokens, [readable(stale), readable(live)]);
         });
@@ -48,7 +48,7 @@ fn an_event_that_outlives_its_descriptor_harms_no_other() {
 
         assert_eq!(reader.join(), Ok(2));
         assert_eq!(
-            neighbour.interests.read.wait(before, &Wait::FOREVER),
+            neighbour.interests.read.wait_past(before, &Wait::FOREVER),
             Ok(())
         );
         assert_eq!(Arc::strong_count(&closed.interests), 1);
@@ -62,13 +62,13 @@ fn a_peer_that_closes_wakes_the_reader_and_the_writer() {
         let (socket, token) = open(&tokens);
         let Interests { read, write } = &*socket.interests;
         // Both waits begin before the event, and either may not have parked when it comes.
-        let (read, write) = (read.snapshot(), write.snapshot());
+        let (read, write) = (read.events(), write.events());
         let waiters = [
             share(&socket, move |it| {
-                it.interests.read.wait(read, &Wait::FOREVER)
+                it.interests.read.wait_past(read, &Wait::FOREVER)
             }),
             share(&socket, move |it| {
-                it.interests.write.wait(write, &Wait::FOREVER)
+                it.interests.write.wait_past(write, &Wait::FOREVER)
             }),
         ];
         let hang_up = Event {
@@ -97,7 +97,7 @@ fn a_waker_may_close_its_descriptor() {
     check(4, || {
         let (socket, token) = open(&TOKENS);
         let (readiness, closer) = (&socket.interests.read, Closer(token));
-        let (snapshot, waker) = (readiness.snapshot(), Waker::from(Arc::new(closer)));
+        let (snapshot, waker) = (readiness.events(), Waker::from(Arc::new(closer)));
         let poller = loom::thread::spawn(move || dispatch(&TOKENS, [readable(token)]));
         let in_time = readiness.set_waker(snapshot, 0, ForeignWaker::new(&waker));
         poller.join().unwrap();

@@ -5,12 +5,12 @@ use loom::sync::Notify;
 use super::{Data, check, share};
 use crate::completion::Completion;
 use crate::rt::park::Wait;
-use crate::state::{AfterUnpark, Parking, State};
+use crate::state::{Action, Lifecycle, Parking};
 use crate::util::shim::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Default)]
 struct Sleeper {
-    state: State,
+    state: Lifecycle,
     /// Stands for the continuation, which belongs to whoever has the `Runnable`.
     stack: Data,
     events: [AtomicBool; 2],
@@ -28,7 +28,7 @@ impl Sleeper {
             {
                 return assert!(!self.finished.swap(true, Relaxed), "it ran twice");
             }
-            if self.state.finish_parking() == Parking::Parked {
+            if self.state.after_suspend() == Parking::Parked {
                 return;
             }
             self.state.resume();
@@ -42,7 +42,7 @@ impl Sleeper {
 
     fn signal(&self, event: usize, events: usize) {
         self.events[event].store(true, Relaxed);
-        if self.state.unpark() == AfterUnpark::Schedule {
+        if self.state.unpark() == Action::Schedule {
             self.resume(events);
         }
     }
@@ -67,7 +67,7 @@ fn an_unpark_during_an_inspection_is_not_lost() {
         let inspector = share(&sleeper, |sleeper| {
             if sleeper.state.borrow() {
                 sleeper.stack.get();
-                if sleeper.state.finish_parking() == Parking::Permitted {
+                if sleeper.state.after_suspend() == Parking::Permitted {
                     sleeper.resume(1);
                 }
             }
@@ -86,8 +86,8 @@ fn an_unpark_ends_a_pinned_wait() {
         share(&shared, |(sleeper, carrier)| {
             sleeper.events[0].store(true, Relaxed);
             match sleeper.state.unpark() {
-                AfterUnpark::Unblock => carrier.notify(),
-                other => assert_eq!(other, AfterUnpark::Nothing),
+                Action::Unblock => carrier.notify(),
+                other => assert_eq!(other, Action::Nothing),
             }
         });
         let (sleeper, carrier) = &*shared;
@@ -103,7 +103,7 @@ fn an_unpark_ends_a_pinned_wait() {
 struct Child {
     /// Stands for a queue of one entry. It is relaxed, so the claim gets no ordering from it.
     is_queued: AtomicBool,
-    state: State,
+    state: Lifecycle,
     runs: Data,
     completion: Completion<u32>,
 }
@@ -112,7 +112,7 @@ impl Child {
     fn spawn() -> Rc<Self> {
         Rc::new(Self {
             is_queued: AtomicBool::new(true),
-            state: State::default(),
+            state: Lifecycle::default(),
             runs: Data::default(),
             completion: Completion::new(),
         })

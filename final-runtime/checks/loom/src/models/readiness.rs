@@ -52,7 +52,7 @@ fn the_end_of_a_turn_wakes_the_thread_that_was_refused() {
         let take = || Turn::take(&socket.interests, |both| &both.read);
         let attempt = || take().ok_or(ErrorKind::WouldBlock.into());
         let readiness = &socket.interests.read;
-        let wait = |at| Ok(readiness.wait(at, &Wait::FOREVER));
+        let wait = |at| Ok(readiness.wait_past(at, &Wait::FOREVER));
         let _turn = readiness.retry(attempt, |_| false, wait).unwrap();
         assert!(take().is_none());
     }
@@ -103,7 +103,7 @@ fn a_waker_that_is_left_as_an_event_comes_is_woken() {
         let waker = Waker::from(Arc::new(Task(task::current())));
         // Follows `Watch::poll`.
         loop {
-            let snapshot = socket.interests.read.snapshot();
+            let snapshot = socket.interests.read.events();
             if socket.kernel.lock().0 > 0 {
                 break;
             }

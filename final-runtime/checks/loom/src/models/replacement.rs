@@ -114,18 +114,18 @@ fn a_replaced_thread_that_yields_is_stolen_while_the_new_carrier_is_busy() {
 fn the_scheduler_stops_when_the_last_thread_ends_on_a_replaced_carrier() {
     check(3, || {
         let workers = workers(1);
-        assert!(workers.lifecycle.admit_from_outside());
+        assert!(workers.shutdown.admit_from_outside());
         assert!(!workers.close());
         let (status, watchdog) = mount_under_watchdog(&workers, |workers| serve(workers, 0));
         // This follows `give_turn` and the carrier's loop.
         let after = status.end_mount();
-        workers.lifecycle.counter(Some(0)).count_ending();
+        workers.shutdown.counter(Some(0)).count_ending();
         if after == AfterMount::Replaced {
             workers.leave(&workers.all[0]);
         } else {
             serve(&workers, 0);
         }
         watchdog.join();
-        assert!(workers.lifecycle.has_stopped());
+        assert!(workers.shutdown.has_stopped());
     });
 }

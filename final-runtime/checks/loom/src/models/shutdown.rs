@@ -12,7 +12,7 @@ use crate::rt::task::{self, Runnable, Thread};
 fn a_carrier_whose_last_thread_ends_as_the_scheduler_closes_stops() {
     check(4, || {
         let workers = workers(1);
-        assert!(workers.lifecycle.admit_from_outside());
+        assert!(workers.shutdown.admit_from_outside());
         workers.inject(Entry::Ready(Runnable::woken(1)));
         let carrier = share(&workers, |workers| serve(workers, 0));
         workers.close();
@@ -24,10 +24,10 @@ fn a_carrier_whose_last_thread_ends_as_the_scheduler_closes_stops() {
 fn every_carrier_stops_and_none_before_the_last_thread_has_ended() {
     check(2, || {
         let shared = Rc::new((workers(2), Data::default()));
-        assert!(shared.0.lifecycle.admit_from_outside());
+        assert!(shared.0.shutdown.admit_from_outside());
         let busy = share(&shared, |(workers, work)| {
             work.add(1);
-            workers.lifecycle.counter(Some(0)).count_ending();
+            workers.shutdown.counter(Some(0)).count_ending();
             serve(workers, 0);
         });
         let idle = share(&shared, |(workers, work)| {
@@ -45,7 +45,7 @@ fn a_spawn_that_races_a_shutdown_is_run_or_refused() {
     check(3, || {
         let workers = workers(1);
         let spawner = share(&workers, |workers| {
-            let is_admitted = workers.lifecycle.admit_from_outside();
+            let is_admitted = workers.shutdown.admit_from_outside();
             if is_admitted {
                 workers.inject(Entry::Ready(Runnable::woken(1)));
             }

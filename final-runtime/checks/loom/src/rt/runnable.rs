@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use crate::state::State;
+use crate::state::Lifecycle;
 use crate::util::shim::UnsafeCell;
 
 struct Task {
     number: u32,
     /// The library's own, for its claim.
-    state: State,
+    state: Lifecycle,
     /// Stands for the continuation. Loom fails the model if two uses of it are not ordered.
     stack: UnsafeCell<()>,
 }
@@ -18,7 +18,7 @@ pub(crate) struct TaskRef(Rc<Task>);
 
 impl TaskRef {
     pub(crate) fn new(number: u32) -> Self {
-        let (state, stack) = (State::default(), UnsafeCell::new(()));
+        let (state, stack) = (Lifecycle::default(), UnsafeCell::new(()));
         Self(Rc::new(Task {
             number,
             state,

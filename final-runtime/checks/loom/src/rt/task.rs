@@ -12,7 +12,6 @@ use loom::sync::Notify;
 
 pub(crate) use super::runnable::{Runnable, TaskRef};
 use crate::cancel_flag::Flag;
-pub(crate) use crate::owner::Owner;
 pub(crate) use crate::permit::Permit;
 
 #[derive(Clone, Default)]
@@ -103,13 +102,6 @@ impl Thread {
 
 pub(crate) enum BlockerKind {
     Scope,
-    Mutex,
-}
-
-impl Owner {
-    pub(crate) fn blocker(&self) -> BlockerKind {
-        BlockerKind::Mutex
-    }
 }
 
 pub(crate) trait WaitPolicy {

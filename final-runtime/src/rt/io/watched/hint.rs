@@ -94,7 +94,7 @@ impl Hinted {
         let entry = Handle::unchecked(number).filter(|_| !IS_DISTRUSTED.load(Relaxed))?;
         let hint = entry.state.lock().sides[direction as usize].hint?;
         let readiness = entry.interests.of(direction);
-        let snapshot = readiness.snapshot();
+        let snapshot = readiness.events();
         let is_here = scheduler::with_poller(|poller| poller.id) == Some(hint.poller);
         (is_here && !readiness.is_unusual()).then_some(Self {
             entry,
@@ -132,7 +132,7 @@ impl Hinted {
     /// Comes before a further attempt.
     #[inline]
     pub(crate) fn renew_snapshot(&mut self) {
-        self.snapshot = self.readiness().snapshot();
+        self.snapshot = self.readiness().events();
     }
 
     #[inline]
@@ -172,7 +172,7 @@ impl Hinted {
         let latest = now + PATIENCE;
         wait.deadline = Some(wait.deadline.map_or(latest, |own| own.min(latest)));
         park_on_any(each(), &wait);
-        each().any(|(readiness, before)| readiness.snapshot() != before)
+        each().any(|(readiness, before)| readiness.events() != before)
     }
 
     /// Makes a call that does not block, with the file on which the wait began. After an unseen

@@ -176,13 +176,13 @@ impl Entry {
         }
         state.registrations = Registrations::default();
         drop(state);
-        drop(self.interests.read.notify_all());
-        drop(self.interests.write.notify_all());
+        drop(self.interests.read.signal_all());
+        drop(self.interests.write.signal_all());
     }
 
     /// Makes a waiter in `direction` try again. No future waits here, so there is no waker.
     pub(super) fn notify(&self, direction: Direction) {
-        drop(self.interests.of(direction).notify(false));
+        drop(self.interests.of(direction).signal(false));
     }
 }
 

@@ -6,8 +6,8 @@
 //!
 //! There are two ways to wake a waiter:
 //!
-//! - The **`notify`** methods remove it, so a waiter learns from [`WaitQueue::contains`] whether
-//!   the event happened. That suits a condition variable.
+//! - **`notify_oldest`** and **`wake_all`** remove it, so a waiter learns from
+//!   [`WaitQueue::contains`] whether the event happened. That suits a condition variable.
 //! - **`wake_one`** leaves it in its place, to try for something that a running thread may take
 //!   first. One such wake is pending at a time, and a waiter that leaves wakes the next if there
 //!   is more to take. So a hundred free slots in a channel do not wake a hundred senders, of which
@@ -146,7 +146,7 @@ impl WaitQueue {
 
     /// Removes and wakes every waiter.
     #[inline]
-    pub(crate) fn notify_all(&mut self) {
+    pub(crate) fn wake_all(&mut self) {
         while let Some(thread) = self.notify_oldest() {
             thread.wake();
         }

@@ -322,7 +322,16 @@ unsafe fn copy_whole_segment(layout: &Layout, from: usize, to: usize) {
     let segment = &layout.libc_segment;
     let (from, to) = (at::<u8>(from, segment.start), at::<u8>(to, segment.start));
     // SAFETY: the segment is in both blocks, which do not overlap.
-    unsafe { let len=segment.len(); if (128..=160).contains(&len) { to.copy_from_nonoverlapping(from, 128); to.add(len-32).copy_from_nonoverlapping(from.add(len-32), 32); } else { to.copy_from_nonoverlapping(from, len) } }
+    unsafe {
+        let len = segment.len();
+        if (128..=160).contains(&len) {
+            to.copy_from_nonoverlapping(from, 128);
+            to.add(len - 32)
+                .copy_from_nonoverlapping(from.add(len - 32), 32);
+        } else {
+            to.copy_from_nonoverlapping(from, len)
+        }
+    }
 }
 
 impl State {

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::block::{Block, own_pointer_offset, with_carrier_locals, with_own};
 use super::layout::{Doubt, Layout, at, find_symbol, offset_of};
 use super::{identity, interposed, libraries, loader, run_destructors};
-use crate::rt::stack::{GuardKind, MIN_STACK_SIZE, StackPool};
+use crate::rt::stack::{Guard, MIN_STACK_SIZE, StackPool};
 use crate::rt::tls::Support;
 use crate::sys::{spawn_named, thread_pointer};
 use crate::util::on_first_use::OnFirstUse;
@@ -83,7 +83,7 @@ fn test_on_new_thread(mut layout: Layout) -> io::Result<Support> {
         return Ok(Support::None(doubt));
     }
     let layout = layout.leak();
-    let stacks = StackPool::new(MIN_STACK_SIZE, layout.reserved_size(), GuardKind::Mprotect);
+    let stacks = StackPool::new(MIN_STACK_SIZE, layout.reserved_size(), Guard::Protect);
     let block = Block::new(layout, stacks.take(MIN_STACK_SIZE)?, false)?;
     let outside = Observed::now();
     PROBE.set(0);

@@ -1,4 +1,4 @@
-//! The lifecycle protocol: the carriers stop together, and only when no thread is left.
+//! The shutdown protocol: the carriers stop together, and only when no thread is left.
 //!
 //! ```text
 //! open  --close-->  closing  --try_stop, with no thread left-->  stopped
@@ -19,7 +19,7 @@ use super::live_count::{Counter, LiveCount};
 use crate::util::shim::Ordering::Relaxed;
 use crate::util::shim::{AtomicBool, Lock};
 
-pub(crate) struct Lifecycle {
+pub(crate) struct Shutdown {
     /// One for each worker, and a last one for everything outside the carriers.
     counters: Box<[CachePadded<Counter>]>,
     closing: AtomicBool,
@@ -35,7 +35,7 @@ pub(crate) enum Stop {
     Earlier,
 }
 
-impl Lifecycle {
+impl Shutdown {
     pub(crate) fn new(workers: usize) -> Self {
         Self {
             counters: (0..=workers).map(|_| CachePadded::default()).collect(),
