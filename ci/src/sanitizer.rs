@@ -1,4 +1,7 @@
 //! The library's tests, and the stress run, under AddressSanitizer and its leak check.
+//!
+//! Do not run it beside another stress run. That makes the OS reuse thread ids quickly, and the leak
+//! check reports false leaks for a thread whose id has been used before.
 
 use anyhow::Result;
 use xshell::{Cmd, Shell, cmd};

@@ -8,7 +8,8 @@
 //! It only [notes](Bucket::defer_wake) the address, and another thread wakes the waiters. A futex
 //! may wake a waiter for no reason, so waking too many is allowed.
 //!
-//! **Orderings.** Each side has a `SeqCst` fence between its write and its read. A deferred wake
+//! **Orderings.** Each side has a `SeqCst` fence between its write and its read. On x86-64 a
+//! waker's system call can serve as its fence. A deferred wake
 //! releases the change of the word to whoever serves it, and the lock passes it on to the waiters.
 //!
 //! Loom models: `futex`.

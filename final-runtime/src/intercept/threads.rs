@@ -31,6 +31,8 @@ static ADOPTED: Mutex<BTreeMap<pthread_t, Arc<Adopted>>> = Mutex::new(BTreeMap::
 
 #[derive(Default)]
 struct Adopted {
+    /// Whether std has started it inside `test::run`, which reports a panic that nobody gets.
+    is_watched: bool,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -86,7 +88,11 @@ impl Adopted {
 
         // SAFETY: the creator wants it called with this argument.
         let routine = || unsafe { routine(argument) }.expose_provenance();
-        let (result, panic) = match panics::catch(|| task::watch_for_panic(routine)) {
+        let outcome = panics::catch(|| match self.is_watched {
+            true => task::watch_for_panic(routine),
+            false => (routine(), None),
+        });
+        let (result, panic) = match outcome {
             Ok(outcome) => outcome,
             // As at the root of an OS thread, any other unwinding ends the process.
             Err(payload) => payload
@@ -96,8 +102,8 @@ impl Adopted {
         tls::after_destructors(Box::new(move || {
             self.update(|state| state.result = Some(result));
             let is_joined = |state: &State| state.is_released.then_some(state.is_joined);
-            if let (Some(false), Some(text)) = (self.wait_for(Duration::MAX, is_joined), panic) {
-                task::with_current(|me| virtual_clock::note_adopted_panic(&me.metadata, &text));
+            if let (Some(false), Some(panic)) = (self.wait_for(Duration::MAX, is_joined), panic) {
+                panic.report();
             }
             lock(&ADOPTED).remove(&own);
         }));
@@ -187,7 +193,10 @@ unsafe fn adopt(
     let (size, is_released) = unsafe { read_attributes(attributes) }?;
     runtime::with_current(|scheduler| scheduler.config.blocks()).ok()??;
 
-    let adopted = Arc::new(Adopted::default());
+    let adopted = Arc::new(Adopted {
+        is_watched: virtual_clock::is_on() && StdStart::is_stds(routine),
+        ..Adopted::default()
+    });
     lock(&adopted.state).is_released = is_released;
     let (guard, lent) = (
         FailUnlessStarted(Arc::clone(&adopted)),

@@ -14,6 +14,7 @@ use crate::rt::io::{begin_call, run_cancellably, wait_on, wait_until_ready};
 use crate::rt::task::{self, Cancelled};
 use crate::sync::{Mutex, MutexGuard};
 use crate::sys::fd::{self, Direction};
+use crate::sys::interrupt::claim_signal;
 use crate::time::virtual_clock;
 use crate::util::macros::{opaque_debug, shows_descriptor};
 
@@ -143,8 +144,9 @@ impl StdinLock<'_> {
             return Ok(false);
         }
         let wait = wait_on(fd, direction).cancellable();
-        // On virtual time, a seed could not say when a thread of the pool finishes.
-        if !virtual_clock::is_on() {
+        // On virtual time, a seed could not say when a thread of the pool finishes. With no signal,
+        // nothing could cancel its call.
+        if !virtual_clock::is_on() && claim_signal().is_some() {
             let lent = Lent(&mut self.inner);
             // SAFETY: the lock is on the heap, and the call borrows nothing else.
             let filled = unsafe { run_cancellably(&wait, Duration::ZERO, || lent.fill()) };

@@ -120,13 +120,12 @@ fn direct<T>(
         sockets: Sockets::default(),
         outside: Outside::default(),
         before_yield: HashMap::new(),
-        adopted_panic: None,
     };
     let mut outcome = Ok(true);
     while outcome.is_ok() && !root.is_finished() {
         outcome = director.step();
         if outcome == Ok(false) && !director.simulation.jump() {
-            outcome = director.check_adopted().map(|()| virtual_clock::deadlock());
+            outcome = virtual_clock::check_adopted_panics().map(|()| virtual_clock::deadlock());
         }
     }
     // The root's own panic is reported before any other failure of its last turn.
@@ -137,7 +136,7 @@ fn direct<T>(
     while outcome == Ok(true) {
         outcome = director.step();
     }
-    if let Err(reason) = outcome.and_then(|_| director.check_adopted()) {
+    if let Err(reason) = outcome.and_then(|_| virtual_clock::check_adopted_panics()) {
         drop(report.send(Report::Failed(reason)));
         virtual_clock::deadlock();
     }
@@ -151,16 +150,9 @@ struct Director<'a, 'b> {
     /// The socket that each thread used last, if that thread has yielded since. A call may yield as
     /// it begins, and then does its work in the next turn.
     before_yield: HashMap<ThreadId, UsedSocket>,
-    /// The first panic of a detached adopted thread that none of std's scopes has passed on.
-    adopted_panic: Option<String>,
 }
 
 impl Director<'_, '_> {
-    /// Follows the last turn, after which no scope can pass a panic on.
-    fn check_adopted(&mut self) -> Result<(), String> {
-        self.adopted_panic.take().map_or(Ok(()), Err)
-    }
-
     /// Gives one thread a turn, or `false` if all are parked. The error says why the run fails.
     fn step(&mut self) -> Result<bool, String> {
         let Some(step) = self.simulation.step() else {
@@ -174,8 +166,6 @@ impl Director<'_, '_> {
         if let Some(panic) = notes.lost_panic {
             return Err(panic);
         }
-        self.adopted_panic = self.adopted_panic.take().or(notes.adopted_panic);
-        self.adopted_panic.take_if(|_| notes.has_scope_panicked);
         // The thread may have gone on with a call that it began in an earlier turn.
         let resumed = outside::descriptor_of(step.waited_for);
         let resumed = resumed.and_then(|number| self.sockets.find(number));

@@ -29,7 +29,18 @@ pub(crate) struct VirtualClock {
     /// The addresses of the `static` locks that seem to be held by threads of the run.
     #[cfg(intercept)]
     own_locks: Lock<Vec<usize>>,
+    #[cfg(intercept)]
+    adopted_panics: Lock<AdoptedPanics>,
     on_deadlock: Box<dyn Fn() + Send + Sync>,
+}
+
+/// std's scope detaches its threads, and its owner then panics if one of them has. So a panic of a
+/// detached thread is lost only if no scope panics after it.
+#[cfg(intercept)]
+#[derive(Default)]
+struct AdoptedPanics {
+    scope_panics: u64,
+    first_lost: Option<String>,
 }
 
 /// The real clocks, as the run began.
@@ -83,11 +94,6 @@ pub(crate) struct Notes {
     pub(crate) sockets: Vec<UsedSocket>,
     /// The first panic that no joiner will get.
     pub(crate) lost_panic: Option<String>,
-    /// The same, of an adopted thread. std's scope detaches its threads too, so the owner of one may
-    /// still get it.
-    pub(crate) adopted_panic: Option<String>,
-    /// Whether the owner of one of std's scopes has got the panics of its threads.
-    pub(crate) has_scope_panicked: bool,
 }
 
 /// An internet socket that a thread of the run has used. It may have been closed since.
@@ -137,6 +143,8 @@ impl VirtualClock {
             notes: Lock::default(),
             #[cfg(intercept)]
             own_locks: Lock::default(),
+            #[cfg(intercept)]
+            adopted_panics: Lock::default(),
             on_deadlock: Box::new(on_deadlock),
         }
     }
@@ -229,16 +237,40 @@ pub(crate) fn note_lost_panic(thread: &dyn Display, payload: &(dyn Any + Send)) 
     });
 }
 
-/// As [`note_lost_panic`], for an adopted thread.
+/// How many of std's scopes have panicked in the caller's run.
 #[cfg(intercept)]
-pub(crate) fn note_adopted_panic(thread: &dyn Display, text: &str) {
-    let message = lost_panic(thread, text);
-    with_installed(|clock| _ = clock.notes.lock().adopted_panic.get_or_insert(message));
+pub(crate) fn scope_panics() -> u64 {
+    with_installed(|clock| clock.adopted_panics.lock().scope_panics).unwrap_or(0)
 }
 
 #[cfg(intercept)]
 pub(crate) fn note_scope_panic() {
-    with_installed(|clock| clock.notes.lock().has_scope_panicked = true);
+    with_installed(|clock| {
+        let mut panics = clock.adopted_panics.lock();
+        (panics.scope_panics, panics.first_lost) = (panics.scope_panics + 1, None);
+    });
+}
+
+/// As [`note_lost_panic`], for an adopted thread. `scope_panics` is the count at its panic.
+#[cfg(intercept)]
+pub(crate) fn note_adopted_panic(thread: &dyn Display, text: &str, scope_panics: u64) {
+    let message = lost_panic(thread, text);
+    with_installed(|clock| {
+        let mut panics = clock.adopted_panics.lock();
+        if panics.scope_panics == scope_panics {
+            panics.first_lost.get_or_insert(message);
+        }
+    });
+}
+
+/// Follows the last turn of a run, after which no scope can pass a panic on.
+pub(crate) fn check_adopted_panics() -> Result<(), String> {
+    #[cfg(intercept)]
+    if let Some(Some(lost)) = with_installed(|clock| clock.adopted_panics.lock().first_lost.take())
+    {
+        return Err(lost);
+    }
+    Ok(())
 }
 
 fn lost_panic(thread: &dyn Display, text: &str) -> String {

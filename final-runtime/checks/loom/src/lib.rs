@@ -36,7 +36,7 @@ mod util;
 // The protocols are all children of this module, so it has what they import from `super`.
 use cancel_flag::Flag;
 use cancel_listeners::{Listener, Listening, raise};
-use rt::task::{Thread, ThreadId, WaitPolicy, borrow_own_handle};
+use rt::task::{Thread, WaitPolicy, borrow_own_handle};
 
 #[path = "../../../src/rt/task/cancel_chain.rs"]
 mod cancel_chain;

@@ -67,6 +67,16 @@ impl StdStart {
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
+    /// Whether `routine` is the one with which std starts its threads.
+    pub(crate) fn is_stds(routine: Routine) -> bool {
+        let mut is_same = false;
+        let _refused = Self::prepare("", |start| {
+            is_same = start.is_some_and(|start| ptr::fn_addr_eq(start.0, routine));
+            Err(io::ErrorKind::Other.into())
+        });
+        is_same
+    }
+
     /// The part of `pthread_create`. Gives `None` unless [`prepare`](Self::prepare) has caused the
     /// call, and otherwise whether a thread has started. If none has, std frees the argument.
     ///

@@ -117,7 +117,8 @@ impl Thread {
     /// Ends the thread's [`park`](crate::park), or makes its next one return at
     /// once. Unparks do not add up. This call never switches threads.
     ///
-    /// It ends a [`std::thread::park`] too, unless the thread is compact.
+    /// It ends a [`std::thread::park`] too, unless the thread is compact, or parks inside
+    /// [`on_carrier`](crate::on_carrier) or in the destructor of a thread-local.
     #[inline]
     pub fn unpark(&self) {
         self.user_permit().give();

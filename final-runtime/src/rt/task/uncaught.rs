@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::panic::PanicHookInfo;
 use std::ptr;
 
+use super::with_current;
 use crate::rt::tls;
 use crate::sys::handlers;
 use crate::time::virtual_clock;
@@ -15,16 +16,32 @@ use crate::time::virtual_clock;
 /// What std's `scope` panics with, in its owner, after a panic in one of its threads.
 const SCOPE_MESSAGE: &str = "a scoped thread panicked";
 
+/// A panic that has ended an adopted thread.
+pub(crate) struct Uncaught {
+    text: String,
+    scope_panics: u64,
+}
+
+impl Uncaught {
+    /// The caller is that thread, and nobody will join it.
+    pub(crate) fn report(&self) {
+        let Self { text, scope_panics } = self;
+        with_current(|me| virtual_clock::note_adopted_panic(&me.metadata, text, *scope_panics));
+    }
+}
+
 struct Watch {
     handlers_at_start: usize,
-    message: Cell<Option<String>>,
+    uncaught: Cell<Option<Uncaught>>,
 }
 
 thread_local!(static WATCH: Cell<*const Watch> = const { Cell::new(ptr::null()) });
 
-/// Calls `routine`, which is what std runs on a new thread. Under `test::run`, this also gives the
-/// message of the panic that has ended it.
-pub(crate) fn watch_for_panic<R>(routine: impl FnOnce() -> R) -> (R, Option<String>) {
+/// Calls `routine`, which is what std runs on a new thread, and gives the panic that has ended it.
+///
+/// It has a frame of its own, so that both counts find the caller's frame at the same call.
+#[inline(never)]
+pub(crate) fn watch_for_panic<R>(routine: impl FnOnce() -> R) -> (R, Option<Uncaught>) {
     struct Forget;
     impl Drop for Forget {
         fn drop(&mut self) {
@@ -32,16 +49,13 @@ pub(crate) fn watch_for_panic<R>(routine: impl FnOnce() -> R) -> (R, Option<Stri
         }
     }
 
-    if !virtual_clock::is_on() {
-        return (routine(), None);
-    }
     let watch = Watch {
         handlers_at_start: count_handlers(),
-        message: Cell::default(),
+        uncaught: Cell::default(),
     };
     let _forget = Forget;
     WATCH.set(&watch);
-    (routine(), watch.message.take())
+    (routine(), watch.uncaught.take())
 }
 
 /// The panic hook calls this.
@@ -53,8 +67,10 @@ pub(super) fn note_panic(info: &PanicHookInfo<'_>) {
     if let Some(watch) = unsafe { WATCH.get().as_ref() }
         && count_handlers() == watch.handlers_at_start + 1
     {
-        let message = virtual_clock::text_of(info.payload());
-        watch.message.set(Some(message.to_owned()));
+        watch.uncaught.set(Some(Uncaught {
+            text: virtual_clock::text_of(info.payload()).to_owned(),
+            scope_panics: virtual_clock::scope_panics(),
+        }));
     }
 }
 

@@ -1,7 +1,8 @@
 //! The panics of adopted threads inside a run.
 
+use std::ffi::c_void;
 use std::panic::catch_unwind;
-use std::thread;
+use std::{ptr, thread};
 
 use final_runtime as vt;
 
@@ -55,6 +56,32 @@ fn a_panic_that_is_caught_or_joined_does_not() {
                 });
             };
             catch_unwind(in_scope).unwrap_err();
+            let with_handle = || {
+                thread::scope(|scope| {
+                    let _handle = scope.spawn(fail);
+                    thread::sleep(SECOND);
+                });
+            };
+            catch_unwind(with_handle).unwrap_err();
         });
     });
+}
+
+#[test]
+fn nor_does_one_that_a_thread_of_a_c_library_catches() {
+    extern "C" fn routine(_: *mut c_void) -> *mut c_void {
+        catch_unwind(fail).unwrap_err();
+        ptr::null_mut()
+    }
+    ordinary_only!();
+    // SAFETY: the pointer is to a live local, and the routine ignores its argument.
+    let start = || unsafe {
+        let mut id = 0;
+        assert_eq!(
+            libc::pthread_create(&mut id, ptr::null(), routine, ptr::null_mut()),
+            0
+        );
+        libc::pthread_detach(id)
+    };
+    assert_eq!(simulate(1, move || vt::adopt(start)), 0);
 }

@@ -34,16 +34,6 @@ pub(crate) fn current() -> Thread {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct ThreadId(u64);
 
-impl ThreadId {
-    pub(crate) fn from_u64(number: u64) -> Option<Self> {
-        (number != 0).then_some(Self(number))
-    }
-
-    pub(crate) fn as_u64(&self) -> u64 {
-        self.0
-    }
-}
-
 pub(crate) fn current_id() -> ThreadId {
     current().id()
 }

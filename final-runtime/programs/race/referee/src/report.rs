@@ -60,7 +60,13 @@ pub(crate) fn rounded(value: f64) -> String {
 
 /// What was measured, the target, and whether it is met.
 pub(crate) fn verdict(comparison: &Comparison) -> [String; 3] {
-    let value = rounded(comparison.value);
+    let value = match comparison.goal {
+        // A narrow miss must not look the same as its target.
+        Goal::Ratio(Some(least)) if rounded(least) == rounded(comparison.value) => {
+            format!("{:.3}", comparison.value)
+        }
+        _ => rounded(comparison.value),
+    };
     let (measured, target) = match comparison.goal {
         Goal::Ratio(None) => (format!("{value}×"), "none".into()),
         Goal::Ratio(Some(least)) => (format!("{value}×"), format!("≥ {}×", rounded(least))),
