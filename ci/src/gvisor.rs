@@ -30,6 +30,7 @@ const LEFT_OUT: &[&str] = &[
     "memory::waiters_that_time_out",
     "memory::nested_scopes_take_memory",
     "memory::page_tables_come_back",
+    "memory::the_heap_comes_back",
     "the_million_example_measures_its_sleepers",
     "select::a_loop_whose_timeouts_never_fire_takes_no_more_memory",
     "idleness::",

@@ -150,6 +150,15 @@ pub(crate) unsafe fn discard(pages: Range<usize>) -> bool {
     false
 }
 
+/// Asks `malloc` to give back its free pages. By itself glibc's gives back only the end of a heap.
+pub(crate) fn trim_heap() {
+    // SAFETY: the call takes no pointer.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 /// Starts to bring the cache line at `address` to this core.
 #[inline]
 pub(crate) fn prefetch(address: usize) {

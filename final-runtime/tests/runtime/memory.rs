@@ -152,6 +152,26 @@ fn page_tables_come_back_although_a_few_threads_of_a_burst_stay() {
     .succeeded();
 }
 
+#[test]
+#[cfg_attr(qemu, ignore = "qemu's own memory would count")]
+fn the_heap_comes_back_although_a_few_threads_of_a_burst_stay() {
+    ordinary_only!();
+    in_process(&[], || {
+        let before = resident_mib();
+        let spawn = |_| crate::kind::Kind::Compact.spawn(vt::park);
+        let threads = Vec::from_iter((0..50_000).map(spawn));
+        wait_until(|| vt::metrics().parked_threads == threads.len());
+        let peak = resident_mib() - before;
+        for (index, thread) in threads.into_iter().enumerate() {
+            if index % 500 != 499 {
+                thread.thread().unpark();
+            }
+        }
+        wait_until(|| resident_mib() < before + peak / 3);
+    })
+    .succeeded();
+}
+
 /// Linux 6.14 and later can, if they are configured to.
 fn kernel_frees_page_tables() -> bool {
     const LEN: usize = 8 << 30;

@@ -6,8 +6,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::rt::scheduler::{RegistryKey, Scheduler};
+use crate::rt::scheduler::{CallKind, RegistryKey, Scheduler};
 use crate::rt::task::TaskRef;
+use crate::sys::memory;
 use crate::time::CoarseInstant;
 
 const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
@@ -18,6 +19,9 @@ const PERIOD_PER_THREAD: Duration = Duration::from_micros(10);
 /// The watchdog works for about this long at a time, so that it misses no tick.
 const STEP: Duration = Duration::from_micros(300);
 
+/// After so many threads have ended, their headers and closures have left megabytes free in the heap.
+const LARGE_BURST: u64 = 10_000;
+
 #[derive(Default)]
 pub(super) struct Housekeeping {
     due: Option<Instant>,
@@ -27,6 +31,8 @@ pub(super) struct Housekeeping {
     /// Threads that parked before this have been trimmed.
     trimmed_before: CoarseInstant,
     pass: Option<Pass>,
+    /// The most threads that have been seen alive since the heap was last trimmed.
+    most_threads: u64,
 }
 
 struct Pass {
@@ -42,6 +48,7 @@ impl Housekeeping {
         let has_run = std::mem::replace(&mut self.turns, turns) != turns;
         if has_run {
             self.last_activity = CoarseInstant::advance(now);
+            self.most_threads = self.most_threads.max(live_threads(scheduler));
         }
         if self.due.is_none() && (has_run || scheduler.stacks.has_warm()) {
             self.due = Some(now + period(scheduler));
@@ -52,9 +59,19 @@ impl Housekeeping {
             self.due = is_more_to_come.then(|| Instant::now() + period(scheduler));
             if !is_more_to_come {
                 scheduler.shrink();
+                self.trim_heap_after_burst(scheduler);
             }
         }
         Some(self.due?.saturating_duration_since(now))
+    }
+
+    fn trim_heap_after_burst(&mut self, scheduler: &Scheduler) {
+        let live = live_threads(scheduler);
+        if self.most_threads >= live + LARGE_BURST {
+            self.most_threads = live;
+            // It can take many ticks. If the OS refuses the pool a thread, the heap stays as it is.
+            let _ = scheduler.offload(CallKind::User, Box::new(memory::trim_heap));
+        }
     }
 
     /// Returns whether the pass has ended.
@@ -94,7 +111,11 @@ impl Housekeeping {
     }
 }
 
+fn live_threads(scheduler: &Scheduler) -> u64 {
+    scheduler.workers.shutdown.count().live()
+}
+
 fn period(scheduler: &Scheduler) -> Duration {
-    let threads = u32::try_from(scheduler.workers.shutdown.count().live()).unwrap_or(u32::MAX);
+    let threads = u32::try_from(live_threads(scheduler)).unwrap_or(u32::MAX);
     SHORTEST_PERIOD.max(PERIOD_PER_THREAD * threads)
 }
