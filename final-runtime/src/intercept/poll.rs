@@ -19,7 +19,7 @@ use crate::rt::scheduler;
 use crate::rt::task::{Blocker, BlockerKind};
 use crate::rt::tls::interpose::{Symbol, weak_symbol};
 use crate::sys::fd::{self, Direction};
-use crate::time::Instant;
+use crate::time::{Instant, virtual_clock};
 
 /// A call's timeout. A negative number of milliseconds stands for none.
 fn from_millis(millis: c_int) -> Option<Duration> {
@@ -87,6 +87,8 @@ fn wait_for_any(
             return result;
         }
     }
+    // A run of `test::run` leaves no hints, so its threads park only below.
+    virtual_clock::note_awaited(wanted.iter().map(|&(fd, _)| fd));
     let mut hints = hints.into_iter().flatten();
     let watch = |(fd, direction)| {
         // SAFETY: the attempt has just found it open. It goes only to system calls.
@@ -98,6 +100,7 @@ fn wait_for_any(
     };
     let watched = Vec::from_iter(wanted.into_iter().map(watch));
     let result = Watched::retry_on_any(&watched, &wait, attempt);
+    virtual_clock::forget_awaited();
     for (watched, direction) in watched.iter().take(FEW) {
         watched.leave_hint(*direction, began, None);
     }

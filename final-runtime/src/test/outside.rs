@@ -40,26 +40,31 @@ pub(super) fn failure(thread: impl std::fmt::Display, what: &str) -> String {
 }
 
 impl Outside {
-    /// Looks at the wait that `thread` has just begun.
+    /// Looks at the wait that `thread` has just begun. If that is a wait for any of several
+    /// descriptors, they are in `awaited`.
     pub(super) fn check_wait(
         &mut self,
         thread: &TaskRef,
         blocker: Blocker,
+        awaited: &[RawFd],
         sockets: &Sockets,
     ) -> Result<(), String> {
-        let what = match (blocker.kind, descriptor_of(blocker)) {
-            (BlockerKind::Child, _) => Some("a child process"),
-            (BlockerKind::OsThread, _) => Some("the end of an OS thread"),
-            (_, Some(number)) => {
-                // SAFETY: the thread waits on it, and no other thread of the run has run since. It
-                // goes only to calls that change nothing.
-                let fd = unsafe { BorrowedFd::borrow_raw(number) };
-                if let Some(ends) = Ends::of(fd).filter(|&ends| sockets.leads_outside(ends)) {
-                    self.doubtful.push((ends, thread.metadata.to_string()));
-                }
-                self.other_process_behind(fd)
+        let mut check = |&number: &RawFd| {
+            // SAFETY: the thread waits on it, and no other thread of the run has run since. It
+            // goes only to calls that change nothing.
+            let fd = unsafe { BorrowedFd::borrow_raw(number) };
+            if let Some(ends) = Ends::of(fd).filter(|&ends| sockets.leads_outside(ends)) {
+                self.doubtful.push((ends, thread.metadata.to_string()));
             }
-            _ => None,
+            self.other_process_behind(fd)
+        };
+        let what = match blocker.kind {
+            BlockerKind::Child => Some("a child process"),
+            BlockerKind::OsThread => Some("the end of an OS thread"),
+            BlockerKind::Poll | BlockerKind::Select if !awaited.is_empty() => {
+                awaited.iter().find_map(check)
+            }
+            _ => descriptor_of(blocker).and_then(|number| check(&number)),
         };
         what.map_or(Ok(()), |what| Err(failure(&thread.metadata, what)))
     }

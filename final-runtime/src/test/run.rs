@@ -179,7 +179,7 @@ impl Director<'_, '_> {
         self.sockets.deliver(&notes.sockets)?;
         if let Some(blocker) = step.waits_for {
             self.outside
-                .check_wait(&step.thread, blocker, &self.sockets)?;
+                .check_wait(&step.thread, blocker, &notes.awaited, &self.sockets)?;
         }
         Ok(true)
     }

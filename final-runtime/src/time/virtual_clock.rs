@@ -92,6 +92,8 @@ fn monotonic_reading(instant: std::time::Instant) -> Duration {
 pub(crate) struct Notes {
     /// In the order of their latest use.
     pub(crate) sockets: Vec<UsedSocket>,
+    /// The descriptors of the `poll` or `select!` that the thread is in. A blocker has room for one.
+    pub(crate) awaited: Vec<RawFd>,
     /// The first panic that no joiner will get.
     pub(crate) lost_panic: Option<String>,
 }
@@ -226,6 +228,18 @@ pub(crate) fn note_use(number: RawFd) {
         }
     }
     with_installed(|clock| note(clock, number));
+}
+
+/// Tells the caller's run, if it has one, that the caller is about to wait for any of these
+/// descriptors. [`forget_awaited`] follows when the wait is over.
+#[inline]
+pub(crate) fn note_awaited(numbers: impl IntoIterator<Item = RawFd>) {
+    with_installed(|clock| clock.notes.lock().awaited.extend(numbers));
+}
+
+#[inline]
+pub(crate) fn forget_awaited() {
+    with_installed(|clock| clock.notes.lock().awaited.clear());
 }
 
 /// Fails the caller's run, if it has one, because `thread` has panicked and nobody will join it.

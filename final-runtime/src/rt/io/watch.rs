@@ -14,6 +14,7 @@ use crate::rt::park::Ticket;
 use crate::rt::poller::Registry;
 use crate::rt::{scheduler, task};
 use crate::sys::fd::{self, Direction};
+use crate::time::virtual_clock;
 use crate::util::ForeignWaker;
 
 /// A socket, pipe or other descriptor that can be waited for without using it: in the
@@ -118,11 +119,13 @@ impl<'a> Watch<'a> {
     /// `false` if that has come already.
     pub(crate) fn add_waiter(&mut self) -> io::Result<bool> {
         self.register(true)?;
+        virtual_clock::note_awaited([self.source.fd.as_raw_fd()]);
         self.ticket = self.readiness().add_waiter(self.snapshot);
         Ok(self.ticket.is_some())
     }
 
     pub(crate) fn withdraw(&mut self) {
+        virtual_clock::forget_awaited();
         if let Some(ticket) = self.ticket.take() {
             self.readiness().withdraw(ticket);
         }

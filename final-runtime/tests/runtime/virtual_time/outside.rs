@@ -1,6 +1,8 @@
 //! Waits for things outside a run.
 
 use std::io::Read;
+#[cfg(intercept)]
+use std::os::fd::{AsRawFd, OwnedFd};
 
 use final_runtime as vt;
 
@@ -52,6 +54,74 @@ fn a_wait_for_a_server_outside_fails_although_it_has_a_timeout() {
         drop(vt::timeout(DAY, || stream.read(&mut [0])));
     });
     assert_waited_outside(&report, &address.to_string());
+}
+
+#[test]
+fn each_descriptor_of_a_select_is_checked() {
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let report = failure(move || {
+        let (own, _writer) = vt::io::pipe().unwrap();
+        let stream = vt::net::TcpStream::connect(address).unwrap();
+        vt::select! { readable(own) -> _ => {}, readable(stream) -> _ => {}, timeout(DAY) => {} }
+    });
+    assert_waited_outside(&report, &address.to_string());
+}
+
+/// Waits for a day, or until one of the descriptors is readable. Gives how many are.
+#[cfg(intercept)]
+fn poll(descriptors: &[&dyn AsRawFd]) -> i32 {
+    let mut requests = Vec::from_iter(descriptors.iter().map(|fd| libc::pollfd {
+        fd: fd.as_raw_fd(),
+        events: libc::POLLIN,
+        revents: 0,
+    }));
+    let (count, millis) = (requests.len() as libc::nfds_t, DAY.as_millis() as i32);
+    // SAFETY: the vector has that length.
+    unsafe { libc::poll(requests.as_mut_ptr(), count, millis) }
+}
+
+#[cfg(intercept)]
+#[test]
+fn each_descriptor_of_a_poll_is_checked() {
+    ordinary_only!();
+    let poll_among_own = |outside: OwnedFd, place: usize| {
+        failure(move || {
+            let pipes = [(); 11].map(|()| std::io::pipe().unwrap());
+            let mut all = Vec::from_iter(pipes.iter().map(|pipe| &pipe.0 as &dyn AsRawFd));
+            all.insert(place, &outside);
+            poll(&all);
+        })
+    };
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    for place in [0, 1, 11] {
+        let stream = std::net::TcpStream::connect(address).unwrap();
+        assert_waited_outside(&poll_among_own(stream.into(), place), &address.to_string());
+
+        let mut child = cat();
+        let report = poll_among_own(child.stdout.take().unwrap().into(), place);
+        assert_waited_outside(&report, "a pipe to another process");
+        child.wait().unwrap();
+    }
+}
+
+#[cfg(intercept)]
+#[test]
+fn a_poll_of_the_runs_own_descriptors_does_not_fail() {
+    ordinary_only!();
+    super::simulate(42, || {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        let (near, _far) = std::os::unix::net::UnixStream::pair().unwrap();
+        assert_eq!(poll(&[&near, &reader]), 0);
+        vt::scope(|scope| {
+            scope.spawn(|| {
+                vt::sleep(DAY / 2);
+                std::io::Write::write_all(&mut writer, b"x").unwrap();
+            });
+            assert_eq!(poll(&[&near, &reader]), 1);
+        });
+    });
 }
 
 #[test]
