@@ -41,7 +41,8 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
 fn copy_project(sh: &Shell, project: &Path, library: &str) -> Result<()> {
     sh.create_dir(project)?;
     let _inside = sh.push_dir(FOLDER);
-    cmd!(sh, "cp -R Cargo.lock table.md tests {project}").run()?;
+    // The C++ source is a link, so `-L` copies its target.
+    cmd!(sh, "cp -RL Cargo.lock table.md tests {project}").run()?;
     let manifest = sh.read_file("Cargo.toml")?;
     ensure!(
         manifest.contains(LIBRARY_IN_CHECKOUT),

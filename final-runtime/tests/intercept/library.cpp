@@ -38,3 +38,18 @@ extern "C" long sleep_in_catch(long value) {
         return std::uncaught_exceptions() == 0 ? caught : -1;
     }
 }
+
+// The same around a read of one byte. Gives -1 if the read fails. `checks/crates` calls it.
+extern "C" long read_in_catch(int fd, long value) {
+    try {
+        try {
+            throw value;
+        } catch (...) {
+            char byte;
+            if (read(fd, &byte, 1) != 1) return -1;
+            throw;
+        }
+    } catch (long caught) {
+        return std::uncaught_exceptions() == 0 ? caught : -2;
+    }
+}

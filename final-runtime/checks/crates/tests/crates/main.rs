@@ -2,6 +2,7 @@
 //! guide includes. `cargo ci crates` runs it beside the databases that it needs.
 
 mod clients;
+mod cpp;
 mod databases;
 mod descriptors;
 mod locks;
@@ -22,6 +23,7 @@ type Row = (&'static str, &'static str, fn(usize) -> Scene);
 #[rustfmt::skip]
 const ROWS: &[Row] = &[
     ("`attohttpc`", "a request", clients::attohttpc),
+    ("a C++ library", "`read`, inside a `catch`", cpp::read_in_catch),
     ("`crossbeam-channel`", "`select!`", locks::crossbeam_channel),
     ("`crossbeam-utils`", "`WaitGroup::wait`", locks::crossbeam_utils),
     ("`dashmap`", "`get`, of an entry that is locked", locks::dashmap),

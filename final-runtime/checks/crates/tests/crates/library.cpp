@@ -1,0 +1,1 @@
+../../../../tests/intercept/library.cpp
