@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_void};
+use std::os::unix::thread::JoinHandleExt;
 use std::sync::{Arc, Barrier, mpsc};
 use std::{ptr, thread};
 
@@ -28,6 +29,7 @@ unsafe extern "C-unwind" {
         argument: *mut c_void,
     ) -> i32;
     fn pthread_exit(result: *mut c_void) -> !;
+    safe fn pause() -> i32;
 }
 
 /// Starts an adopted thread, whose argument is the address of `flag`.
@@ -153,6 +155,39 @@ on_one_carrier!(
             assert_eq!(libc::pthread_join(id, &mut result), 0);
         }
         assert_eq!(result.addr(), 42);
+    }
+
+    fn pthread_cancel_is_refused_and_the_thread_goes_on() {
+        let (sender, receiver) = mpsc::channel();
+        let thread = adopted(move || {
+            let received = receiver.recv();
+            // To glibc, a sleep is a cancellation point.
+            vt::pin(|| thread::sleep(MOMENT));
+            received
+        });
+        // SAFETY: the thread has not been joined.
+        let status = unsafe { libc::pthread_cancel(thread.as_pthread_t()) };
+        sender.send(7).unwrap();
+        assert_eq!((status, thread.join().unwrap()), (libc::ENOTSUP, Ok(7)));
+    }
+
+    fn pthread_cancel_ends_an_os_thread() {
+        extern "C-unwind" fn routine(_: *mut c_void) -> *mut c_void {
+            loop {
+                pause();
+            }
+        }
+        let (mut id, mut result) = (0, ptr::null_mut());
+        // SAFETY: the thread has nothing to drop and is joined once. The pointers are to live locals.
+        unsafe {
+            assert_eq!(
+                pthread_create(&mut id, ptr::null(), routine, ptr::null_mut()),
+                0
+            );
+            assert_eq!(libc::pthread_cancel(id), 0);
+            assert_eq!(libc::pthread_join(id, &mut result), 0);
+        }
+        assert_eq!(result.addr(), usize::MAX, "it is not `PTHREAD_CANCELED`");
     }
 
     /// C code often starts its workers while it holds the mutex of their pool.

@@ -201,7 +201,7 @@ on_one_carrier!(
             let status =
                 unsafe { libc::setsockopt(fd, libc::SOL_SOCKET, libc::SO_RCVLOWAT, mark, 4) };
             assert_eq!(status, 0);
-            for form in Form::all(0) {
+            for form in Form::reads(0) {
                 send_word(&writer);
                 // TCP wakes a reader only when as many bytes as the mark are unread.
                 parks(

@@ -12,6 +12,7 @@ use std::{io, mem, ptr};
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::fs::{Mode, OFlags};
 
+use crate::fortified::{__poll_chk, __ppoll_chk, __read_chk, __recv_chk, __recvfrom_chk};
 use crate::harness::scratch;
 
 pub(crate) type Outcome<T> = Result<T, i32>;
@@ -171,7 +172,8 @@ pub(crate) fn flags_of(fd: impl AsFd) -> OFlags {
     rustix::fs::fcntl_getfl(fd).unwrap()
 }
 
-/// The form of a read or a write. The last three are for sockets, and have the call's flags.
+/// The form of a read or a write. Those that have the call's flags are for sockets. Only reads have
+/// the fortified forms.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Form {
     Plain,
@@ -179,10 +181,13 @@ pub(crate) enum Form {
     Socket(c_int),
     Addressed(c_int),
     Message(c_int),
+    FortifiedPlain,
+    FortifiedSocket(c_int),
+    FortifiedAddressed(c_int),
 }
 
 impl Form {
-    pub(crate) fn all(flags: c_int) -> [Self; 5] {
+    pub(crate) fn writes(flags: c_int) -> [Self; 5] {
         [
             Self::Plain,
             Self::Vectored,
@@ -192,10 +197,20 @@ impl Form {
         ]
     }
 
+    pub(crate) fn reads(flags: c_int) -> Vec<Self> {
+        let fortified = [
+            Self::FortifiedPlain,
+            Self::FortifiedSocket(flags),
+            Self::FortifiedAddressed(flags),
+        ];
+        [&Self::writes(flags)[..], &fortified].concat()
+    }
+
     pub(crate) fn flags(self) -> Option<c_int> {
         match self {
-            Self::Plain | Self::Vectored => None,
+            Self::Plain | Self::Vectored | Self::FortifiedPlain => None,
             Self::Socket(flags) | Self::Addressed(flags) | Self::Message(flags) => Some(flags),
+            Self::FortifiedSocket(flags) | Self::FortifiedAddressed(flags) => Some(flags),
         }
     }
 
@@ -213,6 +228,11 @@ impl Form {
                     libc::recvfrom(fd, at, len, flags, ptr::null_mut(), ptr::null_mut())
                 }
                 Self::Message(flags) => libc::recvmsg(fd, &mut message(&mut parts), flags),
+                Self::FortifiedPlain => __read_chk(fd, at, len, len),
+                Self::FortifiedSocket(flags) => __recv_chk(fd, at, len, len, flags),
+                Self::FortifiedAddressed(flags) => {
+                    __recvfrom_chk(fd, at, len, len, flags, ptr::null_mut(), ptr::null_mut())
+                }
             }
         })?;
         bytes.truncate(count);
@@ -234,6 +254,7 @@ impl Form {
                 Self::Socket(flags) => libc::send(fd, at, len, flags),
                 Self::Addressed(flags) => libc::sendto(fd, at, len, flags, ptr::null(), 0),
                 Self::Message(flags) => libc::sendmsg(fd, &message(&mut parts), flags),
+                _ => panic!("no write has the form {self:?}"),
             }
         })
     }
@@ -290,6 +311,8 @@ fn has_epoll_pwait2() -> bool {
 pub(crate) enum Poller {
     Poll,
     Ppoll,
+    FortifiedPoll,
+    FortifiedPpoll,
     Select,
     Pselect,
     Epoll,
@@ -298,9 +321,11 @@ pub(crate) enum Poller {
 }
 
 impl Poller {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Poll,
         Self::Ppoll,
+        Self::FortifiedPoll,
+        Self::FortifiedPpoll,
         Self::Select,
         Self::Pselect,
         Self::Epoll,
@@ -329,16 +354,18 @@ impl Poller {
         // epoll descriptor gets one owner.
         unsafe {
             match self {
-                Self::Poll | Self::Ppoll => {
+                Self::Poll | Self::Ppoll | Self::FortifiedPoll | Self::FortifiedPpoll => {
                     let mut request = libc::pollfd {
                         fd,
                         events: libc::POLLIN,
                         revents: 0,
                     };
-                    let count = outcome(if self == Self::Poll {
-                        libc::poll(&mut request, 1, millis)
-                    } else {
-                        libc::ppoll(&mut request, 1, spec, no_mask)
+                    let room = size_of_val(&request);
+                    let count = outcome(match self {
+                        Self::Poll => libc::poll(&mut request, 1, millis),
+                        Self::Ppoll => libc::ppoll(&mut request, 1, spec, no_mask),
+                        Self::FortifiedPoll => __poll_chk(&mut request, 1, millis, room),
+                        _ => __ppoll_chk(&mut request, 1, spec, no_mask, room),
                     })?;
                     Ok((count, request.revents as u32))
                 }

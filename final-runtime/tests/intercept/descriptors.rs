@@ -26,9 +26,8 @@ pub(crate) fn receive_word(reader: &impl AsRawFd) {
     assert_eq!(Form::Plain.read(reader, 8), Ok(WORD.to_vec()));
 }
 
-fn forms(kind: Kind) -> impl Iterator<Item = Form> {
-    Form::all(0)
-        .into_iter()
+fn forms(kind: Kind, all: impl IntoIterator<Item = Form>) -> impl Iterator<Item = Form> {
+    all.into_iter()
         .filter(move |form| kind.is_socket() || form.flags().is_none())
 }
 
@@ -71,7 +70,7 @@ on_one_carrier!(
         for kind in Kind::ALL {
             let (reader, writer) = kind.pair();
             let flags = flags_of(&reader);
-            for form in forms(kind) {
+            for form in forms(kind, Form::reads(0)) {
                 let read = || {
                     assert_eq!(
                         form.read(&reader, 8),
@@ -93,7 +92,7 @@ on_one_carrier!(
         for kind in streams() {
             let (reader, writer) = narrow_pair(kind);
             let flags = flags_of(&writer);
-            for form in forms(kind) {
+            for form in forms(kind, Form::writes(0)) {
                 let write = || {
                     assert_eq!(
                         form.write(&writer, &bytes),
@@ -212,7 +211,10 @@ on_one_carrier!(
 
     fn msg_waitall_parks_until_it_has_everything() {
         let (reader, writer) = Kind::Tcp.pair();
-        for form in &Form::all(MSG_WAITALL)[2..] {
+        for form in Form::reads(MSG_WAITALL)
+            .iter()
+            .filter(|form| form.flags().is_some())
+        {
             send_word(&writer);
             parks(
                 || assert_eq!(form.read(&reader, 16), Ok(WORD.repeat(2))),
@@ -312,7 +314,8 @@ on_one_carrier!(
     fn a_read_is_cancellable_and_loses_nothing() {
         for kind in Kind::ALL {
             let (reader, writer) = kind.pair();
-            forms(kind).for_each(|form| is_cancellable(|| form.read(&reader, 8).map(drop)));
+            forms(kind, Form::reads(0))
+                .for_each(|form| is_cancellable(|| form.read(&reader, 8).map(drop)));
             send_word(&writer);
             receive_word(&reader);
         }

@@ -129,7 +129,7 @@ impl Sequence {
             .random
             .choice([0, 0, MSG_PEEK, MSG_WAITALL, MSG_DONTWAIT])
             .unwrap();
-        let form = self.random.choice(Form::all(flags)).unwrap();
+        let form = self.random.choice(Form::reads(flags)).unwrap();
         let flags = form.flags().unwrap_or(0);
         let least = usize::from(self.unread == 0 || !self.kind.is_stream());
         let most = self.random.choice([10, 900]).unwrap();
@@ -162,7 +162,7 @@ impl Sequence {
             return self.read();
         }
         let flags = self.random.choice([0, MSG_DONTWAIT]).unwrap();
-        let form = self.random.choice(Form::all(flags)).unwrap();
+        let form = self.random.choice(Form::writes(flags)).unwrap();
         let len = self.random.usize(usize::from(!self.kind.is_stream())..600);
         let bytes = self.bytes(len);
         let result = form.write(&self.writer, &bytes);
@@ -190,7 +190,7 @@ impl Sequence {
             return;
         }
         let forms = if self.kind.is_socket() { 5 } else { 2 };
-        let form = Form::all(0)[self.random.usize(..forms)];
+        let form = Form::writes(0)[self.random.usize(..forms)];
         let bytes = noise(self.random.usize(300_000..400_000));
         let unread = std::mem::take(&mut self.unread);
         let drain = || assert!(read_exactly(&self.reader, unread + bytes.len())[unread..] == bytes);
@@ -272,7 +272,7 @@ impl Sequence {
                 .unwrap();
         }
         wait_until(|| has_events(&self.reader));
-        let reads = Form::all(0).map(|form| form.read(&self.reader, 9));
+        let reads = Vec::from_iter(Form::reads(0).iter().map(|form| form.read(&self.reader, 9)));
         let polls = Poller::ALL.map(|poller| poller.wait(&self.reader, -1));
         self.log.push(format!("at the end: {reads:?} {polls:?}"));
         self.log

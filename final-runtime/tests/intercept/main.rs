@@ -42,9 +42,13 @@ mod descriptors;
 #[cfg(intercept)]
 mod differential;
 #[cfg(intercept)]
+mod fortified;
+#[cfg(intercept)]
 mod hints;
 #[cfg(intercept)]
 mod locks;
+#[cfg(intercept)]
+mod lookups;
 mod mixed_streams;
 #[cfg(intercept)]
 mod process;

@@ -18,11 +18,22 @@ fn alone(test: fn()) {
     in_process(&[], move || run_with(quiet(1), test)).succeeded();
 }
 
+type Install = unsafe extern "C" fn(c_int, libc::sighandler_t) -> libc::sighandler_t;
+
+unsafe extern "C" {
+    fn sigset(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t;
+    fn __sysv_signal(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t;
+}
+
+/// Each call that installs a handler, and whether that handler stays after it has run.
+const INSTALLS: [(Install, bool); 3] =
+    [(libc::signal, true), (sigset, true), (__sysv_signal, false)];
+
 /// Runs `handler` on top of the caller.
-fn raise(handler: extern "C" fn(c_int)) {
+fn raise(install: Install, handler: extern "C" fn(c_int)) {
     // SAFETY: the handler has the right type, and nothing else in this process uses the signal.
     unsafe {
-        libc::signal(libc::SIGUSR1, handler as libc::sighandler_t);
+        install(libc::SIGUSR1, handler as libc::sighandler_t);
         assert_eq!(libc::raise(libc::SIGUSR1), 0);
     }
 }
@@ -36,9 +47,33 @@ fn a_signal_handler_that_sleeps_keeps_the_carrier() {
         CALLS.fetch_add(1, SeqCst);
     }
     alone(|| {
-        let neighbour = vt::spawn(|| CALLS.load(SeqCst));
-        raise(handler);
-        assert_eq!(neighbour.join().unwrap(), 1);
+        for ((install, _), calls) in INSTALLS.into_iter().zip(1..) {
+            let neighbour = vt::spawn(|| CALLS.load(SeqCst));
+            raise(install, handler);
+            assert_eq!(neighbour.join().unwrap(), calls);
+        }
+    });
+}
+
+#[test]
+fn each_call_that_installs_a_handler_gives_back_the_programs_own() {
+    extern "C" fn handler(_: c_int) {}
+    const SIG_HOLD: libc::sighandler_t = 2;
+    // SAFETY: the handler has the right type, and nothing else in this process uses the signal.
+    alone(|| unsafe {
+        let (signal, handler) = (libc::SIGUSR1, handler as extern "C" fn(_));
+        let address = handler as libc::sighandler_t;
+        for (install, stays) in INSTALLS {
+            assert_eq!(install(signal, address), libc::SIG_DFL);
+            assert_eq!(install(signal, libc::SIG_IGN), address);
+            raise(install, handler);
+            let left = if stays { address } else { libc::SIG_DFL };
+            assert_eq!(install(signal, libc::SIG_DFL), left);
+            assert_eq!(install(libc::SIGKILL, address), libc::SIG_ERR);
+        }
+        sigset(signal, address);
+        assert_eq!(sigset(signal, SIG_HOLD), address);
+        assert_eq!(sigset(signal, address), SIG_HOLD);
     });
 }
 
@@ -48,7 +83,7 @@ fn a_signal_handlers_futex_wake_reaches_a_parked_thread() {
     extern "C" fn handler(_: c_int) {
         set_and_wake(&WORD);
     }
-    alone(|| parks(|| wait_while_zero(&WORD), || raise(handler)));
+    alone(|| parks(|| wait_while_zero(&WORD), || raise(libc::signal, handler)));
 }
 
 /// The child also closes its copy of a descriptor on which the parent is waiting.
