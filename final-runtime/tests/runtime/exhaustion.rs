@@ -235,35 +235,6 @@ fn a_childs_output_is_collected_when_there_are_no_descriptors_left() {
     .succeeded();
 }
 
-/// Makes a system call fail with `EPERM` on this OS thread, and on those that it starts. Returns
-/// false where there is no seccomp.
-fn refuse(call: libc::c_long) -> bool {
-    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, c_ulong};
-    let step = |code: u32, jf, k| libc::sock_filter {
-        code: code as u16,
-        jt: 0,
-        jf,
-        k,
-    };
-    let mut steps = [
-        // The call's number is the first word of what a filter sees.
-        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ, 1, call as u32),
-        step(BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
-        step(BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
-    ];
-    let filter = libc::sock_fprog {
-        len: steps.len() as u16,
-        filter: steps.as_mut_ptr(),
-    };
-    let [on, unused, mode] = [1, 0, libc::SECCOMP_MODE_FILTER].map(c_ulong::from);
-    // SAFETY: the only pointer is to `filter`, which the kernel copies with its steps.
-    unsafe {
-        libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, unused, unused, unused) == 0
-            && libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const filter) == 0
-    }
-}
-
 #[test]
 fn a_runtime_whose_carriers_are_refused_a_signal_stack_is_not_built() {
     ordinary_only!();

@@ -14,6 +14,8 @@ mod channel_sequences;
 mod channels;
 mod compact;
 mod context;
+#[cfg(target_os = "linux")]
+mod costs;
 mod descriptors;
 mod dump;
 #[cfg(target_os = "linux")]

@@ -113,10 +113,13 @@ const DEPTH: u32 = 14;
 struct Census {
     now: AtomicUsize,
     peak: AtomicUsize,
+    /// Each thread calls it as it begins.
+    on_begin: Option<extern "C" fn()>,
 }
 
 impl Census {
     fn count(&self, work: impl FnOnce()) {
+        self.on_begin.inspect(|on_begin| on_begin());
         self.peak
             .fetch_max(self.now.fetch_add(1, SeqCst) + 1, SeqCst);
         work();
@@ -137,7 +140,8 @@ fn processor_time() -> Duration {
 
 /// A carrier runs a tree as chains of joins, each with at most one thread for every level. It starts
 /// another chain only after each has had a time slice, so `n` chains take `n * n / 2` slices. That
-/// makes dozens of threads in an optimised build, and more in a slow one.
+/// makes dozens of threads in an optimised build, and more in a slow one. A test below has the
+/// bound for an optimised build.
 fn assert_few_in_progress(tree: fn(u32, &Arc<Census>)) {
     const SLICE: Duration = Duration::from_micros(200);
     let check = move |carriers: usize| {
@@ -152,30 +156,63 @@ fn assert_few_in_progress(tree: fn(u32, &Arc<Census>)) {
     in_process(&[], move || (1..=2).for_each(check)).succeeded();
 }
 
+fn tree_of_joins(depth: u32, census: &Arc<Census>) {
+    let half = |_| {
+        let census = census.clone();
+        vt::spawn(move || tree_of_joins(depth - 1, &census))
+    };
+    census.count(|| drop(join_all((0..depth.min(1) * 2).map(half))));
+}
+
+fn tree_of_scopes(depth: u32, census: &Arc<Census>) {
+    census.count(|| {
+        vt::scope(|scope| {
+            for _ in 0..depth.min(1) * 2 {
+                scope.spawn(|| tree_of_scopes(depth - 1, census));
+            }
+        });
+    });
+}
+
 #[test]
 fn a_tree_of_joins_keeps_few_threads_started() {
     ordinary_only!();
-    fn tree(depth: u32, census: &Arc<Census>) {
-        let half = |_| {
-            let census = census.clone();
-            vt::spawn(move || tree(depth - 1, &census))
-        };
-        census.count(|| drop(join_all((0..depth.min(1) * 2).map(half))));
-    }
-    assert_few_in_progress(tree);
+    assert_few_in_progress(tree_of_joins);
 }
 
 #[test]
 fn a_tree_of_scopes_keeps_few_threads_started() {
     ordinary_only!();
-    fn tree(depth: u32, census: &Arc<Census>) {
-        census.count(|| {
-            vt::scope(|scope| {
-                for _ in 0..depth.min(1) * 2 {
-                    scope.spawn(|| tree(depth - 1, census));
-                }
+    assert_few_in_progress(tree_of_scopes);
+}
+
+/// The process has a clock that only the tree's threads move, each by about the time that it takes
+/// in an optimised build. So the slices end at the same points in any build and on any machine.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_tree_of_threads_that_take_100_nanoseconds_each_has_only_dozens_started() {
+    ordinary_only!();
+    let clock = crate::c_library::library::Built::from_c("stepped_clock.c", &[]);
+    let function = |name: &std::ffi::CStr| {
+        // SAFETY: the name is a C string.
+        let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
+        // SAFETY: it is null, or a function of this type in a library that is never unloaded.
+        unsafe { std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn()>>(address) }
+    };
+    in_process(&[("LD_PRELOAD", clock.path())], move || {
+        let release = function(c"release_clock").expect("the clock is loaded");
+        for tree in [tree_of_joins, tree_of_scopes] {
+            let census = Arc::new(Census {
+                on_begin: function(c"step_clock"),
+                ..Census::default()
             });
-        });
-    }
-    assert_few_in_progress(tree);
+            let peak = run_on(1, move || {
+                tree(DEPTH, &census);
+                release();
+                census.peak.load(SeqCst)
+            });
+            assert!(peak < 100, "{peak} threads were in progress at once");
+        }
+    })
+    .succeeded();
 }

@@ -14,14 +14,14 @@ pub(super) fn chosen_linker() -> Option<OsString> {
 }
 
 /// A library in a folder of its own, so that the dynamic linker takes it for no other.
-pub(super) struct Built {
+pub(crate) struct Built {
     path: CString,
     _folder: tempfile::TempDir,
 }
 
 impl Built {
     /// `source` is the name of a file beside this one.
-    pub(super) fn from_c(source: &str, options: &[&str]) -> Self {
+    pub(crate) fn from_c(source: &str, options: &[&str]) -> Self {
         let compiler = chosen_linker().unwrap_or("cc".into());
         Self::with(Command::new(compiler).args(options), source)
     }
@@ -41,6 +41,10 @@ impl Built {
             path: CString::new(path.as_os_str().as_bytes()).unwrap(),
             _folder: folder,
         }
+    }
+
+    pub(crate) fn path(&self) -> &str {
+        self.path.to_str().unwrap()
     }
 
     pub(super) fn load(&self) -> Library {

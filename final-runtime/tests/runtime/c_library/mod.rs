@@ -8,7 +8,7 @@ mod identity;
 #[cfg(intercept)]
 mod jumps;
 mod keys;
-mod library;
+pub(crate) mod library;
 mod locking;
 mod memory;
 mod process;

@@ -7,6 +7,8 @@ mod pools;
 #[cfg(target_os = "linux")]
 mod procfs;
 mod runtimes;
+#[cfg(target_os = "linux")]
+mod seccomp;
 mod stack;
 mod streams;
 mod traits;
@@ -19,6 +21,8 @@ pub(crate) use pools::*;
 #[cfg(target_os = "linux")]
 pub(crate) use procfs::*;
 pub(crate) use runtimes::*;
+#[cfg(target_os = "linux")]
+pub(crate) use seccomp::*;
 pub(crate) use stack::*;
 pub(crate) use streams::*;
 pub(crate) use traits::*;
