@@ -3,6 +3,7 @@
 mod abort;
 mod clippy;
 mod crates;
+mod gdb;
 mod glibc;
 mod gvisor;
 mod layers;

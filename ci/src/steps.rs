@@ -113,6 +113,11 @@ pub(crate) const ON_REQUEST: &[Step] = &[
         run: crate::crates::run,
     },
     Step {
+        name: "gdb",
+        about: "gdb's `vt threads` lists the parked threads with their stacks",
+        run: crate::gdb::check,
+    },
+    Step {
         name: "glibc",
         about: "the tests of thread-local switching, on five releases of glibc",
         run: crate::glibc::run,
