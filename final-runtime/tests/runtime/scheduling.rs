@@ -140,8 +140,8 @@ fn processor_time() -> Duration {
 
 /// A carrier runs a tree as chains of joins, each with at most one thread for every level. It starts
 /// another chain only after each has had a time slice, so `n` chains take `n * n / 2` slices. That
-/// makes dozens of threads in an optimised build, and more in a slow one. A test below has the
-/// bound for an optimised build.
+/// makes dozens of threads in an optimised build, and more in a slow one. A test below checks
+/// the dozens.
 fn assert_few_in_progress(tree: fn(u32, &Arc<Census>)) {
     const SLICE: Duration = Duration::from_micros(200);
     let check = move |carriers: usize| {
@@ -187,7 +187,7 @@ fn a_tree_of_scopes_keeps_few_threads_started() {
 }
 
 /// The process has a clock that only the tree's threads move, each by about the time that it takes
-/// in an optimised build. So the slices end at the same points in any build and on any machine.
+/// in an optimised build. So a tree lasts for about 16 slices in any build, on any machine.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn a_tree_of_threads_that_take_100_nanoseconds_each_has_only_dozens_started() {
