@@ -46,9 +46,9 @@ unsafe extern "C" {
 
 #[derive(Clone, Copy, Debug)]
 enum Lookup {
-    ByName,
-    ByNameAndFamily,
-    ByAddress,
+    Name,
+    NameAndFamily,
+    Address,
 }
 
 impl Lookup {
@@ -61,11 +61,11 @@ impl Lookup {
         unsafe {
             let mut entry: hostent = mem::zeroed();
             let status = match self {
-                Self::ByName => gethostbyname_r(name, &mut entry, at, len, &mut found, &mut error),
-                Self::ByNameAndFamily => {
+                Self::Name => gethostbyname_r(name, &mut entry, at, len, &mut found, &mut error),
+                Self::NameAndFamily => {
                     gethostbyname2_r(name, AF_INET, &mut entry, at, len, &mut found, &mut error)
                 }
-                Self::ByAddress => gethostbyaddr_r(
+                Self::Address => gethostbyaddr_r(
                     LOOPBACK.as_ptr(),
                     4,
                     AF_INET,
@@ -88,7 +88,7 @@ impl Lookup {
 #[test]
 fn each_lookup_of_a_host_goes_to_the_pool_and_brings_its_entry_or_its_error_back() {
     ordinary_only!();
-    for lookup in [Lookup::ByName, Lookup::ByNameAndFamily, Lookup::ByAddress] {
+    for lookup in [Lookup::Name, Lookup::NameAndFamily, Lookup::Address] {
         run_on(1, move || {
             assert_eq!(lookup.find(4096), Ok(LOOPBACK), "{lookup:?}");
             assert_eq!(vt::metrics().compensators, 1, "{lookup:?}");
