@@ -108,6 +108,14 @@ def own_part(lines):
     return lines[own[0] : own[-1] + 1] if own else lines
 
 
+def innermost_real_frame():
+    """gdb shows an inlined function as a frame, but asks no unwinder about it."""
+    frame = gdb.newest_frame()
+    while frame.type() == gdb.INLINE_FRAME:
+        frame = frame.older()
+    return frame
+
+
 class FrameId:
     def __init__(self, sp, pc):
         self.sp, self.pc = sp, pc
@@ -118,10 +126,10 @@ class Detour(gdb.unwinder.Unwinder):
 
     def __init__(self):
         super().__init__("vt")
-        self.registers = None
+        self.registers, self.level = None, 0
 
     def __call__(self, frame):
-        if self.registers is None or frame.level() != 0:
+        if self.registers is None or frame.level() != self.level:
             return None
         names = REGISTERS[frame.architecture().name()]
         values = [frame.read_register(name) for name in names]
@@ -132,10 +140,11 @@ class Detour(gdb.unwinder.Unwinder):
 
     def stack(self, registers):
         """The lines of the backtrace that starts from `registers`."""
+        self.level = innermost_real_frame().level()
         self.registers = registers
         gdb.invalidate_cached_frames()
         try:
-            lines, frame = [], gdb.newest_frame().older()
+            lines, frame = [], innermost_real_frame().older()
             # Beyond corosensei's frames are those of a carrier that has gone on to other work.
             while frame is not None and not (frame.name() or "").startswith("corosensei::"):
                 place = frame.find_sal()
@@ -163,6 +172,7 @@ class Threads(gdb.Command):
             raise gdb.GdbError("The program is not running.")
         try:
             runtimes = schedulers()
+            selected.switch()
             if not runtimes:
                 raise gdb.GdbError("No runtime with carriers and debug information was found.")
             for header in (it for runtime in runtimes for it in headers(runtime)):

@@ -15,7 +15,11 @@ fn nap() {
     vt::sleep(Duration::from_secs(3600)); // [sleep]
 }
 
-fn inspect_here() {}
+/// It is inlined, so that gdb's innermost frame is not a real one.
+#[inline(always)]
+fn inspect_here() {
+    std::hint::black_box(std::process::id());
+}
 
 fn main() -> std::io::Result<()> {
     let listener = &*Box::leak(Box::new(TcpListener::bind("127.0.0.1:0")?));
@@ -35,6 +39,9 @@ fn main() -> std::io::Result<()> {
         std::thread::sleep(Duration::from_millis(1));
     }
     // The thread that reaches the breakpoint is running, so it is not listed.
-    second.run(inspect_here);
+    second.run(|| {
+        std::hint::black_box(std::process::id());
+        inspect_here();
+    });
     std::process::exit(0)
 }
