@@ -94,14 +94,16 @@ fn a_forked_child_waits_in_the_kernel_and_leaves_the_parents_waits_alone() {
         let ((reader, writer), (idle, _idle_writer)) = (Kind::Pipe.pair(), Kind::Pipe.pair());
         let number = std::os::fd::AsRawFd::as_raw_fd(&reader);
         let in_child = move || {
-            let before = TURNS.load(SeqCst);
+            // The folder has a link for each OS thread.
+            let os_threads = || rustix::fs::stat(c"/proc/self/task").map(|it| it.st_nlink);
+            let before = (TURNS.load(SeqCst), os_threads());
             thread::sleep(MOMENT);
             thread::yield_now();
             thread::park_timeout(MOMENT);
             let timed_out = Poller::Poll.wait(&idle, 1) == Ok((0, 0));
             // SAFETY: the child never uses the descriptor again.
             let is_closed = unsafe { libc::close(number) } == 0;
-            let is_right = timed_out && is_closed && TURNS.load(SeqCst) == before;
+            let is_right = timed_out && is_closed && (TURNS.load(SeqCst), os_threads()) == before;
             is_right.then_some(()).ok_or(io::ErrorKind::Other.into())
         };
         parks(

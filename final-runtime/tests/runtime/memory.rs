@@ -23,6 +23,7 @@ fn in_the_depths<T>(bottom: impl FnOnce() -> T) -> T {
 }
 
 #[test]
+#[cfg_attr(qemu, ignore = "qemu's own memory would count")]
 fn memory_comes_back_after_a_burst_and_from_below_parked_frames() {
     ordinary_only!();
     in_process(&[], || {

@@ -83,7 +83,7 @@ mod ordinary {
     use super::std_park;
     use crate::rt::park::{Wait, WaitError};
     use crate::rt::task::{self, BlockerKind, Kind, TaskRef, WaitPolicy};
-    use crate::rt::tls;
+    use crate::rt::{scheduler, tls};
     use crate::util::critical;
 
     /// The value that std's `park` waits with. If another futex has it, as std's `RwLock` can, an
@@ -96,12 +96,14 @@ mod ordinary {
         pub(super) static HAS_MOVED: Cell<bool> = const { Cell::new(false) };
     }
 
-    /// std's handle to a thread may be gone once the closure has returned.
+    /// std's handle to a thread may be gone once the closure has returned. The child of a `fork` has no
+    /// scheduler, and waits in the kernel.
     fn can_move_permit(me: &TaskRef) -> bool {
         me.kind == Kind::Ordinary
             && !task::is_bound()
             && !critical::is_inside()
             && !tls::is_on_carrier()
+            && scheduler::with_current(|_| ()).is_some()
             && !me.job().has_result()
     }
 
