@@ -29,6 +29,8 @@ use crate::util::on_first_use::OnFirstUse;
 
 const BUCKETS: usize = 512;
 const ANY_BIT: u32 = u32::MAX;
+#[cfg(target_arch = "x86_64")]
+const WAKE_PRIVATE: c_int = FUTEX_WAKE | FUTEX_PRIVATE_FLAG;
 
 /// It is made when a virtual thread first waits. Until then, every call goes to the kernel.
 static TABLE: PerProcess<Table> = PerProcess::new();
@@ -74,16 +76,6 @@ impl Table {
     #[inline]
     fn slot(&self, address: usize) -> &Slot {
         &self.slots[FxBuildHasher.hash_one(address) as usize % BUCKETS]
-    }
-
-    /// Completes a wake of which the kernel has served `woken`. Gives the whole number.
-    #[cfg(target_arch = "x86_64")]
-    #[cold]
-    fn wake_latecomers(&self, address: usize, count: u32, woken: usize) -> usize {
-        let before = errno::errno();
-        let more = self.wake_parked(address, wanted(count).saturating_sub(woken));
-        errno::set_errno(before);
-        woken + more
     }
 
     /// Gives the number that it knows it has woken.
@@ -264,33 +256,48 @@ fn table_with_waiters(address: usize) -> Option<&'static Table> {
     table.filter(|table| table.slot(address).bucket.may_have_waiters())
 }
 
-/// Wakes a private futex for which no thread seems to be parked. Gives `None` if the call has to be
-/// made in the full way.
+/// The usual wake, of a private futex. If no thread seems to be parked there, the kernel goes first.
 ///
 /// The kernel has to order the caller's change of the word before its own look for waiters, and on
 /// x86-64 every way to do that is a full fence. So the system call serves as the protocol's fence.
+///
+/// # Safety
+/// `real` is libc's `syscall`.
 #[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn wake_kernel_first(address: usize, count: u32) -> Option<c_long> {
-    let parked = || {
-        TABLE
-            .get()
-            .filter(|it| it.slot(address).bucket.counts_waiters())
-    };
-    if parked().is_some() {
-        return None;
+#[inline(never)]
+unsafe extern "C-unwind" fn wake_private(real: Syscall, address: usize, count: u32) -> c_long {
+    let find = || TABLE.get().map(|table| &table.slot(address).bucket);
+    let bucket = find();
+    if !bucket.is_some_and(Bucket::counts_waiters) {
+        super::new_socket::note_sharing();
+        if let Some(woken) = crate::sys::futex::wake_private(address, count) {
+            return match bucket.or_else(find).is_some_and(Bucket::counts_waiters) {
+                true => wake_latecomers(address, count, woken),
+                false => woken as c_long,
+            };
+        }
     }
-    super::new_socket::note_sharing();
-    let woken = crate::sys::futex::wake_private(address, count)?;
-    if let Some(table) = parked() {
-        return Some(table.wake_latecomers(address, count, woken) as c_long);
+    // SAFETY: a wake uses no further argument.
+    unsafe {
+        futex(
+            real,
+            address,
+            WAKE_PRIVATE as usize,
+            count as usize,
+            0,
+            0,
+            0,
+        )
     }
-    Some(woken as c_long)
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-fn wake_kernel_first(_address: usize, _count: u32) -> Option<c_long> {
-    None
+/// Completes a wake of which the kernel has served `woken`. Gives the whole number.
+#[cfg(target_arch = "x86_64")]
+#[cold]
+fn wake_latecomers(address: usize, count: u32, woken: usize) -> c_long {
+    let left = wanted(count).saturating_sub(woken);
+    let more = || TABLE.get().map_or(0, |it| it.wake_parked(address, left));
+    to_status(|| Ok((woken + more()) as c_long))
 }
 
 type Syscall =
@@ -324,14 +331,13 @@ interpose! {
     /// It is variadic. On both processors its arguments are passed as these fixed ones are, and
     /// reading more than were passed gives values that the kernel ignores.
     ///
-    /// It ends in a jump, or makes the system call itself. After a system call, each further return is mispredicted.
+    /// Its usual ways end in a jump. After a system call, each further return is mispredicted.
     fn syscall(real, number: c_long, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> c_long {
         let is_futex = number == libc::SYS_futex;
-        if is_futex
-            && b as c_int == FUTEX_WAKE | FUTEX_PRIVATE_FLAG
-            && let Some(woken) = wake_kernel_first(a, c as u32)
-        {
-            return woken;
+        #[cfg(target_arch = "x86_64")]
+        if is_futex && b as c_int == WAKE_PRIVATE {
+            // SAFETY: the function is libc's.
+            return unsafe { wake_private(real, a, c as u32) };
         }
         // SAFETY: the arguments are the caller's.
         unsafe { if is_futex { futex(real, a, b, c, d, e, f) } else { real(number, a, b, c, d, e, f) } }
