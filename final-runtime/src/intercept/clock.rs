@@ -28,6 +28,13 @@ const PATIENCE: futex::Timespec = futex::Timespec {
     tv_nsec: 200_000_000,
 };
 
+/// The same, for a thread that panics. std's panic hook holds a lock while it reads the program's
+/// symbols for a backtrace, which can take seconds.
+const PATIENCE_IN_PANIC: futex::Timespec = futex::Timespec {
+    tv_sec: 20,
+    tv_nsec: 0,
+};
+
 /// Whether libc's clocks and sleeps are virtual for the caller. A bound thread waits in the
 /// kernel, so it needs the real ones.
 #[inline]
@@ -101,7 +108,11 @@ fn wait_if_static(word: &AtomicU32, value: u32) -> bool {
     if virtual_clock::is_own_lock(address) || !is_static() {
         return false;
     }
-    let waited = futex::wait(word, futex::Flags::PRIVATE, value, Some(&PATIENCE));
+    let patience = match std::thread::panicking() {
+        true => &PATIENCE_IN_PANIC,
+        false => &PATIENCE,
+    };
+    let waited = futex::wait(word, futex::Flags::PRIVATE, value, Some(patience));
     let has_timed_out = waited == Err(rustix::io::Errno::TIMEDOUT);
     if has_timed_out {
         virtual_clock::note_own_lock(address);

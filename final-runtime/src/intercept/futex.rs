@@ -17,9 +17,9 @@ use libc::{
 };
 use rustc_hash::FxBuildHasher;
 
-use super::futex_table::{Bucket, Outcome};
+use super::futex_table::{Bucket, Outcome, Waiter};
 use super::{check, clock, interpose, static_guards, time_until, to_duration, to_status};
-use crate::rt::park::{PrivateStack, Wait, may_be_std_park, pause_as_park, unless_unparked};
+use crate::rt::park::{PrivateStack, Wait, needs_runtime_as_park, pause_as_park, unless_unparked};
 use crate::rt::scheduler;
 use crate::rt::task::{Blocker, BlockerKind};
 use crate::sys::per_process::PerProcess;
@@ -155,7 +155,7 @@ impl Request {
     #[inline(never)]
     unsafe fn park(self, operation: c_int) -> Option<c_long> {
         let private_stack = PrivateStack::of_caller();
-        let is_park = may_be_std_park(self.value);
+        let is_park = needs_runtime_as_park(self.value);
         (clock::can_wait(self.timeout != 0) || is_park || private_stack.is_some()).then_some(())?;
         let clock = match operation {
             FUTEX_WAIT => None,
@@ -180,12 +180,17 @@ impl Request {
             return is_park.then(pause_as_park).map(|()| 0);
         };
         let bucket = &table.slot(self.address).bucket;
+        let waiter = match private_stack {
+            Some(_) => Waiter::Compact,
+            None => Waiter::Ordinary,
+        };
         Some(to_status(|| {
             let timeout = timeout.map(|time| clock.map_or(time, |clock| time_until(clock, time)));
             let wait = |timeout| {
                 let wait = Wait::on(Blocker::new(BlockerKind::Futex, self.address as u64));
                 let outcome = unless_unparked(self.value, wait.at_most(timeout), |wait| {
-                    bucket.wait(self.address, || word.load(Relaxed) == self.value, wait)
+                    let is_unchanged = || word.load(Relaxed) == self.value;
+                    bucket.wait(self.address, waiter, is_unchanged, wait)
                 });
                 outcome.unwrap_or(Outcome::Woken)
             };

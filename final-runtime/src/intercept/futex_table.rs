@@ -32,6 +32,14 @@ pub(super) enum Outcome {
     TimedOut,
 }
 
+/// A compact thread cannot run while another holds its run stack. So it must not use up a wake, and
+/// the two kinds have a queue each.
+#[derive(Clone, Copy)]
+pub(super) enum Waiter {
+    Ordinary,
+    Compact,
+}
+
 /// The virtual threads that wait on the addresses with one hash.
 #[derive(Default)]
 pub(super) struct Bucket {
@@ -43,8 +51,9 @@ pub(super) struct Bucket {
 
 #[derive(Default)]
 struct Futex {
-    queue: WaitQueue,
-    /// The threads that have a ticket of `queue`, even if they have been woken.
+    /// One for each kind of [`Waiter`].
+    queues: [WaitQueue; 2],
+    /// The threads that have a ticket of a queue, even if they have been woken.
     users: usize,
 }
 
@@ -53,6 +62,7 @@ impl Bucket {
     pub(super) fn wait(
         &self,
         address: usize,
+        waiter: Waiter,
         is_unchanged: impl FnOnce() -> bool,
         wait: &impl WaitPolicy,
     ) -> Outcome {
@@ -65,17 +75,18 @@ impl Bucket {
         }
         let futex = futexes.entry(address).or_default();
         futex.users += 1;
-        let ticket = futex.queue.join();
+        let ticket = futex.queues[waiter as usize].join();
         loop {
             drop(futexes);
             wait.park();
             let has_timed_out = wait.check().is_err();
             futexes = self.futexes.lock();
             let futex = futexes.get_mut(&address).expect("this thread is a user");
-            if futex.queue.contains(ticket) && !has_timed_out {
+            let queue = &mut futex.queues[waiter as usize];
+            if queue.contains(ticket) && !has_timed_out {
                 continue;
             }
-            let outcome = if futex.queue.leave(ticket) {
+            let outcome = if queue.leave(ticket) {
                 self.waiters.fetch_sub(1, Relaxed);
                 Outcome::TimedOut
             } else {
@@ -107,7 +118,7 @@ impl Bucket {
         self.waiters.load(Relaxed) != 0
     }
 
-    /// Wakes up to `count` waiters of `address`, and gives their number.
+    /// Wakes up to `count` waiters of `address` of each kind, and gives the number of ordinary ones.
     pub(super) fn wake(&self, address: usize, count: usize) -> usize {
         let mut futexes = self.futexes.lock();
         futexes
@@ -116,10 +127,12 @@ impl Bucket {
     }
 
     fn wake_some(&self, futex: &mut Futex, count: usize) -> usize {
-        let waiters = (0..count).map_while(|_| futex.queue.notify_oldest());
-        let woken = waiters.map(|waiter| waiter.wake()).count();
-        self.waiters.fetch_sub(woken, Relaxed);
-        woken
+        let [ordinary, compact] = futex.queues.each_mut().map(|queue| {
+            let waiters = (0..count).map_while(|_| queue.notify_oldest());
+            waiters.map(|waiter| waiter.wake()).count()
+        });
+        self.waiters.fetch_sub(ordinary + compact, Relaxed);
+        ordinary
     }
 
     /// Asks the next [`serve_deferred`](Self::serve_deferred) to wake every waiter of `address`.

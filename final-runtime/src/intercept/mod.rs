@@ -3,7 +3,8 @@
 //! std, published crates and C libraries all wait through a few dozen functions of libc. This
 //! module defines those in the program itself, so every such call comes here first. On a virtual
 //! thread that can leave its carrier, it becomes a park. On an OS thread, and on a thread that is
-//! pinned, compact or bound, it goes straight on to libc.
+//! pinned, compact or bound, it goes straight on to libc. The exceptions are two futex waits: std's
+//! `park` on a pinned thread, and a compact thread's wait inside [`crate::io::stdout`] or `stderr`.
 //!
 //! | module | calls | they become |
 //! |---|---|---|

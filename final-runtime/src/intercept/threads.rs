@@ -19,7 +19,7 @@ use crate::rt::io::with_backoff;
 use crate::rt::park::Wait;
 use crate::rt::stack::MAX_STACK_SIZE;
 use crate::rt::task::{self, BlockerKind, Routine, StdStart};
-use crate::rt::{scheduler, tls};
+use crate::rt::{continuation, scheduler, tls};
 use crate::runtime;
 use crate::sys::fd;
 use crate::thread::Builder;
@@ -55,9 +55,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("nothing panics under this lock")
 }
 
+/// The caller is pinned, since a thread of a test run must not park for a holder outside that run.
+fn with_adopted<R>(f: impl FnOnce(&mut BTreeMap<pthread_t, Arc<Adopted>>) -> R) -> R {
+    continuation::pin(|| f(&mut lock(&ADOPTED)))
+}
+
 impl Adopted {
     fn find(thread: pthread_t) -> Option<Arc<Self>> {
-        lock(&ADOPTED).get(&thread).cloned()
+        with_adopted(|all| all.get(&thread).cloned())
     }
 
     fn update(&self, change: impl FnOnce(&mut State)) {
@@ -83,7 +88,7 @@ impl Adopted {
             id.write(libc::pthread_self());
             libc::pthread_self()
         };
-        lock(&ADOPTED).insert(own, Arc::clone(&self));
+        with_adopted(|all| all.insert(own, Arc::clone(&self)));
         self.update(|state| state.has_started = Some(true));
 
         // SAFETY: the creator wants it called with this argument.
@@ -105,7 +110,7 @@ impl Adopted {
             if let (Some(false), Some(panic)) = (self.wait_for(Duration::MAX, is_joined), panic) {
                 panic.report();
             }
-            lock(&ADOPTED).remove(&own);
+            with_adopted(|all| all.remove(&own));
         }));
     }
 
@@ -215,6 +220,8 @@ unsafe fn adopt(
         .ok()
         .and_then(|handle| handle.thread().task())
     {
+        let (thread, creator) = (task.metadata.id.as_u64(), task::current_id().as_u64());
+        virtual_clock::with_adopted_panics(|it| it.note_start(thread, creator));
         scheduler::run_next_if_new(task);
     }
     let has_started = adopted.wait_for(Duration::MAX, |state| state.has_started);

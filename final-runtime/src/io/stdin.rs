@@ -23,6 +23,9 @@ use crate::util::macros::{opaque_debug, shows_descriptor};
 static BUFFERED: Mutex<usize> = Mutex::new(0);
 
 /// A handle to standard input, like [`std::io::stdin`]. The two share their buffer.
+///
+/// std does not tell what is in that buffer. If std's handle has taken what this one read ahead, the
+/// next read here is std's own. On a thread where that does not park, it holds the carrier.
 #[must_use]
 pub fn stdin() -> Stdin {
     Stdin(())

@@ -105,7 +105,10 @@ macro_rules! output_stream {
             pub fn lock(&self) -> $lock<'static> {
                 static GATE: StreamGate = StreamGate::new();
                 let lock = || io::$function().lock();
-                let (_entered, inner) = match must_wait_itself().then(|| GATE.enter(lock)) {
+                // With interception, the gate need not know of a holder that does not wait there.
+                let parks = must_wait_itself();
+                let entered = (parks || cfg!(not(intercept))).then(|| GATE.enter(parks, lock));
+                let (_entered, inner) = match entered {
                     Some((entered, inner)) => (Some(entered), inner),
                     None => (None, lock()),
                 };

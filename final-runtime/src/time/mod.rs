@@ -11,6 +11,8 @@
 //! assert!(start.elapsed() >= Duration::from_millis(2));
 //! ```
 
+#[cfg(intercept)]
+mod adopted_panics;
 mod coarse;
 pub(crate) mod virtual_clock;
 

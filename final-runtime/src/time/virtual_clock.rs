@@ -15,6 +15,8 @@ use rustix::fs::{FileType, Stat, fstat};
 use rustix::net::{SocketType, getsockname, sockopt};
 
 use super::Instant;
+#[cfg(intercept)]
+use super::adopted_panics::AdoptedPanics;
 use crate::util::critical::{self, Critical};
 use crate::util::shim::Lock;
 
@@ -32,15 +34,6 @@ pub(crate) struct VirtualClock {
     #[cfg(intercept)]
     adopted_panics: Lock<AdoptedPanics>,
     on_deadlock: Box<dyn Fn() + Send + Sync>,
-}
-
-/// std's scope detaches its threads, and its owner then panics if one of them has. So a panic of a
-/// detached thread is lost only if no scope panics after it.
-#[cfg(intercept)]
-#[derive(Default)]
-struct AdoptedPanics {
-    scope_panics: u64,
-    first_lost: Option<String>,
 }
 
 /// The real clocks, as the run began.
@@ -179,6 +172,12 @@ pub(crate) fn is_on() -> bool {
     !INSTALLED.get().is_null()
 }
 
+/// A number that tells the caller's run from the others that are in progress.
+#[inline]
+pub(crate) fn run_id() -> Option<usize> {
+    is_on().then(|| INSTALLED.get().addr())
+}
+
 #[inline]
 pub(super) fn now() -> Option<Instant> {
     #[cold]
@@ -251,43 +250,22 @@ pub(crate) fn note_lost_panic(thread: &dyn Display, payload: &(dyn Any + Send)) 
     });
 }
 
-/// How many of std's scopes have panicked in the caller's run.
+/// Does nothing if the caller is not in a run.
 #[cfg(intercept)]
-pub(crate) fn scope_panics() -> u64 {
-    with_installed(|clock| clock.adopted_panics.lock().scope_panics).unwrap_or(0)
-}
-
-#[cfg(intercept)]
-pub(crate) fn note_scope_panic() {
-    with_installed(|clock| {
-        let mut panics = clock.adopted_panics.lock();
-        (panics.scope_panics, panics.first_lost) = (panics.scope_panics + 1, None);
-    });
-}
-
-/// As [`note_lost_panic`], for an adopted thread. `scope_panics` is the count at its panic.
-#[cfg(intercept)]
-pub(crate) fn note_adopted_panic(thread: &dyn Display, text: &str, scope_panics: u64) {
-    let message = lost_panic(thread, text);
-    with_installed(|clock| {
-        let mut panics = clock.adopted_panics.lock();
-        if panics.scope_panics == scope_panics {
-            panics.first_lost.get_or_insert(message);
-        }
-    });
+pub(crate) fn with_adopted_panics(f: impl FnOnce(&mut AdoptedPanics)) {
+    with_installed(|clock| f(&mut clock.adopted_panics.lock()));
 }
 
 /// Follows the last turn of a run, after which no scope can pass a panic on.
 pub(crate) fn check_adopted_panics() -> Result<(), String> {
     #[cfg(intercept)]
-    if let Some(Some(lost)) = with_installed(|clock| clock.adopted_panics.lock().first_lost.take())
-    {
+    if let Some(Some(lost)) = with_installed(|clock| clock.adopted_panics.lock().first_lost()) {
         return Err(lost);
     }
     Ok(())
 }
 
-fn lost_panic(thread: &dyn Display, text: &str) -> String {
+pub(crate) fn lost_panic(thread: &dyn Display, text: &str) -> String {
     format!("a detached thread panicked: {text}\nIt was {thread}")
 }
 

@@ -12,7 +12,8 @@ use crate::rt::task::{BlockerKind, Cancelled, current};
 ///
 /// Nothing else in this crate gives or takes that permit. It is also std's, so
 /// [`std::thread::Thread::unpark`] gives it, and std's channels may give or take it. That does not
-/// hold for a compact thread, or for an ordinary one without the `intercept` feature.
+/// hold for a compact thread, for an ordinary one without the `intercept` feature, inside
+/// `on_carrier`, or in the destructor of a thread-local.
 ///
 /// ```
 /// use final_runtime as vt;

@@ -34,6 +34,6 @@ pub use overrun::Overrun;
 #[cfg(intercept)]
 pub(crate) use private_stack::PrivateStack;
 #[cfg(intercept)]
-pub(crate) use std_permit::{may_be_std_park, pause_as_park, unless_unparked};
+pub(crate) use std_permit::{needs_runtime_as_park, pause_as_park, unless_unparked};
 pub(crate) use wait::{Wait, WaitError};
 pub(crate) use wait_queue::{Ticket, WaitList, WaitQueue, wait_until, wait_until_notified};

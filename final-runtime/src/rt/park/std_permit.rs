@@ -73,7 +73,7 @@ fn std_park(timeout: Option<Duration>) {
 }
 
 #[cfg(intercept)]
-pub(crate) use ordinary::{may_be_std_park, pause_as_park, unless_unparked};
+pub(crate) use ordinary::{needs_runtime_as_park, pause_as_park, unless_unparked};
 
 #[cfg(intercept)]
 mod ordinary {
@@ -84,6 +84,7 @@ mod ordinary {
     use crate::rt::park::{Wait, WaitError};
     use crate::rt::task::{self, BlockerKind, Kind, TaskRef, WaitPolicy};
     use crate::rt::{scheduler, tls};
+    use crate::time::virtual_clock;
     use crate::util::critical;
 
     /// The value that std's `park` waits with. If another futex has it, as std's `RwLock` can, an
@@ -107,11 +108,19 @@ mod ordinary {
             && !me.job().has_result()
     }
 
-    /// Whether a futex wait with `value` may be std's `park` on an ordinary thread. Such a wait is made
-    /// in the runtime even if the thread is pinned, since this crate's `unpark` must reach it.
+    /// Whether a futex wait with `value` may be std's `park` on an ordinary thread.
     #[inline]
-    pub(crate) fn may_be_std_park(value: u32) -> bool {
+    fn may_be_std_park(value: u32) -> bool {
         value == PARKED && task::with_current(can_move_permit) == Some(true)
+    }
+
+    /// Whether a futex wait is made in the runtime even if the thread is pinned, so that this crate's
+    /// `unpark` reaches it. Under `test::run` no other thread runs meanwhile. So there it waits in the
+    /// kernel, for an OS thread, unless it has the permit already.
+    #[inline]
+    pub(crate) fn needs_runtime_as_park(value: u32) -> bool {
+        may_be_std_park(value)
+            && (!virtual_clock::is_on() || task::current().user_permit().is_given())
     }
 
     #[inline]

@@ -13,20 +13,17 @@ use crate::rt::tls;
 use crate::sys::handlers;
 use crate::time::virtual_clock;
 
-/// What std's `scope` panics with, in its owner, after a panic in one of its threads.
-const SCOPE_MESSAGE: &str = "a scoped thread panicked";
-
-/// A panic that has ended an adopted thread.
-pub(crate) struct Uncaught {
-    text: String,
-    scope_panics: u64,
-}
+/// The message of a panic that has ended an adopted thread.
+pub(crate) struct Uncaught(String);
 
 impl Uncaught {
     /// The caller is that thread, and nobody will join it.
     pub(crate) fn report(&self) {
-        let Self { text, scope_panics } = self;
-        with_current(|me| virtual_clock::note_adopted_panic(&me.metadata, text, *scope_panics));
+        with_current(|me| {
+            let report = virtual_clock::lost_panic(&me.metadata, &self.0);
+            let thread = me.metadata.id.as_u64();
+            virtual_clock::with_adopted_panics(|it| it.note_unjoined(thread, report));
+        });
     }
 }
 
@@ -60,17 +57,15 @@ pub(crate) fn watch_for_panic<R>(routine: impl FnOnce() -> R) -> (R, Option<Unca
 
 /// The panic hook calls this.
 pub(super) fn note_panic(info: &PanicHookInfo<'_>) {
-    if info.payload_as_str() == Some(SCOPE_MESSAGE) {
-        virtual_clock::note_scope_panic();
-    }
+    with_current(|me| {
+        virtual_clock::with_adopted_panics(|it| it.note_panic(me.metadata.id.as_u64()));
+    });
     // SAFETY: the pointer is set only while `watch_for_panic` runs, further up this stack.
     if let Some(watch) = unsafe { WATCH.get().as_ref() }
         && count_handlers() == watch.handlers_at_start + 1
     {
-        watch.uncaught.set(Some(Uncaught {
-            text: virtual_clock::text_of(info.payload()).to_owned(),
-            scope_panics: virtual_clock::scope_panics(),
-        }));
+        let text = virtual_clock::text_of(info.payload());
+        watch.uncaught.set(Some(Uncaught(text.to_owned())));
     }
 }
 

@@ -18,7 +18,7 @@ fn fail() {
 #[test]
 fn a_panic_in_a_detached_one_fails_the_run() {
     ordinary_only!();
-    let runs: [fn(); 4] = [
+    let runs: [fn(); 6] = [
         || drop(thread::spawn(fail)),
         || {
             let _handle = thread::spawn(fail);
@@ -30,6 +30,16 @@ fn a_panic_in_a_detached_one_fails_the_run() {
         || {
             thread::spawn(fail);
             thread::park();
+        },
+        || {
+            catch_unwind(|| panic!("caught")).unwrap_err();
+            thread::spawn(fail);
+        },
+        || {
+            thread::spawn(fail);
+            thread::sleep(SECOND);
+            let scope = || thread::scope(|scope| drop(scope.spawn(|| panic!("in a scope"))));
+            thread::spawn(scope).join().unwrap_err();
         },
     ];
     for run in runs {
@@ -65,6 +75,25 @@ fn a_panic_that_is_caught_or_joined_does_not() {
             catch_unwind(with_handle).unwrap_err();
         });
     });
+}
+
+/// std's scope then goes on with its closure's panic, and raises none of its own.
+#[test]
+fn nor_does_one_in_a_scope_whose_closure_panics_too() {
+    fn both_fail(child_is_first: bool) {
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                scope.spawn(move || (thread::sleep(2 * SECOND), fail()));
+            });
+            thread::sleep(if child_is_first { 3 * SECOND } else { SECOND });
+            fail();
+        });
+    }
+    ordinary_only!();
+    for child_is_first in [true, false] {
+        let caught = move || catch_unwind(|| both_fail(child_is_first)).is_err();
+        assert!(simulate(1, move || vt::adopt(caught)));
+    }
 }
 
 #[test]

@@ -176,3 +176,39 @@ fn a_wait_for_a_sender_outside_is_a_deadlock_that_names_that_cause() {
         assert!(report.contains(part), "{report}");
     }
 }
+
+#[cfg(intercept)]
+#[test]
+fn a_pinned_park_of_std_waits_for_an_os_thread_or_takes_the_permit() {
+    ordinary_only!();
+    super::simulate(1, || {
+        let work = || std::thread::sleep(4 * MOMENT);
+        vt::pin(|| std::thread::scope(|scope| drop(scope.spawn(work))));
+        vt::current().unpark();
+        vt::pin(std::thread::park);
+    });
+}
+
+/// The lock stands for the one under which std prints a backtrace.
+#[cfg(intercept)]
+#[test]
+fn a_panic_waits_for_a_hook_that_is_slow_in_another_test() {
+    static PRINTING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    ordinary_only!();
+    in_process(&[], || {
+        let (has_begun, held) = (Flag::default(), PRINTING.lock().unwrap());
+        let (flag, previous) = (has_begun.clone(), std::panic::take_hook());
+        std::panic::set_hook(Box::new(move |info| {
+            flag.raise();
+            drop(PRINTING.lock());
+            previous(info);
+        }));
+        let caught = || std::panic::catch_unwind(|| panic!("caught")).is_err();
+        let test = std::thread::spawn(move || vt::test::run(1, caught));
+        has_begun.wait();
+        std::thread::sleep(std::time::Duration::from_millis(400));
+        drop(held);
+        assert!(test.join().unwrap());
+    })
+    .succeeded();
+}

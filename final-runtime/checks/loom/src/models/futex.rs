@@ -2,7 +2,7 @@ use std::rc::Rc;
 
 use super::{Data, check, share, start_timer};
 use crate::doorbell::Doorbell;
-use crate::futex_table::{Bucket, Outcome};
+use crate::futex_table::{Bucket, Outcome, Waiter};
 use crate::rt::park::Wait;
 use crate::util::shim::Ordering::Relaxed;
 use crate::util::shim::{AtomicBool, AtomicU32};
@@ -26,7 +26,8 @@ fn address(futex: usize) -> usize {
 impl Futexes {
     fn wait(&self, futex: usize, wait: Wait) -> Outcome {
         let is_unchanged = || self.words[futex].load(Relaxed) == 0;
-        self.bucket.wait(address(futex), is_unchanged, &wait)
+        self.bucket
+            .wait(address(futex), Waiter::Ordinary, is_unchanged, &wait)
     }
 
     fn change(&self, futex: usize) {
