@@ -103,7 +103,8 @@ fn a_forked_child_waits_in_the_kernel_and_leaves_the_parents_waits_alone() {
             let timed_out = Poller::Poll.wait(&idle, 1) == Ok((0, 0));
             // SAFETY: the child never uses the descriptor again.
             let is_closed = unsafe { libc::close(number) } == 0;
-            let is_right = timed_out && is_closed && (TURNS.load(SeqCst), os_threads()) == before;
+            let is_alone = before.1.is_ok() && (TURNS.load(SeqCst), os_threads()) == before;
+            let is_right = timed_out && is_closed && is_alone;
             is_right.then_some(()).ok_or(io::ErrorKind::Other.into())
         };
         parks(

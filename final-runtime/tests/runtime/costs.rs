@@ -9,6 +9,7 @@ use crate::harness::*;
 /// `epoll_wait` counts whole milliseconds, so any time that it is given is too long for these
 /// sleeps. The kernel refuses each such call here, and the poller panics if it makes one.
 #[test]
+#[cfg_attr(qemu, ignore = "qemu has no seccomp")]
 fn a_short_sleep_is_not_rounded_up_to_a_millisecond() {
     ordinary_only!();
     const TIMEOUT: u32 = 3;
@@ -18,11 +19,9 @@ fn a_short_sleep_is_not_rounded_up_to_a_millisecond() {
         libc::SYS_epoll_pwait,
     ];
     in_process(&[], move || {
-        if !calls
-            .into_iter()
-            .all(|call| refuse_with(call, TIMEOUT, 1..=i32::MAX as u32))
-        {
-            return;
+        for call in calls {
+            let is_refused = refuse_with(call, TIMEOUT, 1..=i32::MAX as u32);
+            assert!(is_refused, "the kernel has no seccomp");
         }
         run_on(1, || {
             for micros in (100..1000).step_by(20) {

@@ -192,14 +192,21 @@ fn a_tree_of_scopes_keeps_few_threads_started() {
 #[test]
 fn a_tree_of_threads_that_take_100_nanoseconds_each_has_only_dozens_started() {
     ordinary_only!();
-    let clock = crate::c_library::library::Built::from_c("stepped_clock.c", &[]);
+    let build = || crate::c_library::library::Built::from_c("stepped_clock.c", &[]);
     let function = |name: &std::ffi::CStr| {
         // SAFETY: the name is a C string.
         let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
         // SAFETY: it is null, or a function of this type in a library that is never unloaded.
         unsafe { std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn()>>(address) }
     };
-    in_process(&[("LD_PRELOAD", clock.path())], move || {
+    // Only the parent builds it. The loader would split a whole path at its spaces.
+    let clock = function(c"step_clock").is_none().then(build);
+    let path = clock.as_ref().map_or("/", |it| it.path());
+    let (folder, file) = path.rsplit_once('/').unwrap();
+    let inherited = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
+    let folders = format!("{folder}:{inherited}");
+    let variables = [("LD_PRELOAD", file), ("LD_LIBRARY_PATH", &folders)];
+    in_process(&variables, move || {
         let release = function(c"release_clock").expect("the clock is loaded");
         for tree in [tree_of_joins, tree_of_scopes] {
             let census = Arc::new(Census {

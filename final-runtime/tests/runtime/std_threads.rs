@@ -159,6 +159,7 @@ mod intercepted {
                 });
                 let std_handle = received.recv().unwrap();
                 thread::sleep(MOMENT);
+                assert!(!parker.is_finished());
                 match by_std {
                     true => std_handle.unpark(),
                     false => parker.thread().unpark(),
