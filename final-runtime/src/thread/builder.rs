@@ -149,7 +149,7 @@ impl Builder {
         let (kind, metadata) = (self.kind, self.metadata(spawned_at)?);
         // SAFETY: the closure is gone when the thread ends, and the result by then or with the
         // handle, whose type keeps its lifetimes. What outlives them is a task with nothing borrowed
-        // in it. A thread is claimed only after `submit` has counted it, and the scheduler's OS
+        // in it. A thread is claimed only after `Scheduler::start` has counted it, and the scheduler's OS
         // threads keep the hook alive until every thread that was counted has ended.
         let ([task, registered, queued], completion) = unsafe {
             let (references, packet) =
