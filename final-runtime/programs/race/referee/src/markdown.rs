@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use race_rules::Workload;
 
 use crate::contestant::Contestant::{self, Ours, OursStd, Threads};
-use crate::metric::{self, MEMORY, Metric, PER_CPU};
+use crate::metric::{self, MEMORY, Metric, P99, PER_CPU};
 use crate::report::{rounded, verdict};
 use crate::standings::Row;
 use crate::targets::{self, Comparison, Goal, SECTIONS, Section};
@@ -50,16 +50,18 @@ fn part(anchor: &str, print: impl FnOnce()) {
 fn headline(rows: &[Row]) -> Option<String> {
     let service = |workload| {
         let row = Row::only(rows, workload)?;
-        Some((row.ratio(OursStd, Threads, PER_CPU)?, row.job.threads))
+        let ratio = |metric| row.ratio(OursStd, Threads, metric);
+        Some((ratio(PER_CPU)?, ratio(P99)?.recip(), row.job.threads))
     };
-    let (low, few) = service(Workload::Service200)?;
-    let (high, many) = service(Workload::Service2k)?;
+    let (low, low_p99, few) = service(Workload::Service200)?;
+    let (high, high_p99, many) = service(Workload::Service2k)?;
     let memory = |workload| Row::only(rows, workload)?.entry(Ours)?.median(MEMORY);
     let (ordinary, compact) = (memory(Workload::Asleep)?, memory(Workload::Million)?);
     let mean = targets::mean(rows)?;
     Some(format!(
         "An HTTP service on unchanged `postgres`, `r2d2`, `redis` and `ureq` serves **{low:.2} times** as\n\
          many requests per CPU second as on OS threads at {few} connections, and **{high:.2} times** at {}.\n\
+         Its p99 latency is {low_p99:.2} and {high_p99:.2} times as long as theirs.\n\
          Over seven scheduler workloads, the library has {mean:.2} times the speed of the best of tokio, Go,\n\
          the JDK and may on each, as a geometric mean. A sleeping thread takes {ordinary:.1} KiB with its page\n\
          table. A compact thread, which is `unsafe` to start, takes {compact:.1} KiB.\n",
