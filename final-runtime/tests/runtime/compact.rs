@@ -65,11 +65,13 @@ fn frames_are_frozen_only_when_another_thread_needs_the_stack() {
 fn compact_threads_need_no_mappings_and_so_no_guard_regions() {
     ordinary_only!();
     in_process(&[("VT_STACK_GUARD", "mprotect")], || {
-        run_on(2, || {
+        // A second carrier could steal a thread, and hold its run stack just when a new thread needs
+        // one. That makes another, so the count would depend on timing.
+        run_on(1, || {
             let threads: Vec<_> = (0..50_000).map(|_| Compact.spawn(vt::park)).collect();
             wait_until(|| vt::metrics().parked_threads == 50_000);
-            // This thread's own, and for each carrier a run stack and a stack for signals.
-            assert!(vt::metrics().stacks <= 5, "{}", vt::metrics().stacks);
+            // This thread's own, a run stack, and the carrier's stack for signals.
+            assert_eq!(vt::metrics().stacks, 3);
             threads.iter().for_each(|thread| thread.thread().unpark());
             join_all(threads);
         });

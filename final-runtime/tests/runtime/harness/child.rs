@@ -49,6 +49,10 @@ pub(crate) fn in_process(env: &[(&str, &str)], test: impl FnOnce() + Send + 'sta
         with_deadline(test);
         std::process::exit(0);
     }
+    run_this_test_again(env)
+}
+
+fn run_this_test_again(env: &[(&str, &str)]) -> Exit {
     let name = std::thread::current()
         .name()
         .expect("a test's thread")

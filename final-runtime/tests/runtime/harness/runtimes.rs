@@ -14,8 +14,17 @@ pub(crate) const MOMENT: Duration = Duration::from_millis(5);
 pub(crate) const AGES: Duration = Duration::from_secs(3600);
 const DEADLINE: Duration = Duration::from_secs(if cfg!(qemu) { 1800 } else { 240 });
 
+/// The code that starts a thread is compiled again for each type of closure. With one type for all
+/// tests, the optimised build is minutes shorter.
+type Test<T> = Box<dyn FnOnce() -> T + Send>;
+
 /// Runs `test` on a plain OS thread, and fails if it hangs.
 pub(crate) fn with_deadline<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
+    fail_if_it_hangs(Box::new(test))
+}
+
+#[inline(never)]
+fn fail_if_it_hangs<T: Send + 'static>(test: Test<T>) -> T {
     // macOS starts a process with room for 256 descriptors, which one test can fill.
     static ROOM: Once = Once::new();
     ROOM.call_once(|| drop(rlimit::increase_nofile_limit(8192)));
@@ -50,6 +59,11 @@ pub(crate) fn run_with<T: Send + 'static>(
     settings: vt::RuntimeBuilder,
     test: impl FnOnce() -> T + Send + 'static,
 ) -> T {
+    on_new_runtime(settings, Box::new(test))
+}
+
+#[inline(never)]
+fn on_new_runtime<T: Send + 'static>(settings: vt::RuntimeBuilder, test: Test<T>) -> T {
     with_deadline(|| lead(&settings.build().unwrap(), test))
 }
 
