@@ -36,7 +36,7 @@ const WAKE_PRIVATE: c_int = FUTEX_WAKE | FUTEX_PRIVATE_FLAG;
 static TABLE: PerProcess<Table> = PerProcess::new();
 
 struct Table {
-    slots: Box<[CachePadded<Slot>]>,
+    slots: Box<[CachePadded<Slot>; BUCKETS]>,
     /// It is rung for a thread that serves deferred wakes.
     doorbell: Doorbell,
     thread: OnFirstUse<()>,
@@ -54,7 +54,7 @@ impl Table {
         // This allocates, and an allocator that waited for its own lock would come here again.
         let _critical = Critical::enter();
         let table = TABLE.get_or_init(|| Self {
-            slots: (0..BUCKETS).map(|_| CachePadded::default()).collect(),
+            slots: Self::new_slots(),
             doorbell: Doorbell::default(),
             thread: OnFirstUse::new(),
         });
@@ -71,6 +71,12 @@ impl Table {
             .thread
             .get_or_start(|| spawn_named("vt-futex-waker", serve).map(drop))?;
         Ok(table)
+    }
+
+    /// They are made in place, since the caller's stack may be smaller than they are.
+    fn new_slots() -> Box<[CachePadded<Slot>; BUCKETS]> {
+        let slots: Box<[_]> = (0..BUCKETS).map(|_| CachePadded::default()).collect();
+        slots.try_into().ok().expect("there are that many")
     }
 
     #[inline]
@@ -271,28 +277,34 @@ fn table_with_waiters(address: usize) -> Option<&'static Table> {
 #[cfg(target_arch = "x86_64")]
 #[inline(never)]
 unsafe extern "C-unwind" fn wake_private(real: Syscall, address: usize, count: u32) -> c_long {
-    let find = || TABLE.get().map(|table| &table.slot(address).bucket);
-    let bucket = find();
-    if !bucket.is_some_and(Bucket::counts_waiters) {
-        super::new_socket::note_sharing();
-        if let Some(woken) = crate::sys::futex::wake_private(address, count) {
-            return match bucket.or_else(find).is_some_and(Bucket::counts_waiters) {
-                true => wake_latecomers(address, count, woken),
-                false => woken as c_long,
-            };
+    super::new_socket::note_sharing();
+    // SAFETY: the caller's promise is the callees' requirement.
+    unsafe {
+        match TABLE.get().map(|table| &table.slot(address).bucket) {
+            Some(bucket) if bucket.counts_waiters() => wake_in_full(real, address, count),
+            Some(bucket) => wake_kernel_first(real, address, count, || bucket.counts_waiters()),
+            None => wake_kernel_first(real, address, count, || TABLE.get().is_some()),
         }
     }
-    // SAFETY: a wake uses no further argument.
-    unsafe {
-        futex(
-            real,
-            address,
-            WAKE_PRIVATE as usize,
-            count as usize,
-            0,
-            0,
-            0,
-        )
+}
+
+/// A jump after a system call is often mispredicted. As a function of its own, this needs none.
+///
+/// # Safety
+/// `real` is libc's `syscall`.
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+unsafe fn wake_kernel_first(
+    real: Syscall,
+    address: usize,
+    count: u32,
+    may_have_latecomers: impl FnOnce() -> bool,
+) -> c_long {
+    match crate::sys::futex::wake_private(address, count) {
+        Some(woken) if may_have_latecomers() => wake_latecomers(address, count, woken),
+        Some(woken) => woken as c_long,
+        // SAFETY: the caller's promise is the callee's requirement.
+        None => unsafe { wake_in_full(real, address, count) },
     }
 }
 
@@ -303,6 +315,19 @@ fn wake_latecomers(address: usize, count: u32, woken: usize) -> c_long {
     let left = wanted(count).saturating_sub(woken);
     let more = || TABLE.get().map_or(0, |it| it.wake_parked(address, left));
     to_status(|| Ok((woken + more()) as c_long))
+}
+
+/// Serves parked waiters first, and reports errors.
+///
+/// # Safety
+/// `real` is libc's `syscall`.
+#[cfg(target_arch = "x86_64")]
+#[cold]
+#[inline(never)]
+unsafe extern "C-unwind" fn wake_in_full(real: Syscall, address: usize, count: u32) -> c_long {
+    let (operation, count) = (WAKE_PRIVATE as usize, count as usize);
+    // SAFETY: a wake uses no further argument.
+    unsafe { futex(real, address, operation, count, 0, 0, 0) }
 }
 
 type Syscall =

@@ -37,17 +37,17 @@ impl Symbol {
 
     #[inline]
     pub(crate) fn real(&self) -> *mut c_void {
-        let real = self.real.load(Relaxed);
-        if real.is_null() {
-            self.resolve_early()
-        } else {
-            real
-        }
+        self.known().unwrap_or_else(|| self.resolve_early())
+    }
+
+    #[inline]
+    pub(crate) fn known(&self) -> Option<*mut c_void> {
+        Some(self.real.load(Relaxed)).filter(|real| !real.is_null())
     }
 
     /// The constructors of shared libraries run before this crate's.
     #[cold]
-    fn resolve_early(&self) -> *mut c_void {
+    pub(crate) fn resolve_early(&self) -> *mut c_void {
         self.resolve();
         let real = self.real.load(Relaxed);
         if real.is_null() {
@@ -148,9 +148,22 @@ macro_rules! interpose {
             // A C++ exception or `pthread_cancel` may unwind through a function that calls back.
             unsafe extern "C-unwind" fn replacement($($arg: $type),*) -> $result {
                 type Real = unsafe extern "C-unwind" fn($($type),*) -> $result;
+                let Some(real) = SYMBOL.known() else {
+                    // SAFETY: the arguments are the caller's.
+                    return unsafe { resolve_and_retry($($arg),*) };
+                };
                 // SAFETY: libc's function of this name has this signature.
-                let $real = unsafe { std::mem::transmute::<*mut std::ffi::c_void, Real>(SYMBOL.real()) };
+                let $real = unsafe { std::mem::transmute::<*mut std::ffi::c_void, Real>(real) };
                 $body
+            }
+
+            /// It is apart, so that the usual call need not save its arguments.
+            #[cold]
+            #[inline(never)]
+            unsafe extern "C-unwind" fn resolve_and_retry($($arg: $type),*) -> $result {
+                SYMBOL.resolve_early();
+                // SAFETY: the arguments are the caller's.
+                unsafe { replacement($($arg),*) }
             }
         })*
     };
