@@ -18,7 +18,7 @@ use regex::Regex;
 use crate::book::{Book, Filter, read};
 
 /// A backstop against a hang. It has room for the whole race, and for compiling that first.
-const TIME_LIMIT: Duration = Duration::from_secs(900);
+const TIME_LIMIT: Duration = Duration::from_secs(1800);
 
 static REGISTRY_PATH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"/\S*/registry/src/[^/\s]+/").unwrap());
