@@ -46,6 +46,8 @@ const LEFT_OUT: &[&str] = &[
     "sched_getcpu_gives_the_processor",
     // An accepted socket does not inherit its listener's timeout.
     "an_accepted_socket_inherits_the_timeout_of_its_listener",
+    // A blocking `accept` ignores `SO_RCVTIMEO`, so the OS thread that gives the right result hangs.
+    "differential::listeners",
     // `SO_ACCEPTCONN` does not tell a Unix listener from a socket that is only bound.
     "accept_fails_at_once_on_a_unix_socket_that_is_only_bound",
     // No poll reports that a listener has been shut down.
