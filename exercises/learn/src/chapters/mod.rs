@@ -167,6 +167,8 @@ fn manifest(root: &Path) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::io::{self, Write};
+
     use super::*;
 
     /// Cargo refuses the whole workspace if it has to search for a crate's root and finds none.
@@ -198,6 +200,12 @@ mod tests {
     fn what_the_reader_types_or_commits_is_not_used() {
         let [checkout, copies] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let root = checkout.path();
+        if git(root, &["--version"]).is_none() {
+            assert!(env::var_os("CI").is_none(), "git is not installed");
+            // Unlike `eprintln!`, this is not captured.
+            writeln!(io::stderr(), "SKIPPED: git is not installed").unwrap();
+            return;
+        }
         let write = |name, text| files::replace(&root.join(name), text).unwrap();
         let commit = || {
             git(root, &["add", "."]).unwrap();
