@@ -5,19 +5,19 @@ use std::sync::atomic::AtomicU64;
 
 use final_runtime as vt;
 
-use crate::harness::{MOMENT, ordinary_only, quiet, run_with};
+use crate::harness::{MOMENT, ordinary_only, quiet, run_with, say_skipped};
 use crate::library::{Built, chosen_linker};
 use crate::waits::lets_a_neighbour_run;
 
 /// Gives `None` if there is no C++ compiler for this target.
 fn build(options: &[&str]) -> Option<Built> {
     if chosen_linker().is_some() {
-        println!("SKIPPED: `c++` may build for another processor or another glibc");
+        say_skipped("`c++` may build for another processor or another glibc");
         return None;
     }
     if Command::new("c++").arg("--version").output().is_err() {
         assert!(std::env::var_os("CI").is_none(), "there is no `c++`");
-        println!("SKIPPED: there is no `c++`");
+        say_skipped("there is no `c++`");
         return None;
     }
     Some(Built::with(

@@ -203,7 +203,7 @@ mod tests {
         if git(root, &["--version"]).is_none() {
             assert!(env::var_os("CI").is_none(), "git is not installed");
             // Unlike `eprintln!`, this is not captured.
-            writeln!(io::stderr(), "SKIPPED: git is not installed").unwrap();
+            let _ = writeln!(io::stderr(), "SKIPPED: git is not installed");
             return;
         }
         let write = |name, text| files::replace(&root.join(name), text).unwrap();

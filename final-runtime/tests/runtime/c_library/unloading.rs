@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use final_runtime as vt;
 
 use super::library::{Built, chosen_linker};
-use crate::harness::{Flag, in_process, run_on};
+use crate::harness::{Flag, in_process, run_on, say_skipped};
 
 /// A destructor in a library that is gone would crash, so the caller has a process of its own.
 fn check_destructor_outlasts_dlclose(built: Built) {
@@ -44,11 +44,11 @@ fn a_registered_destructor_keeps_its_library_loaded_until_it_has_run() {
 #[test]
 fn the_destructor_of_a_cpp_thread_local_keeps_its_library_loaded_until_it_has_run() {
     if chosen_linker().is_some() {
-        return println!("SKIPPED: `c++` may build for another processor or another glibc");
+        return say_skipped("`c++` may build for another processor or another glibc");
     }
     if Command::new("c++").arg("--version").output().is_err() {
         assert!(std::env::var_os("CI").is_none(), "there is no `c++`");
-        return println!("SKIPPED: there is no `c++`");
+        return say_skipped("there is no `c++`");
     }
     let build = || Built::with(&mut Command::new("c++"), "destructor.cpp");
     in_process(&[], move || check_destructor_outlasts_dlclose(build())).succeeded();

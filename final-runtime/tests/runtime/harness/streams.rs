@@ -41,3 +41,9 @@ pub(crate) fn fill(writer: &mut impl Write) -> io::Result<u64> {
 pub(crate) fn error_kind<T>(result: io::Result<T>) -> io::ErrorKind {
     result.map(drop).unwrap_err().kind()
 }
+
+/// Says why the calling test checks nothing. The test runner would hide an `eprintln!`.
+#[cfg(target_os = "linux")]
+pub(crate) fn say_skipped(reason: &str) {
+    let _ = writeln!(io::stderr(), "SKIPPED: {reason}");
+}

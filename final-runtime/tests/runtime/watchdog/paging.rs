@@ -45,7 +45,7 @@ fn a_wait_for_memory_is_an_event_only_after_a_second() {
     ordinary_only!();
     with_deadline(|| {
         let (Some(brief), Some(long)) = (withheld_page(), withheld_page()) else {
-            return eprintln!("SKIPPED: this system refuses userfaultfd");
+            return say_skipped("this system refuses userfaultfd");
         };
         let (runtime, events) = watched(quiet(1));
         let read = |page| {
