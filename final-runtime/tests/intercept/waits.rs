@@ -11,7 +11,7 @@ use final_runtime as vt;
 use libc::{CLOCK_MONOTONIC, CLOCK_REALTIME, TIMER_ABSTIME};
 
 use crate::calls::errno_of;
-use crate::harness::{Flag, MOMENT, ordinary_only, parks, run_on, scratch};
+use crate::harness::{Flag, MOMENT, ordinary_only, parks, run_on, scratch, wait_until};
 
 /// What `clock` will read after `duration`. With no clock it is the duration itself.
 pub(crate) fn time_after(clock: Option<libc::clockid_t>, duration: Duration) -> libc::timespec {
@@ -112,6 +112,9 @@ on_one_carrier!(
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
             let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
             let (pid, input) = (child.id() as i32, child.stdin.take());
+            // Under qemu, `spawn` can return before the child has entered its group.
+            // SAFETY: the call takes no pointer.
+            wait_until(|| unsafe { libc::getpgid(pid) } == pid);
             parks(
                 || assert_eq!(vt::timeout(Duration::ZERO, || wait(pid)), pid),
                 || drop(input),

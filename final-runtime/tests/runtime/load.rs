@@ -1,6 +1,5 @@
 //! Large counts, where a lost wake-up or a thread run twice would show.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
@@ -121,19 +120,17 @@ fn a_hundred_thousand_timed_waiters_all_return() {
 fn each_thread_runs_once_while_queues_grow_and_are_stolen_from() {
     ordinary_only!();
     const SPAWNERS: usize = 8;
-    const EACH: usize = 20_000;
-    let runs: Arc<[AtomicU8]> = (0..SPAWNERS * EACH).map(|_| AtomicU8::new(0)).collect();
-    let counted = runs.clone();
-    run_on(4, move || {
-        let counted = &counted;
+    /// Kernels without guard regions must have room for the stacks of a whole round.
+    const EACH: usize = 1000;
+    fn round(seed: usize) {
+        let runs = &Vec::from_iter((0..SPAWNERS * EACH).map(|_| AtomicU8::new(0)));
         vt::scope(|scope| {
             for spawner in 0..SPAWNERS {
                 scope.spawn(move || {
-                    let run =
-                        |index: usize| scope.spawn(move || counted[index].fetch_add(1, SeqCst));
+                    let run = |index: usize| scope.spawn(move || runs[index].fetch_add(1, SeqCst));
                     let mut children: Vec<_> = (spawner * EACH..).take(EACH).map(run).collect();
                     // Joiners race thieves for half of them, in no particular order.
-                    fastrand::Rng::with_seed(spawner as u64).shuffle(&mut children);
+                    fastrand::Rng::with_seed((seed + spawner) as u64).shuffle(&mut children);
                     children
                         .into_iter()
                         .step_by(2)
@@ -141,6 +138,7 @@ fn each_thread_runs_once_while_queues_grow_and_are_stolen_from() {
                 });
             }
         });
-    });
-    assert!(runs.iter().all(|count| count.load(SeqCst) == 1));
+        assert!(runs.iter().all(|count| count.load(SeqCst) == 1));
+    }
+    run_on(4, || (0..20).for_each(round));
 }

@@ -86,6 +86,7 @@ fn threads_run_by_their_joiners_leave_no_queue_entries_behind() {
 }
 
 #[test]
+#[cfg_attr(qemu, ignore = "qemu's own memory would count")]
 fn waiters_that_time_out_behind_a_patient_one_leave_no_gaps_behind() {
     static LOCK: vt::sync::Mutex<()> = vt::sync::Mutex::new(());
     static SILENT: vt::sync::Condvar = vt::sync::Condvar::new();
@@ -95,7 +96,7 @@ fn waiters_that_time_out_behind_a_patient_one_leave_no_gaps_behind() {
         vt::sleep(MOMENT);
         let time_out = move |times| (0..times).for_each(|_| wait(std::time::Duration::ZERO));
         let crowd = |times| join_all((0..100).map(|_| vt::spawn(move || time_out(times))));
-        // The threads' stacks, and an emulator's translations of their code, are not what is measured.
+        // The threads' stacks are not what is measured.
         crowd(100);
         let before = resident_mib();
         crowd(3000);
