@@ -1,6 +1,7 @@
 //! OS threads with nothing to do stay asleep.
 
 use std::path::PathBuf;
+use std::sync::Barrier;
 use std::time::Duration;
 
 use final_runtime as vt;
@@ -41,11 +42,16 @@ fn a_runtime_wakes_ten_times_at_most_in_the_three_seconds_after_a_burst() {
             vt::blocking(|| ());
         };
         runtime.run(move || join_all((0..2000).map(|_| vt::spawn(nap)).collect::<Vec<_>>()));
+        // On a busy machine, any burst can leave spare carriers behind. This one always does.
+        static ALL: Barrier = Barrier::new(24);
+        join_all((0..24).map(|_| runtime.spawn(|| vt::pin(|| ALL.wait()))));
         wait_until_asleep("vt-");
 
-        let before = sleeps_in_process();
+        // An OS thread that exits has woken too.
+        let count = || sleeps_in_process() - process_status("Threads") as i64;
+        let before = count();
         std::thread::sleep(Duration::from_secs(3));
-        let wakes = sleeps_in_process() - before - 1;
+        let wakes = count() - before - 1;
         assert!(wakes <= 10, "it woke {wakes} times");
     })
     .succeeded();

@@ -80,7 +80,7 @@ impl Baseline {
         Self(held)
     }
 
-    /// A spare exits after a second without work, which is too long to wait after every round.
+    /// A spare exits after ten seconds without work, which is too long to wait after every round.
     pub(crate) fn wait_for_spares_to_exit(&self, patience: Duration) {
         self.wait_until_back(patience, 0);
     }

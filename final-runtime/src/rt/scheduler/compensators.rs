@@ -5,11 +5,9 @@ use std::io;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::Scheduler;
+use super::{KEEP_ALIVE, Scheduler};
 use crate::rt::compensator::{Arrival, Pool};
 
-/// How long an idle compensator waits for another job.
-const KEEP_ALIVE: Duration = Duration::from_secs(10);
 /// Longer than any process runs.
 const FOR_EVER: Duration = Duration::from_secs(u32::MAX as u64);
 /// These OS threads never retire, so there are few.

@@ -93,8 +93,8 @@ pub(crate) use simulation::Simulation;
 use watchdog_idle::WatchdogIdle;
 use worker::Workers;
 
-/// How long a spare carrier waits for another worker.
-const SPARE_KEEP_ALIVE: Duration = Duration::from_secs(1);
+/// How long a spare carrier or an idle compensator waits for work before it exits.
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Config {
     pub(crate) parallelism: usize,
@@ -234,7 +234,7 @@ impl Scheduler {
             registry,
             stacks: Arc::new(stacks),
             run_stacks: RunStacks::default(),
-            carrier_pool: Pool::new(config.max_carriers, SPARE_KEEP_ALIVE),
+            carrier_pool: Pool::new(config.max_carriers, KEEP_ALIVE),
             carrier_list: Lock::default(),
             compensator: Compensators::new(config.max_compensators),
             watchdog_idle,
