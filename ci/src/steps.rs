@@ -165,7 +165,7 @@ fn test(sh: &Shell) -> Result<()> {
     .run()?)
 }
 
-/// It selects the same packages as `test`, so that nothing is built again.
+/// It selects the same packages as `test`, so that most of that build serves.
 fn bound(sh: &Shell) -> Result<()> {
     let features = workspace_features();
     let test = cmd!(
